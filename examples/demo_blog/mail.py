@@ -1,0 +1,51 @@
+"""All that this blog says to flask-subscribe."""
+
+from flask import current_app, session, url_for
+
+from flask_subscribe import Post, Subscribe, Topic, on_published, on_unpublished
+
+from .models import Author, Project, db
+
+subscribe = Subscribe()
+
+
+@subscribe.topics_loader
+def topics():
+    for model, group in ((Project, "Projects"), (Author, "Authors")):
+        for row in db.session.scalars(db.select(model).order_by(model.name)):
+            yield Topic(row.topic, row.name, group=group)
+
+
+@subscribe.admin_guard
+def is_owner():
+    return session.get("owner", False)
+
+
+def announce(article, notify):
+    """Call this on every save. A post is mailed once, when its time comes."""
+    if article.published_at is None:
+        on_unpublished.send(current_app, post_id=article.id)
+        return
+    post = Post(
+        id=article.id,
+        title=article.title,
+        url=url_for("public.article", id=article.id),
+        published_at=article.published_at,
+        excerpt=article.excerpt,
+        html=article.html,
+        author=article.author.name,
+        accent=article.project.color,
+        topics=[article.project.topic, article.author.topic],
+        notify=notify,
+    )
+    on_published.send(current_app, post=post)
+
+
+def tell_owner_of_sign_in():
+    """An email of the blog's own, through the same outbox."""
+    subscribe.send_email(
+        current_app.config["SUBSCRIBE_OWNER_EMAIL"],
+        template="mail/signed_in.mjml",
+        subject="Somebody signed in to your blog",
+        variables={"editor_path": url_for("editor.articles")},
+    )

@@ -1,0 +1,36 @@
+"""Email subscriptions for Flask blogs."""
+
+from .errors import ConfigError, InvalidAddress, InvalidInput, SchemaError, SubscribeError
+from .extension import Subscribe
+from .signals import (
+    on_confirmed,
+    on_paused,
+    on_published,
+    on_sent,
+    on_suppressed,
+    on_unpublished,
+    on_unsubscribed,
+)
+from .values import Message, Post, Refusal, Send, Subscriber, Topic
+
+__all__ = [
+    "ConfigError",
+    "InvalidAddress",
+    "InvalidInput",
+    "Message",
+    "Post",
+    "Refusal",
+    "SchemaError",
+    "Send",
+    "Subscribe",
+    "SubscribeError",
+    "Subscriber",
+    "Topic",
+    "on_confirmed",
+    "on_paused",
+    "on_published",
+    "on_sent",
+    "on_suppressed",
+    "on_unpublished",
+    "on_unsubscribed",
+]

@@ -1,0 +1,76 @@
+"""Email addresses, in the one spelling that we store and send to."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from email_validator import EmailNotValidError, validate_email
+
+from .errors import InvalidAddress
+
+MAX_LENGTH = 254
+_PLAIN_LOCAL_PART = re.compile(r"[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*")
+_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
+
+
+class Mailbox(NamedTuple):
+    name: str
+    address: str
+
+
+def normalize(text: object) -> str:
+    """Lower case, no outer spaces, the domain in its ASCII form. A `+tag` is kept."""
+    if not isinstance(text, str) or len(text := text.strip()) > MAX_LENGTH:
+        raise InvalidAddress(f"An address is text of at most {MAX_LENGTH} characters.")
+    local, _, domain = text.partition("@")
+    try:
+        # Nearly all the validator's time goes to the domain, and lists repeat a few domains.
+        if local.isascii() and _PLAIN_LOCAL_PART.fullmatch(local.lower()):
+            address = f"{local.lower()}@{_domain(domain)}"
+        else:
+            address = _validate(text)
+    except EmailNotValidError as error:
+        raise InvalidAddress(f"{text!r} is not a valid address. {error}") from None
+    # Mail software decodes `=?...?=` into another address, and routes on `%` and `!`.
+    if len(address) > MAX_LENGTH or len(local) > 64 or "=?" in local or set(local) & set("%!"):
+        raise InvalidAddress(f"{text!r} is not an address that can be mailed safely.")
+    return address
+
+
+def _validate(text: str) -> str:
+    checked = validate_email(
+        text, check_deliverability=False, allow_smtputf8=False, test_environment=True
+    )
+    return str(checked.ascii_email).lower()
+
+
+@lru_cache(maxsize=50_000)
+def _domain(domain: str) -> str:
+    return _validate(f"a@{domain}")[2:]
+
+
+def split_name(text: str) -> Mailbox:
+    """Take `Name <address>` or a bare address apart, checking nothing."""
+    named = _NAMED.fullmatch(text.strip())
+    if not named:
+        return Mailbox("", text.strip())
+    return Mailbox(" ".join(named[1].split()).strip('"'), named[2].strip())
+
+
+def mailbox(text: object) -> Mailbox:
+    if not isinstance(text, str) or "\r" in text or "\n" in text:
+        raise InvalidAddress(f"{text!r:.80} is not an address on one line.")
+    name, address = split_name(text)
+    if len(name) > 200 or not name.isprintable():
+        raise InvalidAddress("A name beside an address is at most 200 printable characters.")
+    return Mailbox(name, normalize(address))
+
+
+def without_tag(address: str) -> str:
+    local, _, domain = address.partition("@")
+    return f"{local.partition('+')[0]}@{domain}"
+
+
+def mask(address: str) -> str:
+    local, _, domain = address.partition("@")
+    return f"{local[0]}•••@{domain[0]}•••.{domain.rpartition('.')[2]}"

@@ -1,0 +1,129 @@
+"""Commands that make the schema, and that start, stop and repeat sending."""
+
+import logging
+import signal
+import sys
+import threading
+from collections import Counter
+
+import click
+import sqlalchemy as sa
+
+from .. import state
+from ..delivery import health
+from ..delivery.dispatcher import Shift
+from ..delivery.report import report
+from ..delivery.routes import routes
+from ..jobs import tick as ticks
+from ..jobs import worker as workers
+from ..store import outbox, schema, session, settings
+from ..store.models import sends
+from .group import commands, printable
+
+max_emails = click.option(
+    "--max-emails", type=click.IntRange(1), metavar="N", help="Exit after sending N emails."
+)
+
+
+@commands.command()
+@click.option("--sql", is_flag=True, help="Print the schema's SQL, and change nothing.")
+def upgrade(sql: bool) -> None:
+    """Create our tables, or bring them up to date."""
+    engine = state.current().db.engine
+    if sql:
+        click.echo(schema.as_sql(engine))
+        return
+    with engine.begin() as connection:
+        schema.upgrade(connection)
+    click.echo("The flask-subscribe tables are up to date.")
+
+
+@commands.command()
+@max_emails
+def tick(max_emails: int | None) -> None:
+    """Do all that is due and fits the budget, then exit."""
+    stop, counts = threading.Event(), Counter[str]()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGINT) if in_main_thread else ()
+    before = {
+        n: signal.signal(n, lambda *_: threading.Thread(target=stop.set).start()) for n in numbers
+    }
+    try:
+        while True:
+            left = max_emails and max_emails - counts["sent"]
+            shift = ticks.tick(state.current().app, Shift(ticks.TIME_BOX, stop, left))
+            counts += shift.counts
+            # A tick that keeps pace with a budget leaves the rest to cron's next, or they would pile up.
+            if shift.left > 0 or shift.waited or shift.filled or stop.is_set():
+                break
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    words = {
+        "sent": "sent",
+        "retry": "to retry",
+        "unknown": "unanswered",
+        "fail": "failed",
+        "suppress": "bounced",
+    }
+    told = [f"{counts[action]:,} {word}" for action, word in words.items() if counts[action]]
+    click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
+    if not shift.well:
+        for problem in report(settings.load()).problems:
+            if problem.stuck:
+                click.echo(printable(f"{problem.what} {problem.fix}"), err=True)
+
+
+@commands.command()
+@max_emails
+def worker(max_emails: int | None) -> None:
+    """Keep ticking until SIGTERM: through RQ if there is a Redis, else in a plain loop."""
+    routes(state.config())
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    if not state.log.handlers:
+        state.log.addHandler(handler)
+    state.log.setLevel(state.log.level or logging.INFO)
+    try:
+        session.connection()  # a missing schema is said now; a missing database is waited for
+    except sa.exc.OperationalError:
+        state.log.warning("The database is out of reach. Waiting for it.")
+    session.stop_reading()
+    workers.work(max_emails)
+    state.log.info("Worker stopped.")
+
+
+def _relays(name: str | None) -> list[str]:
+    names = [route.name for route in routes(state.config())]
+    if name and name not in names:
+        raise click.BadParameter(f"The relays are: {', '.join(names)}.", param_hint="RELAY")
+    return [name] if name else names
+
+
+@commands.command()
+@click.argument("relay", required=False)
+def pause(relay: str | None) -> None:
+    """Stop sending through one relay, or all. Mail waits in the queue."""
+    with session.transaction():
+        for name in _relays(relay):
+            health.stop(name)
+    click.echo("Paused. `flask subscribe resume` starts sending again.")
+
+
+@commands.command()
+@click.argument("relay", required=False)
+def resume(relay: str | None) -> None:
+    """Start sending again, and try a resting relay now."""
+    with session.transaction():
+        for name in _relays(relay):
+            health.resume(name)
+    click.echo("Resumed.")
+
+
+@commands.command()
+@click.argument("ids", nargs=-1, type=click.IntRange(1, 2**63 - 1))
+def retry(ids: tuple[int, ...]) -> None:
+    """Queue failed sends again: those with these ids, or all."""
+    with session.transaction():
+        count = outbox.retry_failed(*([sends.c.id.in_(ids)] if ids else []))
+    click.echo(f"Failed sends queued again: {count:,}.")

@@ -1,0 +1,75 @@
+"""`flask subscribe status`."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+
+import click
+import sqlalchemy as sa
+
+from .. import clock
+from ..delivery.report import RelayReport, Report, duration, report
+from ..store import session, settings
+from ..store.models import sends, subscribers
+from .group import commands, printable
+
+_STATUSES = {
+    subscribers: ("pending", "confirmed", "unsubscribed", "suppressed"),
+    sends: ("queued", "sending", "sent", "failed", "bounced", "cancelled"),
+}
+
+
+def _counts(table: sa.Table) -> dict[str, int]:
+    rows = session.rows(sa.select(table.c.status, sa.func.count()).group_by(table.c.status))
+    return {**dict.fromkeys(_STATUSES[table], 0), **dict(rows)}
+
+
+@commands.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status(as_json: bool) -> None:
+    """Show how sending stands. Exits with 1 when mail is stuck."""
+    found = report(settings.load())
+    counts = {"subscribers": _counts(subscribers), "sends": _counts(sends)}
+    if as_json:
+        whole = {**counts, **asdict(found), "empty_at": found.empty_at, "stuck": found.stuck}
+        click.echo(json.dumps(whole, indent=2, default=datetime.isoformat))
+    else:
+        for name, statuses in counts.items():
+            _line(
+                name.capitalize(),
+                ", ".join(f"{count:,} {word}" for word, count in statuses.items()),
+            )
+        _tell(found)
+    if found.stuck:
+        raise SystemExit(1)
+
+
+def _line(label: str, text: str) -> None:
+    click.echo(f"{label + ':':<14} {printable(text)}")
+
+
+def _budget(relay: RelayReport) -> str:
+    if relay.local:
+        return "the local inbox"
+    windows = (f"{w.used:,} of {w.limit:,} used in the last {w.period}" for w in relay.budget)
+    return "; ".join(windows) or "no budget limit"
+
+
+def _tell(found: Report) -> None:
+    now = clock.now()
+    for relay in found.relays:
+        _line(f"Relay {relay.name}", _budget(relay))
+    if not any(relay.waiting for relay in found.relays):
+        _line("Queue", "nothing is due")
+    elif found.empty_at is None:
+        _line("Queue", "waiting for a paused relay")
+    else:
+        _line(
+            "Queue",
+            f"empty in about {duration(found.empty_at - now)}"
+            if found.empty_at > now
+            else "empty with the next tick",
+        )
+    _line("Last tick", f"{duration(now - found.last_tick)} ago" if found.last_tick else "never")
+    for problem in found.problems:
+        _line("Stuck" if problem.stuck else "Note", f"{problem.what} {problem.fix}")

@@ -1,0 +1,204 @@
+"""Settings. They are read from `app.config` on use, because hosts change it after `init_app`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, cast
+from urllib.parse import urlsplit
+
+from flask import Flask
+
+from ..addresses import Mailbox
+from ..errors import ConfigError
+from ..values import CADENCES
+from . import parsers as p
+from . import words as w
+
+T = TypeVar("T")
+
+DEFAULT = "default"
+PROVIDERS = ("ses", "postmark", "mailgun", "sendgrid", "resend", "brevo")
+SETTINGS: dict[str, "Setting[Any]"] = {}
+
+
+class Setting(Generic[T]):
+    """`SUBSCRIBE_<NAME>`, where the name is that of the attribute of `Config`."""
+
+    def __init__(self, parse: Callable[[Any], T], default: Any, example: Any = None) -> None:
+        self._parse, self.default = parse, default
+        self.example = default if example is None else example
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name.rstrip("_")
+        self.key = f"SUBSCRIBE_{self.name.upper()}"
+        SETTINGS[self.name] = self
+
+    def __get__(self, config: "Config", owner: type) -> T:
+        if self.name not in config.parsed:
+            config.parsed[self.name] = self.parse(config.raw(self.name))
+        return cast(T, config.parsed[self.name])
+
+    def parse(self, raw: Any) -> T | None:
+        try:
+            return None if raw is None else self._parse(raw)
+        except (ValueError, TypeError) as error:
+            raise self.error(f"is malformed: {str(error).rstrip('.')}") from None
+
+    def error(self, problem: str) -> ConfigError:
+        return ConfigError(f"{self.key} {problem}. Example: {self.key} = {self.example!r}")
+
+
+def optional(parse: Callable[[Any], T], example: Any) -> Setting[T | None]:
+    return Setting(parse, None, example)
+
+
+@dataclass(frozen=True)
+class Sender:
+    """A From, with the relay and the template source that go with it."""
+
+    name: str
+    from_: Mailbox
+    reply_to: Mailbox | None
+    envelope_from: str
+    relay: str
+    server: p.SmtpServer | None
+    budget: p.Budget
+    template_url: str | None
+    template_headers: Mapping[str, str]
+
+
+class Config:
+    """A view of the settings for one piece of work. `edits` are an admin's, and win."""
+
+    base_url = optional(p.root_url, "https://blog.example")
+    from_ = optional(p.own_mailbox, "My Blog <news@blog.example>")
+    smtp_url = optional(p.smtp_server, "smtp://user:password@smtp.example:587")
+    budget = Setting(p.budget, "20/hour", "14/second; 50000/day")
+    connections = Setting(p.whole(1, 100), 2)
+    redis_url = optional(p.redis_url, "redis://localhost:6379/0")
+    queue = Setting(p.line, "subscribe")
+    runner = optional(p.one_of("rq", "thread", "manual"), "manual")
+    lease = Setting(p.whole(1, 3600), 60)
+    claim_size = Setting(p.whole(1, 5000), 200)
+    url_prefix = Setting(p.prefix, "/subscribe")
+    timezone = Setting(p.zone, "UTC", "Europe/Madrid")
+    language = Setting(p.language, "en")
+
+    from_name = optional(p.line, "My Blog")
+    reply_to = optional(p.own_mailbox, "me@blog.example")
+    envelope_from = optional(p.own_mailbox, "bounces@blog.example")
+    redirect_to = optional(p.own_mailbox, "staging@blog.example")
+    owner_email = optional(p.own_mailbox, "me@blog.example")
+    senders = Setting(p.senders, {}, {"receipts": {"from": "Shop <shop@blog.example>"}})
+    bulk_sender = Setting(lambda raw: p.line(raw).lower(), DEFAULT)
+    prompt_sender = Setting(lambda raw: p.line(raw).lower(), DEFAULT)
+
+    cadences = Setting(p.cadences, "each, daily, weekly, monthly")
+    default_cadence = optional(p.one_of(*CADENCES), "weekly")
+    digest_weekday = Setting(p.weekday, "monday")
+    digest_monthday = Setting(p.whole(1, 31), 1)
+    digest_hour = Setting(p.whole(0, 23), 8)
+    archive_url = Setting(p.link, "/", "/archive")
+    hold_minutes = Setting(p.whole(0, 1440), 0)
+    welcome = Setting(p.flag, False)
+    feed_url = optional(p.text, "https://blog.example/feed.xml")
+
+    name = optional(p.line, "My Blog")
+    logo_url = optional(p.link, "/static/logo.png")
+    colors = Setting(p.colors, {}, {"accent": "#b4451f"})
+    postal_address = optional(p.text, "1 Sample Street, Sampletown")
+    words = Setting(w.parse, {}, {"post_subject": "New on {{site}}: {{title}}"})
+    base_template = optional(p.line, "base.html")
+
+    template_url = optional(p.root_url, "https://templates.example/mail")
+    template_headers = Setting(p.text_mapping(), {}, {"Authorization": "Bearer ..."})
+    template_cache = optional(str, "/var/cache/blog/mail")
+    template_ttl = Setting(p.whole(0, 86400), 60)
+    webhook_secrets = Setting(p.text_mapping(*PROVIDERS), {}, {"postmark": "a long secret"})
+
+    keep_pending_days = Setting(p.whole(1, 36500), 7)
+    keep_unsubscribed_days = Setting(p.whole(1, 36500), 30)
+    keep_sends_days = Setting(p.whole(1, 36500), 90)
+    keep_content_days = Setting(p.whole(0, 36500), 1)
+
+    def __init__(self, app: Flask, edits: Mapping[str, str] | None = None) -> None:
+        self.app, self.edits = app, edits or {}
+        self.parsed: dict[str, Any] = {}
+
+    def raw(self, name: str) -> Any:
+        """A setting as it was written. An empty one counts as unset."""
+        setting = SETTINGS[name]
+        value = self.edits.get(name, self.app.config.get(setting.key))
+        return setting.default if value in (None, "") else value
+
+    def check(self) -> None:
+        """Raise for a malformed setting."""
+        for name, setting in SETTINGS.items():
+            setting.parse(self.raw(name))
+        for name in ("bulk_sender", "prompt_sender"):
+            if getattr(self, name) not in self.sender_names:
+                raise SETTINGS[name].error("is not a name in SUBSCRIBE_SENDERS")
+        if self.default_cadence and self.default_cadence not in self.cadences:
+            raise SETTINGS["default_cadence"].error("is not in SUBSCRIBE_CADENCES")
+        if self.runner == "rq" and not self.redis_url:
+            raise SETTINGS["redis_url"].error("is required by the rq runner")
+
+    @property
+    def developing(self) -> bool:
+        return self.app.debug or self.app.testing
+
+    def _required(self, name: str, stand_in: T) -> T:
+        if not self.developing:
+            raise SETTINGS[name].error("is not set")
+        return stand_in
+
+    @property
+    def root(self) -> str:
+        return self.base_url or self._required("base_url", "http://localhost:5000")
+
+    @property
+    def site_name(self) -> str:
+        named = self.name or (self.from_ and self.from_.name)
+        return named or urlsplit(self.base_url or "").hostname or self.app.name
+
+    @property
+    def active_runner(self) -> str:
+        return self.runner or (
+            "manual" if self.app.testing else "rq" if self.redis_url else "thread"
+        )
+
+    @property
+    def first_cadence(self) -> str:
+        return self.default_cadence or self.cadences[0]
+
+    @property
+    def sender_names(self) -> tuple[str, ...]:
+        return (DEFAULT, *self.senders)
+
+    def sender(self, name: str = DEFAULT) -> Sender:
+        """A named sender takes what it leaves out from the default one."""
+        own = {} if name == DEFAULT else self.senders[name]
+        from_ = self.from_ or self._required("from", Mailbox(self.site_name, "news@localhost"))
+        from_ = own.get("from") or Mailbox(self.from_name or from_.name, from_.address)
+        # The default's bounce address belongs to its own From and relay.
+        inherited = None if own.keys() & {"from", "smtp_url"} else self.envelope_from
+        return Sender(
+            name=name,
+            from_=from_,
+            reply_to=own.get("reply_to", self.reply_to),
+            envelope_from=(own.get("envelope_from") or inherited or from_).address,
+            relay=name if own.keys() & {"smtp_url", "budget"} else DEFAULT,
+            server=own.get("smtp_url", self.smtp_url),
+            budget=own.get("budget", self.budget),
+            template_url=own.get("template_url", self.template_url),
+            # One source's credentials never go to another.
+            template_headers=own.get(
+                "template_headers", {} if "template_url" in own else self.template_headers
+            ),
+        )
+
+    def wording(self, name: str, language: str) -> str | None:
+        """The override for a language: an admin's before the host's, the closest first."""
+        languages = (language, language.partition("_")[0], "")
+        found = [self.edits.get(f"{name}:{code}") for code in languages]
+        found += [self.words.get((name, code)) for code in languages]
+        return next((text for text in found if text is not None), None)

@@ -1,0 +1,227 @@
+"""Each function turns a raw setting, which may be a string, into its value or raises."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs, unquote, urlsplit
+from zoneinfo import available_timezones
+
+import limits
+from babel import Locale, UnknownLocaleError
+from redis.connection import parse_url
+
+from .. import addresses
+from ..values import CADENCES
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+COLOR_NAMES = ("accent", "background", "surface", "text")
+MAX_WINDOW = 31 * 86400
+
+
+class Window(NamedTuple):
+    limit: int
+    seconds: int
+
+
+Budget = tuple[Window, ...]  # shortest window first; empty means unlimited
+
+
+@dataclass(frozen=True)
+class SmtpServer:
+    host: str
+    port: int
+    tls: str  # "implicit", "starttls" or "off"
+    user: str | None = None
+    password: str = field(default="", repr=False)
+
+
+def text(raw: Any) -> str:
+    # `from_prefixed_env` turns a value that looks like a number into one.
+    if isinstance(raw, bool) or not isinstance(raw, str | int | float):
+        raise ValueError("it must be text")
+    return str(raw).strip()
+
+
+def line(raw: Any) -> str:
+    value = text(raw)
+    if not value.isprintable() or len(value) > 200:
+        raise ValueError("it must be one line of at most 200 characters")
+    return value
+
+
+def flag(raw: Any) -> bool:
+    word = one_of("true", "1", "yes", "on", "false", "0", "no", "off")(str(raw))
+    return word in ("true", "1", "yes", "on")
+
+
+def whole(least: int, most: int) -> Callable[[Any], int]:
+    def parse(raw: Any) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text(raw)) or not least <= int(raw) <= most:
+            raise ValueError(f"it must be a whole number from {least} to {most}")
+        return int(raw)
+
+    return parse
+
+
+def one_of(*words: str) -> Callable[[Any], str]:
+    def parse(raw: Any) -> str:
+        if text(raw).lower() not in words:
+            raise ValueError(f"it must be one of {', '.join(words)}")
+        return text(raw).lower()
+
+    return parse
+
+
+def mapping(raw: Any, allowed: tuple[str, ...] = ()) -> dict[str, Any]:
+    if not isinstance(raw, Mapping):
+        raise ValueError("it must be a dict")
+    # Keys that come from environment variables are usually in upper case.
+    values = {text(key).lower(): value for key, value in raw.items()}
+    for key in values:
+        if allowed and key not in allowed:
+            raise ValueError(f"{key!r} is not one of {', '.join(allowed)}")
+    return values
+
+
+def text_mapping(*allowed: str) -> Callable[[Any], dict[str, str]]:
+    return lambda raw: {key: text(value) for key, value in mapping(raw, allowed).items()}
+
+
+def web_url(raw: Any) -> str:
+    url = urlsplit(text(raw))
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("it must be a full http or https URL")
+    if not re.fullmatch(r"[!-~]{1,500}", text(raw)) or set(text(raw)) & set('<>"'):
+        raise ValueError("it must be ASCII, with no spaces")
+    return text(raw)
+
+
+def root_url(raw: Any) -> str:
+    if set(web_url(raw)) & set("?#@"):
+        raise ValueError("it must have no login, query or fragment")
+    return text(raw).rstrip("/")
+
+
+def link(raw: Any) -> str:
+    return text(raw) if text(raw).startswith("/") else web_url(raw)
+
+
+def prefix(raw: Any) -> str:
+    if not re.fullmatch(r"(/[\w.~-]+)+/?", text(raw), re.ASCII):
+        raise ValueError("it must be a path that starts with /")
+    return text(raw).rstrip("/")
+
+
+def own_mailbox(raw: Any) -> addresses.Mailbox:
+    """One of the site's addresses. Its case is kept, and `localhost` will do."""
+    name, address = addresses.split_name(line(raw))
+    if not re.fullmatch(r"[\w.+=-]+@[a-z0-9.-]+", address, re.ASCII | re.IGNORECASE):
+        address = addresses.normalize(address)
+    return addresses.Mailbox(name, address)
+
+
+def smtp_server(raw: Any) -> SmtpServer:
+    # No message here quotes the URL, which holds a password.
+    try:
+        url = urlsplit(text(raw))
+        host, port = url.hostname, url.port
+    except ValueError:
+        host = None
+    if not host or url.path.strip("/") or url.fragment or url.scheme not in ("smtp", "smtps"):
+        raise ValueError("it must be an smtp:// or smtps:// URL, with the login percent-encoded")
+    query = parse_qs(url.query)
+    if url.query and (url.scheme == "smtps" or query not in ({"tls": ["off"]}, {"tls": ["on"]})):
+        raise ValueError("its only option is ?tls=off or ?tls=on, with smtp://")
+    loopback = host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host)
+    plain = query["tls"] == ["off"] if query else loopback
+    tls = "implicit" if url.scheme == "smtps" else "off" if plain else "starttls"
+    port = port or {"implicit": 465, "starttls": 587, "off": 25}[tls]
+    user = unquote(url.username) if url.username else None
+    return SmtpServer(host, port, tls, user, unquote(url.password or ""))
+
+
+def redis_url(raw: Any) -> str:
+    try:
+        parse_url(text(raw))  # type: ignore[no-untyped-call, unused-ignore]
+    except ValueError:
+        raise ValueError("it must be a redis://, rediss:// or unix:// URL") from None
+    return text(raw)
+
+
+def budget(raw: Any) -> Budget:
+    if line(raw).lower() == "unlimited":
+        return ()
+    try:
+        windows = [Window(item.amount, item.get_expiry()) for item in limits.parse_many(line(raw))]
+    except ValueError:
+        raise ValueError("it must be one or more rates, or 'unlimited'") from None
+    # The notation also separates rates by commas, so "1/second; 1,000/day" must not slip by.
+    if any(not 0 < w.limit <= 10**9 or not 0 < w.seconds <= MAX_WINDOW for w in windows):
+        raise ValueError("each rate must allow at least one email, in a month or less")
+    return tuple(sorted(windows, key=lambda window: (window.seconds, window.limit)))
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    return frozenset(available_timezones() - {"localtime", "Factory"})
+
+
+def zone(raw: Any) -> str:
+    if text(raw) not in zone_names():
+        raise ValueError("it must be the name of an IANA time zone")
+    return text(raw)
+
+
+def language(raw: Any) -> str:
+    try:
+        return str(Locale.parse(text(raw).replace("-", "_")))
+    except (UnknownLocaleError, ValueError):
+        raise ValueError(f"{raw!r:.40} is not a language code") from None
+
+
+def weekday(raw: Any) -> int:
+    return WEEKDAYS.index(one_of(*WEEKDAYS)(raw))
+
+
+def cadences(raw: Any) -> tuple[str, ...]:
+    words = raw.replace(",", " ").split() if isinstance(raw, str) else list(raw)
+    chosen = {one_of(*CADENCES)(word) for word in words} - {"none"}
+    if not chosen:
+        raise ValueError("it must name at least one cadence")
+    return tuple(cadence for cadence in CADENCES if cadence in chosen)
+
+
+def color(raw: Any) -> str:
+    value = text(raw).lower()
+    if not re.fullmatch(r"#([0-9a-f]{3}){1,2}", value):
+        raise ValueError(f"{value!r:.40} is not a colour such as '#2456d6'")
+    return value if len(value) == 7 else "#" + "".join(digit * 2 for digit in value[1:])
+
+
+def colors(raw: Any) -> dict[str, str]:
+    return {name: color(value) for name, value in mapping(raw, COLOR_NAMES).items()}
+
+
+def senders(raw: Any) -> dict[str, dict[str, Any]]:
+    fields: dict[str, Callable[[Any], Any]] = {
+        "from": own_mailbox,
+        "reply_to": own_mailbox,
+        "envelope_from": own_mailbox,
+        "smtp_url": smtp_server,
+        "budget": budget,
+        "template_url": root_url,
+        "template_headers": text_mapping(),
+    }
+    parsed: dict[str, dict[str, Any]] = {}
+    for name, values in mapping(raw).items():
+        if name == "default" or not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
+            raise ValueError(f"{name!r} cannot be a sender's name")
+        parsed[name] = {}
+        for key, value in mapping(values, tuple(fields)).items():
+            try:
+                parsed[name][key] = fields[key](value)
+            except ValueError as error:
+                raise ValueError(f"in {key!r} of {name!r}, {error}") from None
+    return parsed

@@ -1,0 +1,67 @@
+"""The subjects, intros and footer line that a host can reword, and their placeholders."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import parsers
+
+PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+MAX_LENGTH = 1000
+
+
+class Wording(NamedTuple):
+    default: str
+    placeholders: tuple[str, ...] = ("site",)
+
+
+def N_(message: str) -> str:
+    """Mark a message for translation where it is used."""
+    return message
+
+
+_POST = ("site", "title", "author")
+_DIGEST = ("site", "period", "new_posts", "count")
+
+WORDS = {
+    "post_subject": Wording("{{title}}", _POST),
+    "post_intro": Wording("", _POST),
+    "digest_subject": Wording(N_("{{period}} on {{site}}: {{new_posts}}"), _DIGEST),
+    "digest_intro": Wording(N_("{{period}} on {{site}}: {{new_posts}}"), _DIGEST),
+    "confirm_subject": Wording(N_("Confirm your subscription to {{site}}")),
+    "confirm_intro": Wording(
+        N_("One more step: confirm that you want new posts from {{site}} at this address.")
+    ),
+    "manage_subject": Wording(N_("Your subscription to {{site}}")),
+    "manage_intro": Wording(N_("Here is your link to see and change what you get from {{site}}.")),
+    "welcome_subject": Wording(N_("Welcome to {{site}}")),
+    "welcome_intro": Wording(N_("Thank you for subscribing to {{site}}.")),
+    "footer": Wording(N_("You get this email because you subscribed to {{site}}.")),
+}
+
+
+def check(name: str, raw: Any) -> str:
+    value = " ".join(parsers.text(raw).split())
+    if len(value) > MAX_LENGTH or "\0" in value:
+        raise ValueError(f"{name} must be text of at most {MAX_LENGTH} characters")
+    if not value and name.endswith("_subject"):
+        raise ValueError(f"{name} cannot be empty")
+    allowed = WORDS[name].placeholders
+    for placeholder in PLACEHOLDER.findall(value):
+        if placeholder not in allowed:
+            known = ", ".join(f"{{{{{word}}}}}" for word in allowed)
+            raise ValueError(f"{name} has no placeholder {{{{{placeholder}}}}}; it has {known}")
+    return value
+
+
+def parse(raw: Any) -> dict[tuple[str, str], str]:
+    """Overrides by name and language; the language "" stands for all."""
+    parsed = {}
+    for name, value in parsers.mapping(raw, tuple(WORDS)).items():
+        for language, text in value.items() if isinstance(value, Mapping) else [("*", value)]:
+            parsed[name, "" if language == "*" else parsers.language(language)] = check(name, text)
+    return parsed
+
+
+def fill(text: str, values: Mapping[str, object]) -> str:
+    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), text)

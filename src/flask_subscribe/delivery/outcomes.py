@@ -1,0 +1,139 @@
+"""Writing down what became of each send."""
+
+import json
+import random
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from .. import clock, signals, state
+from ..store import outbox, session
+from ..store.columns import storable
+from ..store.models import Lane, inbox, sends
+from ..subscribers import lifecycle
+from . import budget, health
+from .leases import MAX_ATTEMPTS, UNLEASED, Lease
+from .parcels import Outcome
+from .routes import Route
+
+# The waits between five attempts. They add up to about a day.
+RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (3, 30, 240, 1170)]
+
+_FINAL = {"sent": "sent", "suppress": "bounced", "fail": "failed", "cancel": "cancelled"}
+_TRIED = ("sent", "suppress", "fail", "retry", "unknown")
+
+# Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
+_SENT = (
+    sends.update()
+    .where(sends.c.id.in_(sa.bindparam("ids", expanding=True)), sends.c.status != "sent")
+    .values(status="sent", error=None, attempts=sends.c.attempts + 1, **UNLEASED)
+    .values(finished_at=sa.bindparam("now"))
+)
+
+
+def _plainly_sent(outcome: Outcome) -> bool:
+    return outcome.parcel.send.lane == Lane.BULK and outcome.verdict.action == "sent"
+
+
+def record(route: Route, lease: Lease, outcomes: list[Outcome], well: bool) -> health.Health | None:
+    """Returns the relay's health, unless it was `well` and nothing here could change that."""
+    plain = [outcome.parcel.send.id for outcome in outcomes if _plainly_sent(outcome)]
+    judged = None
+    if route.budget or not well or len(plain) < len(outcomes):
+        relay = health.lock(route.name)
+        judged = health.Health(relay)
+        spent: Counter[int] = Counter()
+        for outcome in outcomes:
+            verdicts = outcome.verdicts.values()
+            tried = sum(v.action in _TRIED and v.stage != "local" for v in verdicts)
+            spent[outcome.parcel.send.lane] += tried
+            doubted = judged.judge(outcome)
+            if not _plainly_sent(outcome):
+                _write(outcome, lease, doubted)
+        judged.save()
+        budget.charge(relay, route.budget, spent)
+    if plain:
+        session.execute(_SENT, {"ids": plain, "now": clock.now()})
+    if route.local or signals.on_sent.receivers:
+        _announce(route, [outcome for outcome in outcomes if outcome.verdict.action == "sent"])
+    return judged
+
+
+def _announce(route: Route, delivered: list[Outcome]) -> None:
+    for outcome in delivered if route.local else []:
+        message = outcome.parcel.message
+        recipients = ", ".join(message.recipients)
+        session.insert(inbox, recipients=recipients, data=message.data, created_at=clock.now())
+    if signals.on_sent.receivers and delivered:
+        ids = [outcome.parcel.send.id for outcome in delivered]
+        for row in session.rows(sa.select(sends).where(sends.c.id.in_(ids))):
+            if row.status == "sent":
+                session.signal_after_commit(signals.on_sent, send=outbox.public(row))
+
+
+def _write(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
+    send, verdict = outcome.parcel.send, outcome.verdict
+    for address, each in outcome.verdicts.items():
+        if each.action == "suppress":
+            lifecycle.suppress(address, "bounce", str(each))
+    values = {**_changes(outcome), **UNLEASED}
+    if doubted is not None:
+        values["doubted"] = doubted
+    if verdict.action == "sent":
+        values["reply"] = storable(str(verdict))
+    elif verdict.action in _TRIED:
+        state.log.info("Send %d is %s: %s", send.id, values["status"], verdict)
+    ours = sends.c.status != "sent" if verdict.action == "sent" else sends.c.lease == lease.token
+    session.execute(sends.update().where(sends.c.id == send.id, ours).values(**values))
+
+
+def _changes(outcome: Outcome) -> dict[str, Any]:
+    parcel, send, now = outcome.parcel, outcome.parcel.send, clock.now()
+    actions = {verdict.action for verdict in outcome.verdicts.values()}
+    if actions == {"release"}:
+        return {"status": "queued"}
+    retrying = bool(actions & {"retry", "unknown"})
+    # A test is watched by somebody who wants the relay's answer now, not a mail tomorrow.
+    give_up = (retrying and send.attempts + 1 >= MAX_ATTEMPTS) or send.kind == "test"
+    done, waiting = dict(parcel.done), {}
+    for address, verdict in outcome.verdicts.items():
+        if verdict.action in _FINAL or give_up:
+            done.setdefault(address, [_FINAL.get(verdict.action, "failed"), str(verdict)])
+        else:
+            waiting[address] = str(verdict)
+    problems = {
+        address: why for address, (status, why) in done.items() if status != "sent"
+    } | waiting
+    several = len(done) + len(waiting) + parcel.held_back > 1
+    error = "; ".join(f"{address}: {why}" if several else why for address, why in problems.items())
+    changes: dict[str, Any] = {"error": storable(error)[:4000] or None}
+    if several:
+        changes["outcomes"] = json.dumps(
+            {a: [status, why[:200]] for a, (status, why) in done.items()}
+        )
+    if "unknown" in actions:
+        changes["maybe_sent"] = True
+    if waiting or parcel.held_back:
+        return {**changes, "status": "queued", **_next_try(outcome, retrying, now)}
+    statuses = {status for status, _ in done.values()}
+    status = next(best for best in ("sent", "failed", "bounced", "cancelled") if best in statuses)
+    changes |= {"status": status, "attempts": send.attempts + (status != "cancelled")}
+    return {
+        **changes,
+        "finished_at": now,
+        "erase_from": now if send.subscriber_id is None else None,
+    }
+
+
+def _next_try(outcome: Outcome, retrying: bool, now: datetime) -> dict[str, Any]:
+    send = outcome.parcel.send
+    if retrying:
+        wait = RETRY_AFTER[send.attempts] * random.uniform(0.85, 1.15)
+        return {"attempts": send.attempts + 1, "due_at": now + wait}
+    stages = {verdict.stage for verdict in outcome.verdicts.values() if verdict.action == "pause"}
+    if stages - {"connect", "auth"}:
+        # It may itself be what the relay objects to, so it goes behind the others.
+        return {"setbacks": send.setbacks + 1, "due_at": now + health.rest(send.setbacks + 1)}
+    return {}

@@ -1,0 +1,107 @@
+"""What a refusal means. Codes alone mislead, so the words decide first.
+
+The stages are connect, auth, mail, rcpt, data and end (after the final dot).
+"""
+
+import re
+
+from ..values import Action
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+_WHO = r"(user|recipient|rcpt|mail ?box|address|account|alias|addressee|local[- ]part)"
+_NOISE = re.compile(
+    r"https?://\S+|<[^<>\s]*>|\S{1,320}@\S+|\b(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,6}\b(?![.:]\w)"
+)
+_STATUS = re.compile(r"(?<![\d.])([45])\.(\d{1,3}\.\d{1,3})(?!\.?\d)")
+
+_TOO_BIG = _any(
+    r"(message|mail|header|line)s? (size|length|(file |is )?too (big|large|long))",
+    r"size (limit|exceed)|exceeds? (the )?(max\w* |fixed )*(message )?size",
+)
+_RECIPIENT_BUSY = _any(r"receiving mail (at a rate|too quickly)", r"gr[ae]y-? ?list")
+_SENDING_LIMIT = _any(
+    r"(send\w*|relay|submission|daily|hourly|monthly|outbound|outgoing|messaging) ?(\w+ ){0,2}(quota|limit)",
+    r"too many (e-?mails|messages|mails|connections|concurrent|requests|login|\w+ (this|per|in the last))",
+    r"rate[- ]?(over)?limit|sending rate|throttl|max\w* (e-?mails|messages|credits)",
+    r"(e-?mails|messages|recipients) per (hour|day|minute)|(insufficient|out of|no) (\w+ )?credits",
+)
+_FULL = _any(
+    r"over ?(the )?quota|out of storage|(mail ?box|inbox|folder|account|user)('s)? (is )?full",
+    r"(mail ?box|disk|storage|user|recipient)('s)? (\w+ ){0,2}(quota|size limit)|storage allocation",
+    r"insufficient (disk|mailbox)|pleine|postfach (ist )?voll|buz.n lleno",
+)
+_OURS = _any(
+    r"relay\w* (\w+ ){0,2}(denied|prohibited|refused|not (allowed|permitted))|no relaying",
+    r"(unable|not (\w+ )?(allowed|permitted|configured|authori[sz]ed)) to (relay|send)",
+    r"(not|n't|cannot) relay|rcpthosts|open relay",
+    r"authenticat|auth ?required|log ?in|credentials|password|api key|starttls|\btls\b|encryption",
+    r"\bsenders?\b|send ?as|\bfrom (address|header|domain|field)|mail from|return[- ]path|sending domain",
+    r"(not |un)verified|verify (a|your) domain|sandbox|authori[sz]ed recipients|trial account",
+    r"sending (is |has been )?(paused|suspended|disabled|blocked)|under review|pending approval",
+    r"your (\w+ )?account|\b(helo|ehlo)\b|client host|reverse dns|\b(rdns|ptr|spf|dmarc)\b",
+    r"dkim (check|signature|verif|valid|fail)",
+    r"(block|black|deny) ?list|\b(rbl|dnsbl|spamhaus|spamcop)\b|blocked using|reputation",
+    r"\b(your|sending|source|banned|client) ip\b|\bip (address )?(\S+ ){0,3}(blocked|banned|listed)",
+)
+_LATER = _any(r"try (\w+ )?(again )?later|temporar|deferred|too many recipients")
+_POLICY = _any(
+    r"spam|virus|malware|phish|polic(y|ies)|content|\bu[bc]e\b|unsolicited|abuse|blocked|filter",
+    r"\bloop|hop count|too many hops|attachment|\bheader",
+)
+_DEAD = _any(
+    rf"(unknown|invalid|no such|non-?existe?a?nt|inactive|illegal|unrout(e)?able|bad destination) (\w+ )?{_WHO}",
+    rf"{_WHO}s? ?(name |address )?(is |was )?(unknown|not ?found|invalid|not (exist|known|listed))",
+    rf"{_WHO}\b.{{0,70}}(does ?n[o']t exist|no longer (on|exist|avail|valid|active|in use|here)|could ?n[o']t be found)",
+    rf"{_WHO}\b.{{0,40}}(disabled|discontinued|deactivated|deleted|is inactive)",
+    rf"not (a valid|our|a known) ({_WHO}|customer)|no (mail ?box|user) (here|by that name|found)",
+    r"does ?n[o']t have an? .{0,40}account|no such (domain|host|person)|host unknown",
+    r"null ?mx|(domain|host)\b.{0,40}(does not accept mail|not found|does not exist)",
+    r"(destinataire|utilisateur) (invalide|inconnu)|(usuario|destinatario) (desconocido|inexistente)",
+    r"(benutzer|empf.nger) unbekannt|unbekannter (benutzer|empf.nger)",
+)
+_DEAD_STATUS = ("1.1", "1.2", "1.3", "1.6", "1.10")
+_OUR_STATUS = ("1.7", "1.8", "4.5", "7.8", "7.23", "7.25", "7.26")
+
+
+def _words(text: str) -> str:
+    """Without addresses, hosts and links: `spam@example.com` says nothing about spam."""
+    return " ".join(_NOISE.sub(" ", text[:2000].lower()).split())
+
+
+def classify(stage: str, code: int, text: str) -> Action:
+    if stage in ("connect", "auth") or code in (421, 530, 534, 535, 538):
+        return "pause"
+    words = _words(text)
+    found = _STATUS.search(words)
+    status = found[2] if found else ""
+    permanent = code >= 500 and not (found and found[1] == "4")
+    refused: Action = "fail" if permanent else "retry"
+    if _TOO_BIG.search(words) or status in ("2.3", "3.4"):
+        return refused
+    if stage == "mail":
+        return "pause"
+    if _RECIPIENT_BUSY.search(words):
+        return "retry"
+    if _SENDING_LIMIT.search(words):
+        return "pause"
+    if _FULL.search(words) or status == "2.2":
+        return refused
+    if _OURS.search(words) or status in _OUR_STATUS:
+        return "pause"
+    if "quota" in words and stage != "rcpt":
+        return "pause"
+    if not permanent or _LATER.search(words):
+        return "retry"
+    if _POLICY.search(words) or "quota" in words:
+        return "fail"
+    return "suppress" if _DEAD.search(words) or status in _DEAD_STATUS else "fail"
+
+
+def signature(stage: str, code: int, text: str) -> str:
+    """The same for refusals that differ only in their addresses, numbers and ids."""
+    plain = (word for word in _words(text).split() if not re.search(r"\d", word))
+    return f"{stage} {code} {' '.join(re.findall(r'[a-z]+', ' '.join(plain))[:6])}"

@@ -1,0 +1,69 @@
+"""The relays that the settings describe, and which sends go to each."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from .. import state
+from ..config import SETTINGS, Config, Sender
+from ..config.parsers import Budget
+from ..store.models import Lane, Row, sends
+from ..values import Transport
+from .courier import Channel
+from .smtp import SmtpChannel
+from .transports import TransportChannel
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    config: Config
+    senders: dict[str, Sender]
+    transport: Transport | None
+    budget: Budget
+    local: bool  # its mail goes to the local inbox
+
+    def default_for(self, lane: int) -> str:
+        return self.config.bulk_sender if lane == Lane.BULK else self.config.prompt_sender
+
+    def sender_of(self, send: Row) -> Sender:
+        return self.senders[send.sender or self.default_for(send.lane)]
+
+    def takes(self, lane: Lane) -> sa.ColumnElement[bool] | None:
+        """Its sends in a lane, or None. Only the host's own mail can name a sender."""
+        default = self.default_for(lane) in self.senders
+        if lane is not Lane.HOST:
+            return sa.true() if default else None
+        named = sends.c.sender.in_(list(self.senders))
+        return named | sends.c.sender.is_(None) if default else named
+
+    def connect(self) -> Channel:
+        server = self.senders[self.name].server
+        if self.transport or not server:
+            return TransportChannel(self.config.app, self.transport or (lambda message: None))
+        return SmtpChannel(server, own_name(self.config))
+
+
+def own_name(config: Config) -> str:
+    """For EHLO. Left to itself, `smtplib` makes a slow DNS query."""
+    return urlsplit(config.root).hostname or "localhost"
+
+
+def routes(config: Config) -> list[Route]:
+    """Raises ConfigError if a setting that sending needs is missing."""
+    app_state = state.current()
+    own_name(config)
+    by_relay: dict[str, dict[str, Sender]] = {}
+    for sender in map(config.sender, config.sender_names):
+        relay = sender.name if sender.name in app_state.hooks.transports else sender.relay
+        by_relay.setdefault(relay, {})[sender.name] = sender
+    found = []
+    for name, senders in by_relay.items():
+        transport = app_state.capture or app_state.hooks.transports.get(name)
+        local = not transport and not senders[name].server
+        if local and not config.developing:
+            raise SETTINGS["smtp_url"].error("is not set")
+        budget = () if local or app_state.capture else senders[name].budget
+        found.append(Route(name, config, senders, transport, budget, local))
+    return found

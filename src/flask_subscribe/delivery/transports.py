@@ -1,0 +1,37 @@
+"""A host's own way to hand over mail, behind the same three calls as an SMTP connection."""
+
+from flask import Flask
+
+from ..values import Message, Refusal, Transport
+from .parcels import Verdict
+
+
+class TransportChannel:
+    chains = False
+    usable = True
+
+    def __init__(self, app: Flask, transport: Transport) -> None:
+        self._app, self._transport = app, transport
+
+    def offer(self, message: Message) -> dict[str, Verdict]:
+        return {}
+
+    def write(self, message: Message) -> None:
+        """A transport takes the whole message at once, in `finish`."""
+
+    def finish(self, message: Message, following: Message | None) -> Verdict:
+        try:
+            with self._app.app_context():
+                self._transport(message)
+        except Refusal as refusal:
+            return Verdict(refusal.action, str(refusal), "end")
+        except Exception as error:
+            # Its text could quote a key, and it may have come after the provider took the mail.
+            return Verdict("unknown", f"The transport raised {type(error).__name__}.", "end")
+        return Verdict("sent", "Accepted.", "end")
+
+    def accepts(self, sender: str, address: str) -> bool:
+        return False
+
+    def close(self) -> None:
+        """There is no connection of ours to close."""

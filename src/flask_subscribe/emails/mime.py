@@ -1,0 +1,95 @@
+"""MIME bytes. An email is encoded once; each reader's tokens are then spliced into the bytes."""
+
+import re
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from email.charset import QP, Charset
+from email.header import Header
+from email.utils import formataddr
+
+from ..addresses import Mailbox
+from .render import Content
+
+# Gmail clips HTML at about 102 KB, which would hide the footer.
+CLIP_LIMIT = 100_000
+
+_PREFIX = f"token{secrets.token_hex(8)}"
+_SLOT = re.compile(rf"{_PREFIX}([a-z]+)0")
+_BOUNDARY = "=_part"  # quoted-printable text can never hold "=_"
+_UTF8 = Charset("utf-8")
+_UTF8.body_encoding = QP
+
+
+def slot(purpose: str) -> str:
+    """What stands in a link for a reader's token, until `Draft.splice`."""
+    return f"{_PREFIX}{purpose}0"
+
+
+def with_sample_links(text: str) -> str:
+    return _SLOT.sub("sample", text)
+
+
+def text_header(name: str, text: str) -> str:
+    """Text that stays text: one logical line, 7-bit, with nothing that reads as an encoding."""
+    text = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
+    plain = text.isascii() and "=?" not in text and not re.search(r"\S{900}", text)
+    header = Header(text, "us-ascii" if plain else "utf-8", header_name=name)
+    # Folding before the first word would put a space in front of the value.
+    return f"{name}: " + header.encode(splitchars=" ", linesep="\r\n").lstrip() + "\r\n"
+
+
+def address_header(name: str, mailboxes: Sequence[Mailbox]) -> str:
+    def spell(box: Mailbox) -> str:
+        if box.name.isascii() and "=?" not in box.name:
+            return formataddr(box)
+        encoded = Header(box.name, "utf-8", header_name=name).encode(linesep="\r\n")
+        return f"{encoded}\r\n <{box.address}>"
+
+    return f"{name}: " + ",\r\n ".join(map(spell, mailboxes)) + "\r\n" if mailboxes else ""
+
+
+def _quoted(text: str) -> str:
+    """Quoted-printable in which every token has a line to itself, so that any length fits."""
+    pieces = _SLOT.split(text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", ""))
+    for index in range(0, len(pieces) - 1, 2):
+        # The "x" keeps room in the line for the soft break that replaces it.
+        pieces[index] = _UTF8.body_encode(pieces[index] + "x")[:-1] + "=\n"
+        pieces[index + 1] = slot(pieces[index + 1]) + "=\n"
+    pieces[-1] = _UTF8.body_encode(pieces[-1].removesuffix("\n") + "\n")
+    return "".join(pieces).replace("\n", "\r\n")
+
+
+def _part(subtype: str, text: str) -> str:
+    return (
+        f"Content-Type: text/{subtype}; charset=utf-8\r\n"
+        f"Content-Transfer-Encoding: quoted-printable\r\n\r\n{_quoted(text)}"
+    )
+
+
+def would_be_clipped(content: Content) -> bool:
+    return len(_quoted(content.html or "")) > CLIP_LIMIT
+
+
+class Draft:
+    """An encoded email that lacks only what is one reader's."""
+
+    def __init__(self, content: Content, headers: Iterable[str]) -> None:
+        body = _part("plain", content.text)
+        if content.html is not None:
+            body = (
+                f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n\r\n'
+                f"--{_BOUNDARY}\r\n{body}\r\n"
+                f"--{_BOUNDARY}\r\n{_part('html', content.html)}\r\n"
+                f"--{_BOUNDARY}--\r\n"
+            )
+        head = "".join(headers) + text_header("Subject", content.subject) + "MIME-Version: 1.0\r\n"
+        pieces = _SLOT.split(head + body)
+        self._fixed = [piece.encode("ascii") for piece in pieces[::2]]
+        self._slots = pieces[1::2]
+        self.purposes = set(self._slots)
+
+    def splice(self, headers: str, tokens: Mapping[str, str]) -> bytes:
+        pieces = [headers.encode("ascii"), self._fixed[0]]
+        for purpose, fixed in zip(self._slots, self._fixed[1:], strict=True):
+            pieces += (tokens[purpose].encode("ascii"), fixed)
+        return b"".join(pieces)

@@ -1,0 +1,58 @@
+"""Each kind of email with sample data, for previews and tests. No link in one is anybody's."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from types import SimpleNamespace
+
+from .. import clock, i18n
+from ..config import Config
+from . import mime
+from .kinds import Writer
+from .render import Content, Renderer
+
+_HTML = """
+<p>This is a sample. Your own post goes here, with its <a href="/">links</a>,
+<strong>emphasis</strong> and pictures.</p>
+<h2>A sample heading</h2>
+<p>Long paragraphs are set in a comfortable size and width, so that a post reads as well on a
+phone as it does at a desk.</p>
+<blockquote><p>A quotation stands apart from the text around it.</p></blockquote>
+<pre><code><span class="k">def</span> <span class="nf">greet</span>(name):
+    <span class="k">return</span> <span class="s">"Hello, "</span> + name</code></pre>
+<ul><li>Lists keep their bullets,</li><li>and <code>code</code> keeps its font.</li></ul>
+"""
+_LETTER = "This is a **sample letter**. Yours is written in Markdown, and can have [links](/)."
+
+
+def _post(title: str, days_ago: int) -> SimpleNamespace:
+    return SimpleNamespace(
+        title=title,
+        url="/",
+        published_at=clock.now() - timedelta(days=days_ago),
+        author="Sample Author",
+        excerpt="A sample excerpt: a sentence or two that tell the reader what the post is about.",
+        html=_HTML,
+        image=None,
+        accent=None,
+    )
+
+
+def sample(kind: str, config: Config, language: str | None = None) -> Content:
+    writer = Writer(config, Renderer())
+    titles = ("A sample post", "Another sample post", "A third sample, with a longer title")
+    posts = [_post(title, days) for days, title in enumerate(titles)]
+    write: dict[str, Callable[[], Content]] = {
+        "post": lambda: writer.post(posts[0]),
+        "digest": lambda: writer.digest(posts, len(posts), "weekly"),
+        "letter": lambda: writer.letter("A sample letter", _LETTER),
+        "confirm": writer.confirm,
+        "manage": writer.manage,
+        "welcome": lambda: writer.welcome(posts),
+    }
+    with i18n.speaking(language):
+        return without_slots(write[kind]())
+
+
+def without_slots(content: Content) -> Content:
+    text, html = (mime.with_sample_links(part or "") for part in (content.text, content.html))
+    return Content(content.subject, text, html)

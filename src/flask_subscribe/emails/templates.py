@@ -1,0 +1,96 @@
+"""Finding templates. A host's file wins over ours, and can extend ours at the same path."""
+
+import re
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from .. import i18n, state
+
+FOLDER = Path(__file__).parent.parent / "templates"
+_OURS = "!"  # before a name, passes over the host's file
+_MJML_TAG = re.compile(r"\{#.*?#\}|<!--.*?-->|<(/?)(mj[\w-]+)(?:\{\{.*?\}\}|[^<>])*?(/?)>", re.S)
+
+
+class Loader(jinja2.BaseLoader):
+    """Remembers what it loaded, so that an error can be traced to a template."""
+
+    def __init__(self, *further: jinja2.BaseLoader) -> None:
+        ours = jinja2.FileSystemLoader(FOLDER)
+        hosts = state.current().app.jinja_env.loader
+        prefixed = jinja2.PrefixLoader({"": ours}, delimiter=_OURS)
+        self._loader = jinja2.ChoiceLoader([prefixed, *([hosts] if hosts else []), ours, *further])
+        self.loaded: dict[str, tuple[str, str]] = {}  # file name: template name, source
+
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str | None, Callable[[], bool] | None]:
+        source, filename, fresh = self._loader.get_source(environment, template)
+        source, filename = source.removeprefix("\ufeff"), filename or template
+        self.loaded[filename] = (template.removeprefix(_OURS), source)
+        return source, filename, fresh
+
+    def locate(self, error: Exception) -> str | None:
+        """Where in a template an exception came from."""
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            return f"{error.name}, line {error.lineno}"
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if frame.filename in self.loaded:
+                return f"{self.loaded[frame.filename][0]}, line {frame.lineno}"
+        return None
+
+    def unbalanced_mjml(self) -> str | None:
+        """MJML's own errors name no place, so look for the usual cause."""
+        for name, source in self.loaded.values():
+            open_tags: list[re.Match[str]] = []
+            for tag in (tag for tag in _MJML_TAG.finditer(source) if tag[2] and not tag[3]):
+                if not tag[1]:
+                    open_tags.append(tag)
+                elif open_tags and open_tags[-1][2] == tag[2]:
+                    open_tags.pop()
+                else:
+                    open_tags += [] if any(t[2] == tag[2] for t in open_tags) else [tag]
+                    break
+            if open_tags:
+                line = source.count("\n", 0, open_tags[-1].start()) + 1
+                return f"{name}, line {line}: <{open_tags[-1][2]}> has no matching tag"
+        return None
+
+
+class _Environment(jinja2.Environment):
+    def join_path(self, template: str, parent: str) -> str:
+        return _OURS + template if template == parent else template
+
+
+class _Unprintable(jinja2.Undefined):
+    """Can be tested, but not printed: a hole in an email cannot be mended afterwards."""
+
+    __str__ = jinja2.Undefined._fail_with_undefined_error
+
+
+def environment(loader: Loader, *, sandboxed: bool = False, **options: Any) -> jinja2.Environment:
+    """Apart from the host's, which escapes no MJML and must not get our globals."""
+    env: jinja2.Environment = (ImmutableSandboxedEnvironment if sandboxed else _Environment)(
+        loader=loader,
+        autoescape=lambda name: not (name or "").endswith(".txt"),
+        extensions=["jinja2.ext.i18n"],
+        undefined=_Unprintable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        **options,
+    )
+    if not sandboxed:
+        hosts = state.current().app.jinja_env
+        env.globals.update(hosts.globals)
+        env.filters.update(hosts.filters)
+        env.tests.update(hosts.tests)
+    env.install_gettext_callables(i18n.gettext, i18n.ngettext, newstyle=True)  # type: ignore[attr-defined]
+    return env
+
+
+def ours() -> list[str]:
+    return sorted(jinja2.FileSystemLoader(FOLDER).list_templates())

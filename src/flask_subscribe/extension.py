@@ -1,0 +1,184 @@
+"""`Subscribe`: the wiring, and the thin public methods."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from flask import Flask, has_app_context
+from flask.globals import current_app
+
+from . import addresses, cli, signals, state, web
+from .config import DEFAULT, Config
+from .emails import own
+from .errors import ConfigError, InvalidInput
+from .jobs import runners
+from .posts import publishing
+from .store import outbox, schema, session
+from .store.models import sends
+from .subscribers import choices, lifecycle, records, signup
+from .values import Post, Send, Subscriber, Topic, Transport
+
+Topics = TypeVar("Topics", bound=Callable[[], Iterable[Topic]])
+Check = TypeVar("Check", bound=Callable[[], object])
+Reader = TypeVar("Reader", bound=Callable[[], str | None])
+Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | None])
+Carrier = TypeVar("Carrier", bound=Transport)
+
+SOURCE = "added by the site"
+
+
+class Subscribe:
+    """Email subscriptions for a Flask app.
+
+    The methods that write join the host's `db.session`, and never commit it.
+    """
+
+    def __init__(self, app: Flask | None = None) -> None:
+        self._hooks = state.Hooks()
+        if app is not None:
+            self.init_app(app)
+
+    def init_app(self, app: Flask) -> None:
+        if "subscribe" in app.extensions:
+            raise ConfigError("This app has flask-subscribe already.")
+        if "sqlalchemy" not in app.extensions:
+            raise ConfigError(
+                "Set up Flask-SQLAlchemy first: db.init_app(app), then Subscribe(app)."
+            )
+        Config(app).check()
+        db = app.extensions["sqlalchemy"]
+        app.extensions["subscribe"] = state.State(app, db, self._hooks, runners.wake)
+        schema.follow(db)
+        web.register(app)
+        app.cli.add_command(cli.commands)
+        app.before_request(runners.before_request)
+        app.teardown_appcontext(session.warn_if_uncommitted)
+
+    def topics_loader(self, function: Topics) -> Topics:
+        """Register the function that lists what readers can follow."""
+        self._hooks.topics_loader = function
+        return function
+
+    def admin_guard(self, function: Check) -> Check:
+        """Register the function that says whether this request may use the admin area."""
+        self._hooks.admin_guard = function
+        return function
+
+    def reader_loader(self, function: Reader) -> Reader:
+        """Register the function that gives the signed-in reader's verified address, or None."""
+        self._hooks.reader_loader = function
+        return function
+
+    def captcha_verifier(self, function: Check) -> Check:
+        """Register the function that says whether this request passed the host's captcha."""
+        self._hooks.captcha_verifier = function
+        return function
+
+    def image_rewriter(self, function: Rewriter) -> Rewriter:
+        """Register the function that swaps an image's URL for one that mail clients show."""
+        self._hooks.image_rewriter = function
+        return function
+
+    def transport(self, sender: str = DEFAULT) -> Callable[[Carrier], Carrier]:
+        """Register the function that delivers a sender's mail, in place of SMTP."""
+
+        def register(function: Carrier) -> Carrier:
+            self._hooks.transports[sender.lower()] = function
+            return function
+
+        return register
+
+    def add(
+        self,
+        email: str,
+        topics: Sequence[str] = (),
+        cadence: str | None = None,
+        confirmed: bool = False,
+        *,
+        timezone: str | None = None,
+        language: str | None = None,
+    ) -> Subscriber | None:
+        """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
+        email = addresses.normalize(email)
+        wanted = choices.Choices(state.config().first_cadence)
+        wanted = wanted.changed(cadence, topics, timezone, language)
+        with session.joining():
+            (signup.add_confirmed if confirmed else signup.request)(email, wanted, SOURCE)
+        return self.get(email)
+
+    def get(self, email: str) -> Subscriber | None:
+        row = records.find(addresses.normalize(email))
+        return row and records.public(row)
+
+    def update(
+        self,
+        email: str,
+        *,
+        cadence: str | None = None,
+        topics: Sequence[str] | None = None,
+        timezone: str | None = None,
+        language: str | None = None,
+    ) -> Subscriber | None:
+        """Change a subscriber's choices. Returns None if the address is unknown."""
+        email = addresses.normalize(email)
+        with session.joining():
+            choices.change(
+                email, cadence=cadence, topics=topics, timezone=timezone, language=language
+            )
+        return self.get(email)
+
+    def unsubscribe(self, email: str) -> None:
+        email = addresses.normalize(email)
+        with session.joining():
+            lifecycle.unsubscribe(email, by="host")
+
+    def send_email(
+        self,
+        to: own.Addresses,
+        template: str | None = None,
+        subject: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        html: str | None = None,
+        text: str | None = None,
+        cc: own.Addresses | None = None,
+        bcc: own.Addresses | None = None,
+        reply_to: own.Addresses | None = None,
+        headers: Mapping[str, str] | None = None,
+        sender: str | None = None,
+        send_at: datetime | None = None,
+        key: str | None = None,
+    ) -> Send:
+        """Queue an email of the host's own. With a `key` that was used, return that send."""
+        addressed = {"recipient": to, "cc": cc, "bcc": bcc, "reply_to": reply_to}
+        data = {"variables": variables, "headers": headers}
+        texts = {"template": template, "subject": subject, "html": html, "text": text}
+        with session.joining():
+            return own.queue(addressed, data, sender=sender, send_at=send_at, key=key, **texts)
+
+    def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
+        """How a send stands now, by its id or its key."""
+        if (id is None) == (key is None):
+            raise InvalidInput("get_send takes either an id or a key.")
+        return outbox.find(sends.c.id == id if key is None else sends.c.send_key == key)
+
+
+def _check_context(sender: object) -> None:
+    """The sender may be the app or `current_app`, and the session must be that app's."""
+    app = getattr(sender, "extensions", None)
+    if not has_app_context() or (app is not None and app is not current_app.extensions):
+        raise ConfigError("Send this signal inside the context of the app that is its sender.")
+
+
+@signals.on_published.connect
+def _publish(sender: object, post: Post) -> None:
+    _check_context(sender)
+    with session.joining():
+        publishing.publish(post)
+
+
+@signals.on_unpublished.connect
+def _withdraw(sender: object, post_id: object) -> None:
+    _check_context(sender)
+    with session.joining():
+        publishing.withdraw(post_id)

@@ -1,0 +1,1 @@
+"""The tick, and the runners that decide when and where it runs."""

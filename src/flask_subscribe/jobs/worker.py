@@ -1,0 +1,86 @@
+"""`flask subscribe worker`: an RQ worker with its scheduler, or without Redis a plain loop."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from redis import Redis, RedisError
+from rq import SimpleWorker
+
+from .. import state
+from ..store import dialects
+from .duty import Duty, duty
+from .rq_runner import EVERY, Ticks
+
+POLL = 2  # seconds between ticks when nothing can wake us
+
+
+def work(most_emails: int | None = None) -> None:
+    app_state, own = state.current(), duty()
+    own.emails_left = most_emails
+    _end_on_signals(own)
+    if state.config().active_runner == "rq":
+        ticks = app_state.keep(Ticks)
+        _start(dialects.listen, app_state.db.engine, ticks.nudge, own.stop)
+        keeper = _start(_keep_time, own, ticks)
+        _run_jobs(own, ticks)
+        keeper.join()
+    else:
+        _start(dialects.listen, app_state.db.engine, own.woken.set, own.stop)
+        state.log.info("Worker started, without RQ.")
+        # A signal handler must not run in the thread that holds an event's lock.
+        _start(own.loop, POLL).join()
+
+
+def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=target, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _end_on_signals(own: Duty) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: _start(own.end))
+
+
+def _keep_time(own: Duty, ticks: Ticks) -> None:
+    """Be the scheduler. If no job comes all the same, tick here, so that mail never waits for Redis."""
+    ticks.nudge()
+    while not own.stop.wait(0.5):
+        ticks.enqueue_due()
+        if time.monotonic() - own.ticked_at > (POLL if ticks.down else EVERY * 2):
+            own.tick()
+    if own.emails_left is not None and own.emails_left <= 0:
+        os.kill(os.getpid(), signal.SIGTERM)  # the way to reach a worker that waits on Redis
+
+
+class _Worker(SimpleWorker):
+    max_connection_wait_time = 2
+
+    def handle_warm_shutdown_request(self) -> None:
+        _start(self.duty.end)
+
+    def set_shutdown_requested_date(self) -> None:
+        """Not from a signal handler, in the middle of a tick, with Redis perhaps away."""
+
+    duty: Duty
+
+
+def _run_jobs(own: Duty, ticks: Ticks) -> None:
+    url = str(state.config().redis_url)
+    state.log.info("Worker started, on the RQ queue %r.", ticks.queue.name)
+    while not own.stop.is_set():
+        try:
+            ticks.redis.ping()  # RQ's own connection waits minutes for an answer
+            worker = _Worker(
+                [ticks.queue.name], connection=Redis.from_url(url, socket_connect_timeout=2)
+            )
+            worker.duty = own
+            worker.work(logging_level="WARNING")
+        except RedisError:
+            pass  # the scheduler's thread reports it, and ticks meanwhile
+        _end_on_signals(own)
+        own.stop.wait(1)

@@ -1,0 +1,1 @@
+"""Posts and letters: their snapshots, their release, and the digests that gather them."""

@@ -1,0 +1,63 @@
+"""What we keep for each app: its database, the host's hooks and a few caches."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from flask import Flask, current_app
+from flask_sqlalchemy import SQLAlchemy
+
+from .config import Config
+from .errors import ConfigError
+from .values import Topic, Transport
+
+T = TypeVar("T")
+
+log = logging.getLogger("flask_subscribe")
+
+
+@dataclass
+class Hooks:
+    topics_loader: Callable[[], Iterable[Topic]] | None = None
+    admin_guard: Callable[[], object] | None = None
+    reader_loader: Callable[[], str | None] | None = None
+    captcha_verifier: Callable[[], object] | None = None
+    image_rewriter: Callable[[str], str | None] | None = None
+    transports: dict[str, Transport] = field(default_factory=dict)
+
+
+@dataclass
+class State:
+    app: Flask
+    db: SQLAlchemy
+    hooks: Hooks
+    wake: Callable[[], None]
+    capture: Transport | None = None  # takes the place of every relay
+    schema_checked: bool = False
+    pid: int = field(default_factory=os.getpid)
+    _kept: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    def keep(self, build: Callable[["State"], T]) -> T:
+        """What `build` makes, made once for this app."""
+        if build not in self._kept:
+            self._kept.setdefault(build, build(self))
+        return cast(T, self._kept[build])
+
+
+def current() -> State:
+    try:
+        return cast(State, current_app.extensions["subscribe"])
+    except KeyError:
+        raise ConfigError("This app has no flask-subscribe. Call Subscribe(app) first.") from None
+
+
+def config() -> Config:
+    """The host's settings, without an admin's edits; `store.settings.load` has those too."""
+    return Config(current().app)
+
+
+def topics() -> list[Topic]:
+    loader = current().hooks.topics_loader
+    return list({topic.key: topic for topic in loader()}.values()) if loader else []

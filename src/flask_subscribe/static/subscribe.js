@@ -1,0 +1,59 @@
+// Everything here is an extra: the forms work without it, and it never submits one by itself.
+
+function describe(form) {
+  const output = form.querySelector("[data-subscribe-sentences]");
+  const cadence = new FormData(form).get("cadence");
+  const sentences = JSON.parse(output.dataset.subscribeSentences)[cadence];
+  const chosen = form.querySelectorAll('[name="topics"]:is(:checked, [type="hidden"])');
+  const names = [...chosen].map((input) => input.dataset.name);
+  const list = new Intl.ListFormat(form.closest("[lang]").lang).format(names);
+  const sentence = names.length ? sentences[1].replace("{}", () => list) : sentences[0];
+  if (output.textContent !== sentence) output.textContent = sentence;
+  form.querySelector("[data-subscribe-everything]")?.setAttribute("aria-pressed", !names.length);
+}
+
+async function submitInPlace(form) {
+  const button = form.querySelector('[type="submit"]');
+  const body = new URLSearchParams(new FormData(form));
+  button.disabled = true;
+  const answer = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } })
+    .then((response) => response.json())
+    .catch(() => ({ ok: false, message: form.dataset.offline }));
+  button.disabled = false;
+
+  const output = form.querySelector(".subscribe-answer");
+  const title = Object.assign(document.createElement("strong"), { textContent: answer.title });
+  output.replaceChildren(...(answer.ok ? [title] : []), answer.message);
+  output.classList.toggle("subscribe-good", answer.ok);
+  output.classList.toggle("subscribe-bad", !answer.ok);
+  form.elements.email.ariaInvalid = answer.field === "email" ? "true" : null;
+  form.querySelector("[data-subscribe-fields]").hidden = answer.ok;
+  (answer.ok ? output : form.elements.email).focus();
+}
+
+const describable = (element) => element.closest(":is(form.subscribe, .subscribe form):has([data-subscribe-sentences])");
+
+// Listening on the document also serves forms that a host adds to the page later.
+document.addEventListener("change", ({ target }) => {
+  if (describable(target)) describe(target.form);
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches?.("[data-subscribe-everything]")) return;
+  for (const box of target.form.querySelectorAll('[name="topics"]')) box.checked = false;
+  describe(target.form);
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.closest(".subscribe") || event.defaultPrevented) return;
+  const zone = form.querySelector('[type="hidden"][name="timezone"]');
+  if (zone) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
+  if (form.matches("[data-subscribe-in-place]")) {
+    event.preventDefault();
+    submitInPlace(form);
+  }
+});
+
+for (const element of document.querySelectorAll("[data-subscribe-needs-script]")) element.hidden = false;
+for (const output of document.querySelectorAll("[data-subscribe-sentences]")) describe(output.closest("form"));

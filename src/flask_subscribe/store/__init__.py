@@ -1,0 +1,1 @@
+"""Tables, transactions and migrations. Only this package knows which database it is on."""

@@ -1,0 +1,1 @@
+"""Subscribers: their life cycle, their choices and their signed links."""

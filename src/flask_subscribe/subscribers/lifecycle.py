@@ -1,0 +1,128 @@
+"""The moves between pending, confirmed, unsubscribed and suppressed."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from .. import clock, signals
+from ..store import outbox, session
+from ..store.columns import storable
+from ..store.models import Row, confirmations, sends, subscribers
+from . import optouts, records
+from .choices import LIST_MAIL, Choices, next_digest
+
+UNDO_WITHIN = timedelta(minutes=10)
+_PRESENT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
+
+
+def join(row: Row, choices: Choices, number: int, **values: Any) -> None:
+    """Start mailing a reader, who is owed nothing up to the release `number`."""
+    outbox.cancel_for(row.id, *LIST_MAIL)
+    optouts.forget(row.email)
+    values = {**_PRESENT, **asdict(choices), **next_digest(choices), **values}
+    records.write(row, status="confirmed", settled=number, paused_until=None, **values)
+    session.signal_after_commit(signals.on_confirmed, email=row.email)
+
+
+def _void_confirmations(row: Row) -> None:
+    session.execute(confirmations.update().filter_by(subscriber_id=row.id).values(status="void"))
+    outbox.cancel_for(row.id, "confirm")
+
+
+def unsubscribe(email: str, by: str) -> None:
+    """`by` is reader, host, admin or import. Only a reader's own opt-out can be undone."""
+    row = records.lock(email)
+    if row is None:
+        optouts.record({email: "unsubscribed"})
+        return
+    _void_confirmations(row)
+    outbox.cancel_for(row.id, *LIST_MAIL)
+    if row.status == "suppressed":
+        records.write(row, prior_status="unsubscribed")
+    elif row.status != "unsubscribed":
+        now = clock.now()
+        left = {"left_at": now, "idle_since": now, "digest_at": None, "paused_until": None}
+        records.write(row, status="unsubscribed", reason=by, prior_status=row.status, **left)
+        session.signal_after_commit(signals.on_unsubscribed, email=email)
+    elif by != "reader":
+        records.write(row, reason=by)
+
+
+def can_undo(row: Row) -> bool:
+    left = (row.status, row.reason, row.prior_status) == ("unsubscribed", "reader", "confirmed")
+    return left and clock.now() - row.left_at <= UNDO_WITHIN
+
+
+def undo(email: str) -> bool:
+    number = outbox.lock_counter()
+    row = records.lock(email)
+    if row and can_undo(row):
+        join(row, Choices.of(row), number)
+        return True
+    return row is not None and row.status == "confirmed"
+
+
+def suppress(email: str, reason: str, detail: str) -> None:
+    """`reason` is bounce or complaint."""
+    row = records.lock(email)
+    if row is None:
+        optouts.record({email: reason})
+    elif optouts.stricter(reason, optouts.reason_of(row)):
+        if reason == "complaint":
+            _void_confirmations(row)
+        records.write(
+            row,
+            status="suppressed",
+            reason=reason,
+            detail=storable(detail)[:1000],
+            prior_status=row.prior_status if row.status == "suppressed" else row.status,
+            left_at=row.left_at or clock.now(),
+            digest_at=None,
+            idle_since=row.idle_since if row.confirmed_at is None else None,
+        )
+    else:
+        return
+    session.signal_after_commit(signals.on_suppressed, email=email, reason=reason)
+
+
+def _only_bounced(row: Row) -> bool:
+    return (row.status, row.reason, row.prior_status) == ("suppressed", "bounce", "confirmed")
+
+
+def acquit(email: str) -> None:
+    """Take back a bounce that was the relay's fault. What was owed is still owed."""
+    row = records.lock(email)
+    if row and _only_bounced(row):
+        records.write(row, status="confirmed", **_PRESENT, **next_digest(Choices.of(row)))
+        dropped = sends.update().filter_by(subscriber_id=row.id, error=outbox.AWAY)
+        dropped = dropped.where(sends.c.finished_at >= row.left_at)
+        session.execute(dropped.values(**outbox.REQUEUED, error=None))
+
+
+def lift(email: str) -> None:
+    """An admin's word. A reader who only bounced is back; any other must confirm again."""
+    number = outbox.lock_counter()
+    row = records.lock(email)
+    if row and _only_bounced(row):
+        join(row, Choices.of(row), number)
+        return
+    if optouts.reason(email):
+        optouts.forget(email)
+        optouts.record({email: "unsubscribed"})
+    if row and row.status == "suppressed":
+        lifted = {"reason": "admin", "detail": None, "prior_status": None}
+        records.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
+
+
+def barred(email: str, row: Row | None) -> str | None:
+    """The strictest reason that we hold not to mail an address."""
+    held, kept = row and optouts.reason_of(row), optouts.reason(email)
+    return held if optouts.stricter(held, kept) else kept
+
+
+def known_dead(emails: list[str]) -> set[str]:
+    bounced = sa.select(subscribers.c.email).filter_by(status="suppressed", reason="bounce")
+    dead = {row.email for row in session.rows(bounced.where(subscribers.c.email.in_(emails)))}
+    return dead | {email for email, why in optouts.reasons(emails).items() if why == "bounce"}

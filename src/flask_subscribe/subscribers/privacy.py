@@ -1,0 +1,85 @@
+"""Handing over, and deleting, all that we hold about a subscriber."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from .. import clock, signals
+from ..config import Config
+from ..store import outbox, session
+from ..store.models import Lane, Row, confirmations, mailings, sends, subscribers
+from . import links, optouts, records
+
+_FIELDS = (
+    *("email", "status", "cadence", "topics", "timezone", "language", "paused_until"),
+    *("source", "created_at", "confirmed_at", "left_at", "reason", "detail"),
+)
+
+
+def history(subscriber_id: int) -> Any:
+    """The query for a subscriber's sends, newest first."""
+    s = sends.c
+    return (
+        sa.select(s.kind, mailings.c.title, s.status, s.error, s.created_at, s.finished_at)
+        .outerjoin_from(sends, mailings, mailings.c.id == s.mailing_id)
+        .where(s.subscriber_id == subscriber_id)
+        .order_by(s.id.desc())
+    )
+
+
+def personal_data(row: Row) -> dict[str, Any]:
+    c = confirmations.c
+    asked = sa.select(c.created_at, c.source, c.cadence, c.topics).where(c.subscriber_id == row.id)
+    return {
+        **{name: getattr(row, name) for name in _FIELDS},
+        "requests": [request._asdict() for request in session.rows(asked)],
+        "emails": [send._asdict() for send in session.rows(history(row.id))],
+    }
+
+
+def _delete(rows: list[Row], reasons: dict[str, str]) -> None:
+    ids = [row.id for row in rows]
+    optouts.record(reasons)
+    for table in (sends, confirmations):
+        session.execute(table.delete().where(table.c.subscriber_id.in_(ids)))
+    session.execute(subscribers.delete().where(subscribers.c.id.in_(ids)))
+
+
+def erase(email: str) -> None:
+    """Delete a subscriber. Erasing is an opt-out too, so a keyed hash stays."""
+    if (row := records.lock(email)) is None:
+        return
+    _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
+    # The host's own finished mail keeps its row, whose key still refuses a repeat.
+    finished = sends.c.status.in_(("sent", "failed", "bounced", "cancelled"))
+    theirs = sends.update().where(finished, sends.c.lane == Lane.HOST, sends.c.recipient == email)
+    personal = ("recipient", "subject", "error", "reply", "outcomes", *outbox.CONTENT)
+    session.execute(theirs.values(erased=True, erase_from=None, **dict.fromkeys(personal)))
+    if row.status == "confirmed":
+        session.signal_after_commit(signals.on_unsubscribed, email=email)
+
+
+def purge(config: Config, limit: int) -> int:
+    """Delete up to `limit` subscribers who never confirmed, or who left long enough ago."""
+    now, s = clock.now(), subscribers.c
+
+    def idle(days: int, confirm_sent_by: datetime) -> sa.ColumnElement[bool]:
+        recent = sends.c.status.in_(outbox.UNSENT) | (sends.c.finished_at > confirm_sent_by)
+        confirming = sa.exists().where(
+            sends.c.subscriber_id == s.id, sends.c.kind == "confirm", recent
+        )
+        return sa.and_(s.idle_since <= now - timedelta(days=days), ~confirming)
+
+    pending_since = now - timedelta(days=config.keep_pending_days)
+    left = s.status == "unsubscribed"
+    due = sa.or_(
+        ~left & idle(config.keep_pending_days, pending_since),
+        left & idle(config.keep_unsubscribed_days, now - links.CONFIRM_LIFETIME),
+    )
+    soonest = timedelta(days=min(config.keep_pending_days, config.keep_unsubscribed_days))
+    query = sa.select(s.id, s.email, s.status, s.reason).where(s.idle_since <= now - soonest, due)
+    rows = session.locked(query.limit(limit))
+    if rows:
+        _delete(rows, {row.email: why for row in rows if (why := optouts.reason_of(row))})
+    return len(rows)

@@ -1,0 +1,52 @@
+"""When digests are due. A period is named by its first day, on the reader's calendar."""
+
+import calendar
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from ..config import Config, parsers
+
+
+def zone_of(name: str | None, config: Config) -> ZoneInfo:
+    return ZoneInfo(name if name and name in parsers.zone_names() else config.timezone)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cadence: str
+    zone: ZoneInfo
+    config: Config
+
+    def latest(self, now: datetime) -> tuple[date, datetime]:
+        """The last period whose digest has come due, and when it did."""
+        period = self._period_of(now.astimezone(self.zone).date())
+        while self._due(period) > now:
+            period = self._period_of(period - timedelta(days=1))
+        return period, self._due(period)
+
+    def next_after(self, now: datetime) -> datetime:
+        period = self._period_of(now.astimezone(self.zone).date())
+        while self._due(period) <= now:
+            days = {"daily": 1, "weekly": 7, "monthly": 31}[self.cadence]
+            period = self._period_of(period + timedelta(days=days))
+        return self._due(period)
+
+    def _period_of(self, day: date) -> date:
+        if self.cadence == "monthly":
+            return day.replace(day=1)
+        return day - timedelta(days=day.weekday() if self.cadence == "weekly" else 0)
+
+    def _due(self, period: date) -> datetime:
+        day = period
+        if self.cadence == "weekly":
+            day += timedelta(days=self.config.digest_weekday)
+        elif self.cadence == "monthly":
+            last = calendar.monthrange(period.year, period.month)[1]
+            day = day.replace(day=min(self.config.digest_monthday, last))
+        # An hour that a clock change repeats counts the first time; one that it skips, just after.
+        return datetime.combine(day, time(self.config.digest_hour), self.zone).astimezone(UTC)
+
+
+def schedule_for(cadence: str, zone: str | None, config: Config) -> Schedule:
+    return Schedule(cadence, zone_of(zone, config), config)

@@ -1,0 +1,92 @@
+"""Double opt-in. Asking changes nothing about a known subscriber; confirming does."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from .. import addresses, clock, state
+from ..store import facts, outbox, session
+from ..store.models import Lane, Row, confirmations
+from . import choices, lifecycle, records
+from .choices import Choices
+
+EMAILS_A_DAY = 3
+
+
+def _within_daily_limit(email: str) -> bool:
+    until = clock.now() + timedelta(days=1)
+    mailbox = addresses.without_tag(email)
+    return any(facts.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
+
+
+def request(email: str, wanted: Choices, source: str, lane: Lane = Lane.FORM) -> bool:
+    """Mail a confirmation or, to a confirmed address, a manage link. False if neither may go."""
+    if lifecycle.barred(email, records.find(email)) == "complaint":
+        return False
+    if lane is Lane.FORM and not _within_daily_limit(email):
+        return False
+    row = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    if row.status == "confirmed":
+        outbox.queue("manage", lane, email, subscriber_id=row.id)
+        return True
+    confirmation = session.insert(
+        confirmations,
+        subscriber_id=row.id,
+        status="open",
+        source=source,
+        created_at=clock.now(),
+        **asdict(wanted),
+    )
+    outbox.queue("confirm", lane, email, subscriber_id=row.id, confirmation_id=confirmation)
+    return True
+
+
+def request_manage_link(email: str) -> None:
+    row = records.find(email)
+    if _within_daily_limit(email) and row and row.status != "suppressed":
+        outbox.queue("manage", Lane.FORM, email, subscriber_id=row.id)
+
+
+def confirmation(row: Row, confirmation_id: int) -> Row | None:
+    query = sa.select(confirmations).filter_by(id=confirmation_id, subscriber_id=row.id)
+    return session.first(query)
+
+
+def confirm(email: str, confirmation_id: int) -> None:
+    number = outbox.lock_counter()
+    row = records.lock(email)
+    asked = row and confirmation(row, confirmation_id)
+    if not row or not asked or asked.status != "open":
+        return
+    session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
+    if row.status == "confirmed":
+        choices.apply(row, Choices.of(asked), number)
+    elif lifecycle.barred(email, row) != "complaint":
+        consent = {"confirmed_at": clock.now(), "source": asked.source}
+        lifecycle.join(row, Choices.of(asked), number, **consent)
+        if state.config().welcome:
+            outbox.queue("welcome", Lane.HOST, email, subscriber_id=row.id)
+
+
+def resubscribe(email: str) -> bool:
+    """For a reader who has proved that the address is theirs. False if it bounced or complained."""
+    number = outbox.lock_counter()
+    row = records.lock(email)
+    if row is None or lifecycle.barred(email, row) in ("bounce", "complaint"):
+        return False
+    if row.status != "confirmed":
+        lifecycle.join(row, Choices.of(row), number, confirmed_at=clock.now(), source="manage page")
+    return True
+
+
+def add_confirmed(email: str, wanted: Choices, source: str) -> bool:
+    """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
+    number = outbox.lock_counter()
+    if lifecycle.barred(email, records.find(email)):
+        return False
+    row = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    if row.status == "pending":
+        outbox.cancel_for(row.id, "confirm")
+        lifecycle.join(row, wanted, number, confirmed_at=clock.now(), source=source)
+    return row.status in ("pending", "confirmed")

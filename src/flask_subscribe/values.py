@@ -1,0 +1,119 @@
+"""The plain values that cross the public API."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from .errors import InvalidInput, SubscribeError
+
+DIGESTS = ("daily", "weekly", "monthly")
+CADENCES = ("each", *DIGESTS, "none")
+MAX_TOPIC_KEY = 200
+
+Action = Literal["suppress", "retry", "fail", "pause"]
+
+
+def topic_keys(keys: Sequence[str]) -> tuple[str, ...]:
+    """Check topic keys, and return them sorted and distinct."""
+    if isinstance(keys, str):
+        raise InvalidInput(f"topics is a list of keys, such as [{keys!r}], not a string.")
+    keys = list(keys)
+    for key in keys:
+        if not (isinstance(key, str) and key.isprintable() and 0 < len(key) <= MAX_TOPIC_KEY):
+            raise InvalidInput(
+                f"A topic key is a printable string of 1 to {MAX_TOPIC_KEY} characters,"
+                f" such as 'project:atlas', not {key!r:.80}."
+            )
+    return tuple(sorted(set(keys)))
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Something that a reader can follow."""
+
+    key: str
+    name: str
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        topic_keys([self.key])
+
+
+@dataclass(frozen=True)
+class Post:
+    """What the host tells us about a post. Mail has the full text only if `html` is given."""
+
+    id: object
+    title: str
+    url: str
+    published_at: date
+    _: KW_ONLY
+    excerpt: str | None = None
+    html: str | None = None
+    author: str | None = None
+    image: str | None = None
+    accent: str | None = None
+    topics: Sequence[str] = ()
+    notify: bool = True
+
+    def __post_init__(self) -> None:
+        if self.id is None:
+            raise InvalidInput(
+                "Post.id is None. Call db.session.flush() first, so that it has one."
+            )
+        if not isinstance(self.published_at, date):
+            raise InvalidInput(
+                f"Post.published_at must be a date or a datetime, not {self.published_at!r:.80}."
+            )
+        object.__setattr__(self, "topics", topic_keys(self.topics))
+
+
+@dataclass(frozen=True)
+class Subscriber:
+    """One address, as it stood when it was read."""
+
+    email: str
+    status: str
+    cadence: str
+    topics: list[str]
+    timezone: str | None
+    language: str | None
+    paused_until: datetime | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Send:
+    """One email, as it stood when it was read."""
+
+    id: int
+    kind: str
+    recipient: str
+    status: str
+    attempts: int
+    error: str | None
+    message_id: str | None
+
+
+@dataclass(frozen=True)
+class Message:
+    """What a transport is given: an envelope, and MIME bytes with CRLF line ends."""
+
+    id: str
+    sender: str
+    recipients: tuple[str, ...]
+    data: bytes
+
+
+class Refusal(SubscribeError):
+    """Raised by a transport to say why a message was not taken, and what to do about it."""
+
+    def __init__(self, action: Action, reason: str) -> None:
+        if action not in ("suppress", "retry", "fail", "pause"):
+            raise InvalidInput(f"A Refusal is suppress, retry, fail or pause, not {action!r}.")
+        super().__init__(reason)
+        self.action = action
+
+
+Transport = Callable[[Message], object]

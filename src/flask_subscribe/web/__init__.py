@@ -1,0 +1,14 @@
+"""Pages and endpoints. They parse input, call down, and present the result."""
+
+from flask import Flask
+
+from ..config import Config
+from . import confirm, form, hosts, inbox, manage, unsubscribe
+from .blueprint import blueprint
+
+__all__ = ["confirm", "form", "hosts", "inbox", "manage", "register", "unsubscribe"]
+
+
+def register(app: Flask) -> None:
+    app.register_blueprint(blueprint, url_prefix=Config(app).url_prefix)
+    app.add_template_global(form.subscribe_form)

@@ -1,0 +1,59 @@
+"""The page that a confirmation links to."""
+
+from flask import redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from .. import i18n
+from ..i18n import gettext as _
+from ..store import session
+from ..store.models import Row
+from ..subscribers import links, signup
+from ..subscribers.choices import Choices
+from . import choosing, form, guards, pages
+from .blueprint import blueprint
+from .tokens import open_link
+
+
+@blueprint.route("/confirm/<token>", methods=["GET", "POST"])
+def confirm(token: str) -> ResponseReturnValue:
+    link = open_link(token, "confirm")
+    reader = link.subscriber
+    asked = signup.confirmation(reader, link.confirmation_id)
+    if asked is None or asked.status != "open":
+        return _spent(link, used=asked is not None and asked.status == "used")
+    i18n.speak(asked.language or i18n.language())
+    if link.expired:
+        return _expired(reader, asked)
+    if request.method != "POST":
+        subscribed = reader.status == "confirmed"
+        sentence = choosing.sentence(Choices.of(asked))
+        return pages.page(
+            "pages/confirm.html", email=reader.email, sentence=sentence, subscribed=subscribed
+        )
+    with session.transaction():
+        signup.confirm(reader.email, asked.id)
+    return _spent(open_link(token, "confirm"), used=True)
+
+
+def _spent(link: links.Link, used: bool) -> ResponseReturnValue:
+    reader = link.subscriber
+    if reader.status != "confirmed" or not (used or link.expired):
+        message = _("It was cancelled, or it has run out. You can subscribe again at any time.")
+        return pages.notice(_("This link no longer works"), message, 410, offer_form=True)
+    manage_url = url_for(".manage")
+    if not link.expired:
+        token = links.sign("manage", reader.id, reader.secret)
+        manage_url = url_for(".manage_link", token=token, done="confirmed")
+        if request.method == "POST":
+            return redirect(manage_url, 303)
+    message = _("Your subscription is confirmed. There is nothing more to do.")
+    return pages.notice(_("You are subscribed"), message, manage_url=manage_url)
+
+
+def _expired(reader: Row, asked: Row) -> ResponseReturnValue:
+    if request.method != "POST" or request.form.get("action") != "link":
+        return pages.page("pages/expired.html", 410)
+    if guards.admit(request.form, captcha=False):
+        with session.transaction():
+            signup.request(reader.email, Choices.of(asked), asked.source)
+    return form.mailed(_("We have sent you a fresh link."))

@@ -1,0 +1,109 @@
+"""What stands between a stranger and an email: the limit per IP address, the honeypot, a captcha."""
+
+from collections.abc import Mapping
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from flask import Flask, request
+from flask_limiter import Limiter, RateLimitExceeded
+from flask_wtf.csrf import validate_csrf
+from wtforms import ValidationError
+
+from .. import state
+from ..config import Config
+from ..i18n import gettext as _
+from .pages import Refused
+
+PER_ADDRESS = "5/hour"
+HONEYPOT = "website"
+_INSIDE = [
+    ip_network(network)
+    for network in (
+        *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16"),
+        *("127.0.0.0/8", "::1/128", "fc00::/7", "fe80::/10"),
+    )
+]
+
+
+def _parse(text: str | None) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address((text or "").strip())
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def visitor() -> IPv4Address | IPv6Address | None:
+    """None when all that we can see is a proxy."""
+    peer = _parse(request.remote_addr)
+    forwarded = request.headers.get("X-Forwarded-For")
+    if peer is None or forwarded is None or _parse(forwarded.split(",")[0]) == peer:
+        return peer
+    return None if any(peer in network for network in _INSIDE) else peer
+
+
+def _allowance() -> str:
+    address = visitor()
+    return str(
+        ip_network((int(address), 64), False) if isinstance(address, IPv6Address) else address
+    )
+
+
+def _limiter(app_state: state.State) -> Limiter:
+    """On a Flask object of its own: on the host's it would read and change the host's limits."""
+    config = Config(app_state.app)
+    url = config.redis_url or "memory://"
+    return Limiter(
+        _allowance,
+        app=Flask(__name__),
+        storage_uri=url.replace("unix:", "redis+unix:", 1) if url.startswith("unix:") else url,
+        storage_options={"socket_timeout": 0.3, "socket_connect_timeout": 0.3},  # type: ignore[dict-item]
+        in_memory_fallback_enabled=True,
+        strategy="moving-window",
+        key_prefix=config.queue,
+    )
+
+
+def _explain_proxy(_app_state: state.State) -> None:
+    state.log.warning(
+        "A proxy hides visitors' addresses, so the limit per IP address is off. To turn it on:"
+        " app.wsgi_app = werkzeug.middleware.proxy_fix.ProxyFix(app.wsgi_app, x_for=1)"
+    )
+
+
+def admit(fields: Mapping[str, object], *, captcha: bool = True) -> bool:
+    """For a request that would cause an email. False means: say the usual, and do nothing."""
+    app_state = state.current()
+    if visitor() is None:
+        app_state.keep(_explain_proxy)
+    else:
+        try:
+            with app_state.keep(_limiter).shared_limit(PER_ADDRESS, scope="form"):
+                pass
+        except RateLimitExceeded:
+            raise Refused(429, _("Too many tries"), _("Please try again in an hour.")) from None
+    verify = app_state.hooks.captcha_verifier
+    if captcha and verify and not verify():
+        raise Refused(
+            400,
+            _("The check failed"),
+            _("We could not tell that you are a person. Please try again."),
+        )
+    return not fields.get(HONEYPOT)
+
+
+def require_csrf_token() -> None:
+    try:
+        validate_csrf(request.form.get("csrf_token"))
+    except (ValidationError, TypeError, UnicodeError):
+        raise Refused(
+            400, _("This page has expired"), _("Go back, reload it and try again.")
+        ) from None
+
+
+def source() -> str:
+    """For the consent record."""
+    page = "".join(filter(str.isprintable, (request.referrer or "")[:300].partition("?")[0]))
+    if f"{state.config().url_prefix}/" in page:
+        page = ""  # it may hold a token
+    parts = ("form", page and f"on {page[:130]}", f"from {visitor()}" if visitor() else "")
+    return " ".join(filter(None, parts))[:200]

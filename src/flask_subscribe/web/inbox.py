@@ -1,0 +1,47 @@
+"""The local inbox. It exists only in debug and testing, and only while there is no relay."""
+
+import email.policy
+from email.message import EmailMessage
+
+import sqlalchemy as sa
+from flask import Response, abort, request
+
+from .. import state
+from ..delivery.routes import routes
+from ..store import session
+from ..store.models import inbox as table
+from . import frames, pages
+from .blueprint import blueprint
+
+SHOWN = 30
+
+
+def exists() -> bool:
+    config = state.config()
+    return config.developing and any(route.local for route in routes(config))
+
+
+def _parse(data: bytes) -> EmailMessage:
+    return email.message_from_bytes(data, policy=email.policy.default)
+
+
+@blueprint.get("/inbox")
+def inbox() -> Response:
+    if not exists():
+        abort(404)
+    rows = session.rows(sa.select(table).order_by(table.c.id.desc()).limit(SHOWN))
+    messages = [{**row._asdict(), "subject": _parse(row.data)["Subject"]} for row in rows]
+    wanted = request.args.get("open", type=int)
+    opened = next((m for m in messages if m["id"] == wanted), messages[0] if messages else None)
+    return Response(pages.fragment("admin/inbox.html", messages=messages, opened=opened))
+
+
+@blueprint.get("/inbox/<int(max=2147483647):number>")
+@frames.framed
+def inbox_message(number: int) -> Response:
+    data = session.scalar(sa.select(table.c.data).filter_by(id=number)) if exists() else None
+    if data is None:
+        abort(404)
+    part = _parse(data).get_body(("plain",) if "text" in request.args else ("html", "plain"))
+    assert part
+    return frames.frame(part.get_content(), as_text=part.get_content_subtype() == "plain")

@@ -1,0 +1,214 @@
+"""The manage page, reached by a mailed link or by being signed in."""
+
+import json
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+
+from flask import Response, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
+
+from .. import addresses, clock, i18n, state
+from ..config import parsers
+from ..errors import InvalidAddress, InvalidInput
+from ..i18n import gettext as _
+from ..store import session
+from ..store.columns import storable
+from ..store.models import Row
+from ..subscribers import choices, lifecycle, privacy, records, signup
+from ..subscribers.choices import Choices
+from ..subscribers.schedule import zone_of
+from . import choosing, form, guards, pages
+from .blueprint import blueprint
+from .choosing import Mistake
+from .tokens import open_link
+
+LONGEST_PAUSE = timedelta(days=2 * 366)
+
+
+@blueprint.route("/manage/<token>", methods=["GET", "POST"])
+def manage_link(token: str) -> ResponseReturnValue:
+    link = open_link(token, "manage", "preferences")
+    if not link.expired:
+        return Manage(link.subscriber, proven=link.purpose == "manage").answer()
+    if request.method == "POST" and request.form.get("action") == "link":
+        return _mail_link(link.subscriber.email, captcha=False)
+    return pages.page("pages/expired.html", 410)
+
+
+@blueprint.route("/manage", methods=["GET", "POST"])
+def manage() -> ResponseReturnValue:
+    if email := _signed_in():
+        if request.method == "POST":
+            guards.require_csrf_token()
+        if (reader := records.find(email)) is None:
+            return form.show(email)
+        i18n.speak(reader.language or i18n.language())
+        return Manage(reader, proven=True, csrf=generate_csrf()).answer()
+    if request.method != "POST":
+        return pages.page("pages/link.html", email="", mistake=None)
+    typed = storable(request.form.get("email", "")[:1000])
+    try:
+        return _mail_link(form.address(typed), captcha=True)
+    except Mistake as mistake:
+        return pages.page("pages/link.html", 400, email=typed, mistake=mistake)
+
+
+def _signed_in() -> str | None:
+    loader = state.current().hooks.reader_loader
+    try:
+        return addresses.normalize(email) if loader and (email := loader()) else None
+    except InvalidAddress:
+        return None
+
+
+def _mail_link(email: str, captcha: bool) -> Response:
+    if guards.admit(request.form, captcha=captcha):
+        with session.transaction():
+            signup.request_manage_link(email)
+    return form.mailed(_("If that address has a subscription, we have sent it a link."))
+
+
+class Manage:
+    """`proven` is False for the link in bulk mail, which may have been forwarded to anybody."""
+
+    def __init__(self, reader: Row, *, proven: bool, csrf: str | None = None) -> None:
+        self._reader, self._email, self._proven, self._csrf = reader, reader.email, proven, csrf
+        self._zone = zone_of(reader.timezone, state.config())
+        self._today = clock.now().astimezone(self._zone).date()
+        self._cadences = choices.offered_cadences(reader.cadence)
+        self._topics = choosing.topics_on_offer(reader.topics)
+
+    def answer(self) -> ResponseReturnValue:
+        if request.method != "POST":
+            return self._show(Choices.of(self._reader))
+        actions: dict[str, Callable[[], ResponseReturnValue]] = {
+            "save": self._save,
+            "pause": self._pause,
+            "resume": self._resume,
+            "unsubscribe": self._unsubscribe,
+            "resubscribe": self._resubscribe,
+            "link": lambda: _mail_link(self._email, captcha=False),
+        }
+        if self._proven:
+            actions |= {"download": self._download, "erase": self._erase}
+        if (action := request.form.get("action", "save")) not in actions:
+            raise pages.Refused(
+                403,
+                _("This link cannot do that"),
+                _("Ask for a link of your own on the previous page."),
+            )
+        try:
+            return actions[action]()
+        except Mistake as mistake:
+            typed = Choices.of(self._reader)
+            if action == "save":
+                keys = tuple(request.form.getlist("topics"))
+                typed = Choices(
+                    request.form.get("cadence", ""), keys, typed.timezone, typed.language
+                )
+            return self._show(typed, mistake)
+
+    def _show(self, chosen: Choices, mistake: Mistake | None = None) -> Response:
+        reader = self._reader
+        paused = reader.paused_until and reader.paused_until > clock.now()
+        return pages.page(
+            "pages/manage.html",
+            400 if mistake else 200,
+            email=self._email if self._proven else addresses.mask(self._email),
+            state=reader.reason if reader.status == "suppressed" else reader.status,
+            paused_until=paused
+            and i18n.long_date(reader.paused_until.astimezone(self._zone).date()),
+            choices=choosing.fields(chosen, self._cadences, self._topics),
+            timezone=reader.timezone,
+            timezones=sorted({*_places(), *filter(None, [reader.timezone])}),
+            site_timezone=state.config().timezone,
+            language=i18n.language(),
+            languages=i18n.languages(),
+            pause_from=self._today + timedelta(days=1),
+            proven=self._proven,
+            csrf=self._csrf,
+            done=request.args.get("done"),
+            mistake=mistake,
+        )
+
+    def _done(self, what: str) -> ResponseReturnValue:
+        return redirect(url_for(str(request.endpoint), **(request.view_args or {}), done=what), 303)
+
+    def _save(self) -> ResponseReturnValue:
+        fields = request.form
+        cadence, keys = fields.get("cadence"), fields.getlist("topics")
+        choosing.check(cadence, keys, self._cadences, self._topics)
+        local = {"timezone": fields.get("timezone"), "language": fields.get("language")}
+        try:
+            with session.transaction():
+                choices.change(self._email, cadence=cadence, topics=keys, **local)
+        except InvalidInput:
+            raise Mistake(
+                "timezone", _("Choose a time zone and a language from the lists.")
+            ) from None
+        return self._done("saved")
+
+    def _pause(self) -> ResponseReturnValue:
+        try:
+            day = date.fromisoformat(request.form.get("until", ""))
+        except ValueError:
+            day = self._today
+        if not self._today < day <= self._today + LONGEST_PAUSE:
+            raise Mistake("until", _("Choose a date within the next two years."))
+        with session.transaction():
+            choices.pause(self._email, datetime.combine(day, time(), self._zone))
+        return self._done("paused")
+
+    def _resume(self) -> ResponseReturnValue:
+        with session.transaction():
+            choices.pause(self._email, None)
+        return self._done("resumed")
+
+    def _unsubscribe(self) -> ResponseReturnValue:
+        with session.transaction():
+            lifecycle.unsubscribe(self._email, by="reader")
+        return self._done("unsubscribed")
+
+    def _resubscribe(self) -> ResponseReturnValue:
+        if self._proven and self._reader.status != "suppressed":
+            with session.transaction():
+                back = signup.resubscribe(self._email)
+            if back:
+                return self._done("confirmed")
+        if guards.admit(request.form, captcha=False):
+            with session.transaction():
+                signup.request(self._email, Choices.of(self._reader), "manage page")
+        return form.mailed(
+            _(
+                "We have sent you a link. Open it to finish. If it does not come, look in your spam folder."
+            )
+        )
+
+    def _download(self) -> Response:
+        data = json.dumps(privacy.personal_data(self._reader), indent=2, default=datetime.isoformat)
+        headers = {"Content-Disposition": "attachment; filename=subscription.json"}
+        return Response(data, mimetype="application/json", headers=headers)
+
+    def _erase(self) -> Response:
+        with session.transaction():
+            privacy.erase(self._email)
+        message = _("Your address and your choices are deleted. You will get no more posts.")
+        return pages.notice(_("Your data is erased"), message)
+
+
+def _places() -> list[str]:
+    """Zones named for a place, which leaves out abbreviations and offsets."""
+    areas = (
+        "Africa/",
+        "America/",
+        "Antarctica/",
+        "Asia/",
+        "Atlantic/",
+        "Australia/",
+        "Europe/",
+        "Indian/",
+        "Pacific/",
+        "UTC",
+    )
+    return [name for name in parsers.zone_names() if name.startswith(areas)]

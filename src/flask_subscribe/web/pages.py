@@ -1,0 +1,147 @@
+"""Rendering pages, and answering when something is wrong."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from flask import Response, current_app, jsonify, render_template, request
+from markupsafe import Markup
+from werkzeug.exceptions import HTTPException
+
+from .. import i18n, state
+from ..emails import templates
+from ..emails.palette import palettes
+from ..errors import ConfigError, SchemaError
+from ..i18n import gettext as _
+from . import hosts
+from .blueprint import blueprint
+
+
+class Refused(Exception):
+    """Ends a request with a page that says why."""
+
+    def __init__(self, status: int, title: str, message: str) -> None:
+        self.status, self.title, self.message = status, title, message
+
+
+def visitor_language() -> str:
+    if code := hosts.babel_language():
+        return i18n.closest(code) or state.config().language
+    accepted = (i18n.closest(code) for code, quality in request.accept_languages if quality)
+    return next(filter(None, accepted), state.config().language)
+
+
+def _environment(_app_state: state.State) -> jinja2.Environment:
+    app = current_app
+    # Without a cache, a template that the host adds while developing is seen at once.
+    reloading = app.debug or app.config["TEMPLATES_AUTO_RELOAD"]
+    return templates.environment(
+        templates.Loader(),
+        cache_size=0 if reloading else 400,
+        finalize=lambda value: "" if value is None else value,
+    )
+
+
+def fragment(name: str, **variables: Any) -> Markup:
+    template = state.current().keep(_environment).get_template(f"subscribe/{name}")
+    site = {"name": state.config().site_name, "url": f"{request.script_root}/"}
+    return Markup(template.render({**variables, "site": site, **i18n.html_language()}))
+
+
+def _in_host(title: str, content: str) -> Markup:
+    """The host's base is rendered by the host's own Jinja, where none of our names can reach it."""
+    base, _hash, block = str(state.config().base_template).partition("#")
+    frame = current_app.jinja_env.from_string(
+        "{% extends subscribe_base %}{% block title %}{{ subscribe_title }}{% endblock %}"
+        f"{{% block {block or 'content'} %}}{{{{ subscribe_content }}}}{{% endblock %}}"
+    )
+    parts = {"subscribe_title": Markup(title), "subscribe_content": Markup(content)}
+    return Markup(render_template(frame, subscribe_base=base, **parts))
+
+
+def page(name: str, status: int = 200, /, **variables: Any) -> Response:
+    context: dict[str, Any] = {}
+    current_app.update_template_context(context)  # for a host's overrides
+    context |= {**variables, "in_host": state.config().base_template and _in_host}
+    for shadowed in ("_", "gettext", "ngettext"):
+        context.pop(shadowed, None)
+    response = Response(fragment(name, **context), status)
+    response.vary.add("Accept-Language")
+    return response
+
+
+def notice(title: str, message: str, status: int = 200, **variables: Any) -> Response:
+    if wants_json():
+        response = jsonify(ok=status < 400, title=title, message=message)
+        response.status_code = status
+        return response
+    return page("pages/notice.html", status, title=title, message=message, **variables)
+
+
+def wants_json() -> bool:
+    best = request.accept_mimetypes.best_match(["text/html", "application/json"])
+    return request.is_json or best == "application/json"
+
+
+def unknown_link() -> Refused:
+    return Refused(
+        404,
+        _("This link belongs to no subscription"),
+        _("It may be incomplete, or the subscription may have been deleted."),
+    )
+
+
+@blueprint.errorhandler(Refused)
+def _refused(error: Refused) -> Response:
+    return notice(error.title, error.message, error.status, offer_form=error.status == 404)
+
+
+@blueprint.errorhandler(ConfigError)
+@blueprint.errorhandler(SchemaError)
+def _not_set_up(error: Exception) -> Response:
+    state.log.error("%s", error)
+    message = str(error) if state.config().developing else _("Please try again later.")
+    return notice(_("Subscriptions are not available right now"), message, 503)
+
+
+@blueprint.errorhandler(413)
+def _too_large(_error: HTTPException) -> Response:
+    message = _("It was larger than we accept. Go back, shorten it and try again.")
+    return notice(_("That form was too large"), message, 413)
+
+
+@blueprint.before_request
+def _choose_language() -> None:
+    if request.endpoint not in ("subscribe.static", "subscribe.stylesheet"):
+        i18n.speak(visitor_language())
+
+
+@blueprint.teardown_request
+def _forget_language(_error: BaseException | None) -> None:
+    i18n.speak(None)
+
+
+@blueprint.after_request
+def _keep_private(response: Response) -> Response:
+    public = ("subscribe.form", "subscribe.static", "subscribe.stylesheet")
+    if request.endpoint not in public or request.method == "POST":
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["X-Robots-Tag"] = "noindex, nofollow"
+        # Not no-referrer: on HTTPS, CSRFProtect wants a Referer from the host's own forms.
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers.setdefault("X-Frame-Options", "SAMEORIGIN")
+    return response
+
+
+@blueprint.get("/subscribe.css")
+def stylesheet() -> Response:
+    """The static sheet, with the accent from the settings as its default."""
+    light, dark = palettes({"accent": palettes(state.config().colors)[0].accent})
+    colors = {"accent": light.accent, "on-accent": light.on_accent}
+    colors |= {"link": light.link, "dark-link": dark.link}
+    defaults = "".join(f"--subscribe-site-{name}:{value};" for name, value in colors.items())
+    rules = Path(str(blueprint.static_folder), "subscribe.css").read_text("utf-8")
+    response = Response(f"{rules}\n.subscribe{{{defaults}}}\n", mimetype="text/css")
+    response.cache_control.max_age = 0 if state.config().developing else 3600
+    response.add_etag()
+    return response.make_conditional(request)  # type: ignore[return-value]

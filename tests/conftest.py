@@ -1,0 +1,137 @@
+import os
+from contextlib import ExitStack, contextmanager
+
+import hypothesis
+import pytest
+from support import servers
+from support.blog import SETTINGS, Blog, Clock
+from support.browser import chromium, serving
+from support.relay import Relay
+
+from flask_subscribe import clock
+
+DATABASES = ("sqlite", "postgres", "mariadb")
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "every_database: run on SQLite, PostgreSQL and MariaDB")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("every_database"):
+        metafunc.parametrize("database", DATABASES, indirect=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report
+
+
+@contextmanager
+def or_skip(manager):
+    with ExitStack() as stack:
+        try:
+            resource = stack.enter_context(manager)
+        except servers.Missing as missing:
+            pytest.skip(str(missing))
+        yield resource
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with or_skip(servers.Postgres.running()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with or_skip(servers.MariaDB.running()) as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with or_skip(servers.RedisServer.running()) as server:
+        yield server
+
+
+@pytest.fixture
+def database(request, tmp_path):
+    kind = getattr(request, "param", "sqlite")
+    if kind == "sqlite":
+        return f"sqlite:///{tmp_path}/blog.sqlite"
+    return request.getfixturevalue(kind).new_database()
+
+
+@pytest.fixture
+def relay():
+    server = Relay()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def time(monkeypatch):
+    monkeypatch.setattr(clock, "now", Clock())
+    return clock.now
+
+
+@pytest.fixture
+def make_blog(database, relay, tmp_path):
+    """Takes settings without their prefix: `make_blog(budget="20/hour")`."""
+    blogs = []
+
+    def make(config=None, before=None, create=True, **settings):
+        config = {
+            **SETTINGS,
+            "SQLALCHEMY_DATABASE_URI": database,
+            "SUBSCRIBE_SMTP_URL": relay.url,
+            **(config or {}),
+        }
+        config |= {f"SUBSCRIBE_{name.upper()}": value for name, value in settings.items()}
+        blogs.append(Blog(config, tmp_path, before, create))
+        return blogs[-1]
+
+    yield make
+    for blog in blogs:
+        blog.close()
+
+
+@pytest.fixture
+def blog(make_blog, time):
+    return make_blog()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with or_skip(chromium()) as instance:
+        yield instance
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(app, path)` serves an app on loopback, and opens a page of it."""
+    with ExitStack() as stack:
+
+        def open_page(app, path="/", port=0, **options):
+            context = browser.new_context(
+                base_url=stack.enter_context(serving(app, port)), **options
+            )
+            stack.callback(context.close)
+            page = context.new_page()
+            page.goto(path)
+            return page
+
+        yield open_page

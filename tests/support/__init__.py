@@ -1,0 +1,1 @@
+"""Throwaway servers and the blog that the tests drive."""

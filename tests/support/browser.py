@@ -1,0 +1,41 @@
+"""Chromium, and a web server for it to visit."""
+
+import threading
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
+
+from .servers import program
+
+expect.set_options(timeout=20_000)
+
+
+@contextmanager
+def chromium():
+    path = program("chromium", "chromium")
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=[only_loopback])
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def serving(app, port=0):
+    server = make_server("127.0.0.1", port, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+
+
+def violations(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
+    return [(v["id"], [node["html"] for node in v["nodes"]]) for v in found.response["violations"]]
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

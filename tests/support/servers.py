@@ -1,0 +1,197 @@
+"""Real servers on loopback, started for the tests and the benchmark."""
+
+import glob
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from redis import Redis
+
+ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+_HERE = Path(__file__).resolve().parents[2]
+_ELSEWHERE = [
+    *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True),
+    "/usr/sbin",
+    str(_HERE / ".tools/usr/sbin"),
+]
+
+
+class Missing(Exception):
+    pass
+
+
+def program(name, package):
+    path = shutil.which(name, path=os.pathsep.join([*_ELSEWHERE, os.environ["PATH"]]))
+    if path is None:
+        raise Missing(f"{name} is missing. Install it with: apt-get install {package}")
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(check, what="the condition", seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what}.")
+        time.sleep(0.02)
+    return result
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    """A process with a port and a folder of its own."""
+
+    user = None
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        self.port, self.process = free_port(), None
+        self.folder = Path(tempfile.mkdtemp(prefix="flask-subscribe-"))
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def prepare(self):
+        pass
+
+    def _options(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        return {"user": self.user, "cwd": self.folder, **quiet}
+
+    def start(self):
+        self.process = subprocess.Popen(self.command(), **self._options())
+        wait_until(self.ready, type(self).__name__)
+
+    def ready(self):
+        return listening(self.port)
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(signal.SIGCONT)
+            self.process.send_signal(self.stop_signal)
+            self.process.wait(60)
+
+    @classmethod
+    @contextmanager
+    def running(cls, *arguments, **options):
+        server = cls(*arguments, **options)
+        try:
+            server.prepare()
+            server.start()
+            yield server
+        finally:
+            server.stop()
+            shutil.rmtree(server.folder)
+
+
+class RedisServer(Server):
+    def command(self):
+        binary = program("redis-server", "redis-server")
+        return [binary, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    @property
+    def client(self):
+        return Redis.from_url(self.url)
+
+
+class Database(Server):
+    user = "nobody" if ROOT else None  # neither server runs as root
+    made = 0
+
+    def run(self, statement):
+        engine = sa.create_engine(
+            self.url(self.home), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+        )
+        with engine.connect() as connection:
+            connection.exec_driver_sql(statement)
+
+    def ready(self):
+        try:
+            self.run("SELECT 1")
+        except sa.exc.OperationalError:
+            return False
+        return True
+
+    def new_database(self):
+        self.made += 1
+        self.run(f"CREATE DATABASE blog{self.made}")
+        return self.url(f"blog{self.made}")
+
+
+class Postgres(Database):
+    home = "postgres"
+    stop_signal = signal.SIGINT
+
+    def __init__(self, durable=False):
+        super().__init__()
+        self.durable = durable
+
+    def url(self, name):
+        return f"postgresql+psycopg://test@127.0.0.1:{self.port}/{name}"
+
+    def prepare(self):
+        options = [
+            "-D",
+            "data",
+            "-U",
+            "test",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "--no-sync",
+        ]
+        subprocess.run([program("initdb", "postgresql"), *options], check=True, **self._options())
+
+    def command(self):
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", str(self.folder)]
+        return [program("postgres", "postgresql"), *options, *([] if self.durable else ["-F"])]
+
+
+class MariaDB(Database):
+    home = "mysql"
+
+    def url(self, name):
+        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
+
+    def _shared(self):
+        return ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=8M"]
+
+    def prepare(self):
+        install = [program("mariadb-install-db", "mariadb-server"), *self._shared()]
+        subprocess.run(
+            [*install, "--auth-root-authentication-method=normal"], check=True, **self._options()
+        )
+
+    def command(self):
+        network = [
+            "--bind-address=127.0.0.1",
+            f"--port={self.port}",
+            f"--socket={self.folder}/socket",
+        ]
+        return [
+            program("mariadbd", "mariadb-server"),
+            *self._shared(),
+            *network,
+            "--innodb-flush-log-at-trx-commit=0",
+        ]

@@ -1,0 +1,108 @@
+"""Rolling windows, the pace of bulk mail, and who goes first."""
+
+from datetime import timedelta
+
+import pytest
+from support.checks import busiest
+
+
+def flood(blog, count):
+    for number in range(count):
+        blog.submit(f"stranger{number}@example.org")
+
+
+@pytest.mark.every_database
+def test_a_confirmation_overtakes_a_mailing_of_8000(make_blog, relay, time):
+    blog = make_blog(budget="20/hour")
+    blog.add_many(8000)
+    blog.publish()
+    blog.run(time, every=2, minutes=70)
+    blog.submit("new@example.com")
+    blog.tick()
+    assert relay.mail[-1].recipients == ("new@example.com",)
+    assert "takes 3 weeks" in blog.cli("status").output
+
+
+@pytest.mark.parametrize(("limit", "share"), [(20, 18), (100, 90), (500, 450)])
+def test_a_tick_a_minute_uses_bulks_whole_share(make_blog, relay, time, limit, share):
+    blog = make_blog(budget=f"{limit}/hour")
+    blog.add_many(2 * limit)
+    blog.publish()
+    for _ in range(120):
+        blog.tick(seconds=0.9)
+        time.advance(minutes=1)
+    assert 2 * share - 1 <= len(relay.mail) <= 2 * share
+    assert busiest(relay, hours=1) == share
+    assert busiest(relay, minutes=10) <= share / 6 + share / 60 + 2
+
+
+@pytest.mark.every_database
+def test_several_windows_hold_at_once_and_across_restarts(make_blog, relay, time):
+    budget = "3/minute; 30/hour; 50/day"
+    blog = make_blog(budget=budget)
+    for number in range(60):
+        blog.call("send_email", f"r{number}@example.com", subject="Hi", text="Hi")
+    blog.run(time, every=1, minutes=15)
+    make_blog(budget=budget).run(time, every=7, hours=2)
+    assert [busiest(relay, **{span: 1}) for span in ("minutes", "hours", "days")] == [3, 30, 50]
+
+
+def test_a_changed_budget_applies_at_once(make_blog, relay, time):
+    blog = make_blog(budget="2/day")
+    blog.add_many(20)
+    blog.publish()
+    blog.tick()
+    blog.app.config["SUBSCRIBE_BUDGET"] = "400/hour"
+    time.advance(minutes=1)
+    blog.tick()
+    assert len(relay.mail) == 7
+
+
+def test_the_form_takes_half_while_bulk_waits_and_never_the_last_slot(make_blog, relay, time):
+    blog = make_blog(budget="20/hour")
+    blog.add_many(50)
+    blog.publish()
+    flood(blog, 40)
+    blog.run(time, every=1, minutes=59)
+    assert sum("stranger" in address for address in relay.copies) == 10
+    assert len(relay.mail) == 18
+    blog.withdraw()
+    blog.tick()
+    assert len(relay.mail) == 19
+    blog.call("send_email", "customer@example.com", subject="Reset", text="Link")
+    blog.tick()
+    assert relay.mail[19].recipients == ("customer@example.com",)
+
+
+def test_form_mail_expires_unsent_after_a_day(make_blog, relay, time):
+    blog = make_blog(budget="3/day")
+    flood(blog, 4)
+    blog.run(time, every=720, days=2)
+    assert [send.status for send in blog.sends()] == ["sent", "sent", "cancelled", "cancelled"]
+
+
+def test_refused_attempts_are_charged_and_a_relay_that_is_down_is_not(make_blog, relay, time):
+    blog = make_blog(budget="3/hour")
+    for number in range(5):
+        blog.call("send_email", f"r{number}@example.com", subject="Hi", text="Hi")
+    relay.refuse("connect", "554 Go away")
+    blog.run(time, every=1, minutes=5)
+    relay.refuse("rcpt", "550 Rejected")
+    blog.run(time, every=5, minutes=30)
+    assert [send.status for send in blog.sends()].count("failed") == 3
+
+
+def test_a_tick_waits_out_short_gaps(make_blog, relay):
+    blog = make_blog(budget="10/second")
+    readers = blog.add_many(25)
+    blog.publish()
+    assert blog.cli("tick").output == "25 sent.\n"
+    assert relay.copies == dict.fromkeys(readers, 1)
+    assert busiest(relay, seconds=1) <= 10
+
+
+def test_a_tick_says_when_the_budget_has_room_again(make_blog, time):
+    blog = make_blog(budget="20/hour")
+    blog.add_many(3)
+    blog.publish()
+    assert blog.tick().ready_at == time() + timedelta(seconds=140)

@@ -1,0 +1,107 @@
+"""The whole trip on the demo blog, in a browser, with an RQ worker and a real relay."""
+
+import os
+import subprocess
+import sys
+
+import httpx
+import pytest
+from demo_blog import create_app
+from playwright.sync_api import expect
+from support.blog import TESTS
+from support.browser import violations
+from support.servers import free_port, wait_until
+
+READER = "reader@example.com"
+
+
+@pytest.fixture
+def worker():
+    running = []
+
+    def start(config):
+        environment = {**os.environ, **{f"FLASK_{key}": value for key, value in config.items()}}
+        command = [
+            "flask",
+            "--app",
+            str(TESTS.parent / "examples/demo_blog"),
+            "subscribe",
+            "worker",
+        ]
+        running.append(subprocess.Popen([sys.executable, "-m", *command], env=environment))
+
+    yield start
+    for process in running:
+        process.terminate()
+        process.wait(30)
+
+
+def publish(page, title, button="Publish"):
+    page.goto("/editor/new")
+    page.get_by_label("Title").fill(title)
+    page.get_by_label("Text").fill("Some *sample* words.")
+    page.get_by_role("button", name=button, exact=True).click()
+    expect(page.get_by_role("link", name=title)).to_be_visible()
+
+
+def test_the_whole_trip(visit, worker, relay, redis, database):
+    port = free_port()
+    config = {
+        "SQLALCHEMY_DATABASE_URI": database,
+        "SUBSCRIBE_BASE_URL": f"http://127.0.0.1:{port}",
+        "SUBSCRIBE_SMTP_URL": relay.url,
+        "SUBSCRIBE_REDIS_URL": redis.url,
+        "SUBSCRIBE_BUDGET": "unlimited",
+    }
+    page = visit(create_app(config), port=port)
+    worker(config)
+
+    def mail(subject, to=READER):
+        return wait_until(lambda: [m for m in relay.to(to) if subject in m.subject], subject)[0]
+
+    for email in (READER, "stays@example.com"):
+        page.goto("/")
+        page.locator("footer").get_by_label("Email address").fill(email)
+        page.locator("footer").get_by_role("button", name="Subscribe").click()
+        expect(page.locator("footer")).to_contain_text("Check your inbox")
+        page.goto(mail("Confirm", email).link("/confirm/"))
+        page.get_by_role("button", name="Confirm my subscription").click()
+        expect(page.get_by_text("You are subscribed.")).to_be_visible()
+    assert page.context.cookies() == []
+    mail("Welcome")
+
+    page.goto("/login")
+    page.get_by_label("Password").fill("demo")
+    page.get_by_role("button", name="Sign in").click()
+    assert "Open the editor" in mail("signed in", "owner@blog.example").text
+    publish(page, "A draft", "Save as draft")
+    publish(page, "First light")
+    post = mail("First light")
+    assert "<em>sample</em>" in post.html
+
+    one_click = post.message["List-Unsubscribe"].strip("<>")
+    assert (
+        httpx.post(one_click, data={"List-Unsubscribe": "One-Click"}, trust_env=False).status_code
+        == 200
+    )
+    publish(page, "Second wind")
+    mail("Second wind", "stays@example.com")
+    assert [m.subject for m in relay.to(READER)][2:] == ["First light"]
+
+
+def test_the_demos_pages(visit, database):
+    app = create_app({"SQLALCHEMY_DATABASE_URI": database, "TESTING": True})
+    page = visit(app)
+    for path, forms in {
+        "/": 1,
+        "/posts/1": 2,
+        "/projects/atlas": 2,
+        "/authors/a": 2,
+        "/privacy": 1,
+    }.items():
+        page.goto(path)
+        assert page.locator("form.subscribe").count() == forms
+        assert violations(page) == []
+    expect(page.get_by_role("heading", name="Subscribers")).to_be_visible()
+    for path in ("/sitemap.xml", "/llms.txt"):
+        assert "/subscribe" in app.test_client().get(path).text

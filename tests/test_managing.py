@@ -1,0 +1,233 @@
+"""Unsubscribing, the manage page, and what each kind of link may do."""
+
+import pytest
+from flask import session
+
+READER = "reader@example.com"
+
+
+@pytest.fixture
+def links(blog, relay):
+    blog.add(topics=["atlas"])
+    blog.submit()
+    blog.publish(topics=["atlas"])
+    blog.tick()
+    asked_for, post = relay.mail
+    relay.accepted.clear()
+    return {
+        "manage": asked_for.link("/manage/"),
+        "bulk": post.link("/manage/"),
+        "unsubscribe": post.message["List-Unsubscribe"].strip("<>"),
+    }
+
+
+def everything(blog):
+    tables = ("subscribers", "sends", "confirmations", "optouts", "tickets")
+    return [blog.sql(f"SELECT * FROM subscribe_{table}") for table in tables]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"data": {"List-Unsubscribe": "One-Click"}},
+        {"data": {"List-Unsubscribe": "One-Click"}, "content_type": "multipart/form-data"},
+        {"data": b"\xff" * 200_000, "content_type": "multipart/form-data; boundary=x"},
+        {},
+    ],
+)
+def test_one_click_acts_on_any_post(blog, links, body):
+    answer = blog.app.test_client(use_cookies=False).post(links["unsubscribe"], **body)
+    assert (answer.status_code, "Set-Cookie" in answer.headers) == (200, False)
+    assert blog.get(READER).status == "unsubscribed"
+
+
+def test_get_and_head_change_nothing(blog, links):
+    before = everything(blog)
+    urls = [*links.values(), links["unsubscribe"] + "/digest?cadence=weekly"]
+    for url in [*urls, links["manage"] + "?action=erase"]:
+        for method in ("GET", "HEAD"):
+            answer = blog.client.open(url, method=method)
+            assert answer.status_code == 200
+            assert answer.headers["Cache-Control"] == "no-store"
+            assert "noindex" in answer.headers["X-Robots-Tag"]
+    assert blog.open(links["unsubscribe"]).text.count("<button") == 1
+    assert everything(blog) == before
+
+
+def test_a_token_serves_one_purpose_and_cannot_be_forged(blog, links):
+    token = links["unsubscribe"].rpartition("/")[2]
+    blog.add("other@example.com")
+    for url in (
+        f"/subscribe/manage/{token}",
+        f"/subscribe/unsubscribe/2{token[1:]}",
+        "/subscribe/confirm/x",
+    ):
+        answer = blog.press(url)
+        assert (answer.status_code, "belongs to no subscription" in answer.text) == (404, True)
+
+
+def test_links_hold_no_address_and_survive_a_new_secret_key(blog, links, time):
+    blog.app.secret_key = "another"
+    assert not any("reader" in url for url in links.values())
+    assert blog.open(links["manage"]).status_code == 200
+    time.advance(days=3000)
+    assert blog.press(links["unsubscribe"]).status_code == 200
+
+
+def test_undo_lasts_ten_minutes(blog, links, time):
+    undo = links["unsubscribe"] + "/undo"
+    assert "Undo" in blog.press(links["unsubscribe"]).text
+    time.advance(minutes=10)
+    blog.press(undo)
+    assert (blog.get(READER).status, blog.get(READER).topics) == ("confirmed", ["atlas"])
+    blog.press(links["unsubscribe"])
+    time.advance(minutes=11)
+    blog.press(links["unsubscribe"])
+    assert blog.press(undo).status_code == 410
+    assert blog.get(READER).status == "unsubscribed"
+
+
+def test_only_a_readers_own_opt_out_can_be_undone(blog, links):
+    blog.call("unsubscribe", READER)
+    blog.press(links["unsubscribe"])
+    assert blog.press(links["unsubscribe"] + "/undo").status_code == 410
+
+
+def test_switching_to_a_digest_instead(blog, links):
+    assert "Switch to a digest instead" in blog.open(links["unsubscribe"]).text
+    blog.press(links["unsubscribe"] + "/digest", cadence="weekly")
+    assert (blog.get(READER).status, blog.get(READER).cadence) == ("confirmed", "weekly")
+
+
+def test_manage_saves_unsubscribes_and_resubscribes(blog, links):
+    choices = {
+        "cadence": "monthly",
+        "topics": ["kiln"],
+        "timezone": "Europe/Madrid",
+        "language": "es",
+    }
+    saved = blog.press(links["manage"], **choices)
+    assert (
+        "Un resumen el día 1 de cada mes con las entradas sobre Kiln."
+        in blog.open(saved.location).text
+    )
+    assert {name: getattr(blog.get(READER), name) for name in choices} == choices
+    blog.press(links["manage"], action="unsubscribe")
+    assert blog.get(READER).status == "unsubscribed"
+    blog.press(links["manage"], action="resubscribe")
+    assert (blog.get(READER).status, blog.get(READER).cadence) == ("confirmed", "monthly")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"cadence": "hourly"},
+        {"cadence": "each", "topics": "nope"},
+        {"cadence": "each", "timezone": "../etc"},
+        {"action": "pause", "until": "2020-01-01"},
+        {"action": "pause", "until": "9999-12-31"},
+    ],
+)
+def test_manage_refuses_bad_input(blog, links, fields):
+    before = everything(blog)
+    assert blog.press(links["manage"], **fields).status_code == 400
+    assert everything(blog) == before
+
+
+def test_the_link_in_bulk_mail_has_less_power(blog, relay, links):
+    page = blog.open(links["bulk"]).text
+    assert READER not in page
+    assert "r•••@e•••.com" in page
+    assert [blog.press(links["bulk"], action=a).status_code for a in ("download", "erase")] == [
+        403,
+        403,
+    ]
+    blog.press(links["bulk"], action="unsubscribe")
+    blog.press(links["bulk"], action="resubscribe")
+    assert blog.get(READER).status == "unsubscribed"
+    blog.tick()
+    blog.press(relay.mail[-1].link("/confirm/"))
+    assert blog.get(READER).status == "confirmed"
+
+
+def test_an_expired_link_only_offers_a_fresh_one(blog, relay, links, time):
+    time.advance(days=30, seconds=1)
+    assert blog.press(links["manage"], action="unsubscribe").status_code == 410
+    for _ in range(5):
+        assert blog.press(links["manage"], action="link").status_code == 200
+    blog.tick()
+    assert len(relay.mail) == 3
+    assert READER in blog.open(relay.mail[0].link("/manage/")).text
+
+
+def test_a_pause_skips_its_posts_and_ends_by_itself(blog, relay, links, time):
+    blog.call("update", READER, timezone="Asia/Tokyo", topics=[])
+    blog.press(links["bulk"], action="pause", until="2030-01-12")
+    assert "paused until January 12, 2030" in blog.open(links["bulk"]).text
+    time.set("2030-01-11 14:59")
+    blog.publish(2)
+    blog.tick()
+    time.set("2030-01-11 15:00")
+    blog.publish(3)
+    blog.tick()
+    assert [mail.subject for mail in relay.mail] == ["Post 3"]
+
+
+@pytest.mark.every_database
+def test_download_and_erase(blog, links):
+    blog.call("send_email", READER, subject="Receipt", text="Thanks")
+    blog.tick()
+    data = blog.press(links["manage"], action="download").json
+    assert (data["email"], data["topics"], data["emails"][0]["title"]) == (
+        READER,
+        ["atlas"],
+        "Post 1",
+    )
+    assert "secret" not in data
+    assert blog.press(links["manage"], action="erase").status_code == 200
+    assert READER not in str(everything(blog))
+    assert blog.open(links["unsubscribe"]).status_code == 404
+    assert blog.call("add", READER, confirmed=True) is None
+
+
+def test_manage_says_why_mail_stopped(blog, relay, links):
+    relay.refuse("rcpt", "550 5.1.1 No such user")
+    blog.publish(2, topics=["atlas"])
+    blog.tick()
+    assert "this address does not exist" in blog.open(links["manage"]).text
+
+
+def test_a_removed_topic_never_widens_a_subscription(blog, relay, links):
+    blog.topics.pop(0)
+    assert 'value="atlas" data-name="atlas" checked' in blog.open(links["manage"]).text
+    assert blog.press(links["manage"], cadence="each", topics="atlas").status_code == 303
+    blog.publish(2, topics=["kiln"])
+    blog.tick()
+    assert relay.mail == []
+
+
+def test_a_signed_in_reader_needs_a_csrf_token(blog):
+    blog.add()
+    blog.subscribe.reader_loader(lambda: session.get("email"))
+    assert "Email me a link" in blog.open("/subscribe/manage").text
+    with blog.client.session_transaction() as stored:
+        stored["email"] = "Reader@Example.com"
+    token = (
+        blog.open("/subscribe/manage")
+        .text.partition('name="csrf_token" value="')[2]
+        .partition('"')[0]
+    )
+    assert blog.press("/subscribe/manage", action="unsubscribe").status_code == 400
+    assert blog.get(READER).status == "confirmed"
+    assert (
+        blog.press("/subscribe/manage", action="unsubscribe", csrf_token=token).status_code == 303
+    )
+    assert blog.get(READER).status == "unsubscribed"
+
+
+def test_anybody_can_ask_for_a_link_and_learns_nothing(blog, relay):
+    blog.add()
+    answers = [blog.press("/subscribe/manage", email=e).data for e in (READER, "no@example.com")]
+    blog.tick()
+    assert answers[0] == answers[1]
+    assert relay.copies == {READER: 1}

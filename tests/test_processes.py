@@ -1,0 +1,242 @@
+"""Real worker processes: killed, stopped, run side by side, and cut off from their servers."""
+
+import itertools
+import signal
+from collections import defaultdict
+
+import httpx
+import pytest
+from rq import Queue
+from rq_scheduler import Scheduler
+from support import servers
+from support.checks import busiest
+from support.servers import wait_until
+
+READER = "reader@example.com"
+
+
+def finished(blog):
+    query = "SELECT count(*) FROM subscribe_sends WHERE status IN ('queued', 'sending')"
+    return blog.sql(query)[0][0] == 0
+
+
+def started(worker):
+    wait_until(lambda: "Worker started" in worker.log.read_text(), "the worker")
+    return worker
+
+
+def arrives(relay, count):
+    wait_until(lambda: len(relay.accepted) >= count, f"{count} emails", seconds=120)
+
+
+def ends(worker):
+    worker.terminate()
+    return worker.wait(30) == 0
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("pipelining", [True, False])
+def test_five_kills_lose_nothing_and_repeat_at_most_one_per_connection(
+    make_blog, relay, database, pipelining
+):
+    count, connections = 5000 if "postgresql" in database and pipelining else 600, 4
+    blog = make_blog(lease=2, connections=connections)
+    relay.pipelining = pipelining
+    readers = blog.add_many(count)
+    blog.publish()
+    for kill in range(1, 6):
+        worker = blog.worker()
+        arrives(relay, count * kill // 7)
+        worker.kill()
+        worker.wait()
+    blog.worker()
+    arrives(relay, count)
+    wait_until(lambda: finished(blog))
+    assert set(relay.copies) == set(readers)
+    print(f"{count} recipients, {len(relay.accepted) - count} duplicates")
+    assert len(relay.accepted) - count <= 5 * connections
+    ids = defaultdict(set)
+    for mail in relay.mail:
+        ids[mail.recipients].add(mail.data.split(b"\r\n", 2)[1])
+    assert all(len(seen) == 1 and seen.pop().startswith(b"Message-ID") for seen in ids.values())
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("budget", ["unlimited", "60/second; 150/3 seconds"])
+def test_four_workers_repeat_nothing_and_share_the_budget(make_blog, relay, budget):
+    blog = make_blog(budget=budget, claim_size=10)
+    relay.delay = 0.03
+    readers = blog.add_many(400)
+    for worker in [blog.worker() for _ in range(4)]:
+        started(worker)
+    blog.publish()
+    arrives(relay, 400)
+    wait_until(lambda: finished(blog))
+    assert relay.copies == dict.fromkeys(readers, 1)
+    if budget != "unlimited":
+        assert busiest(relay, seconds=1) <= 60
+        assert busiest(relay, seconds=3) <= 150
+
+
+@pytest.mark.parametrize("runner", ["manual", "rq"])
+def test_sigterm_finishes_what_is_in_hand_and_releases_the_rest(make_blog, relay, redis, runner):
+    blog = make_blog(runner=runner, redis_url=redis.url)
+    relay.delay = 0.2
+    blog.add_many(100)
+    blog.publish()
+    worker = blog.worker()
+    arrives(relay, 4)
+    assert ends(worker)
+    assert {send.recipient for send in blog.sends(status="sent")} == set(relay.copies)
+    assert {(s.status, s.attempts) for s in blog.sends()} == {("sent", 1), ("queued", 0)}
+    assert "Worker stopped" in worker.log.read_text()
+
+
+@pytest.mark.parametrize("runner", ["manual", "rq"])
+def test_a_worker_can_exit_after_n_emails(make_blog, relay, redis, runner):
+    blog = make_blog(runner=runner, redis_url=redis.url)
+    blog.add_many(30)
+    blog.publish()
+    assert blog.worker("--max-emails", "7").wait(60) == 0
+    assert len(relay.mail) == 7
+
+
+def test_a_live_tick_keeps_its_lease_through_a_slow_message(make_blog, relay):
+    blog = make_blog(lease=2, connections=1)
+    workers = [started(worker) for worker in (blog.worker(), blog.worker())]
+    relay.delay = 5
+    blog.call("send_email", READER, subject="Slow", text="Hi")
+    arrives(relay, 1)
+    wait_until(lambda: finished(blog))
+    assert all(ends(worker) for worker in workers)
+    assert (len(relay.mail), blog.sends()[0].attempts) == (1, 1)
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_frozen_tick_stops_sending_once_its_lease_is_gone(make_blog, relay):
+    blog = make_blog(lease=1, connections=1)
+    readers = blog.add_many(50)
+    blog.publish()
+    frozen = blog.worker()
+    calls = itertools.count(1)
+    relay.rule = lambda at, _: (
+        frozen.send_signal(signal.SIGSTOP) if at == "end" and next(calls) == 5 else None
+    )
+    arrives(relay, 5)
+    # It may have frozen inside a transaction, which PostgreSQL ends only when told to.
+    blog.sql(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%' AND pid <> pg_backend_pid()"
+    )
+    wait_until(lambda: blog.tick() and finished(blog))
+    frozen.send_signal(signal.SIGCONT)
+    assert ends(frozen)
+    assert set(relay.copies) == set(readers)
+    assert len(relay.mail) <= 51
+
+
+def test_losing_the_database_needs_no_operator(make_blog, relay, postgres):
+    with servers.Postgres.running() as own:
+        blog = make_blog({"SQLALCHEMY_DATABASE_URI": own.new_database()})
+        relay.delay = 0.01
+        readers = blog.add_many(300)
+        blog.publish()
+        worker = blog.worker()
+        arrives(relay, 50)
+        own.stop()
+        wait_until(lambda: "database did not take" in worker.log.read_text())
+        own.start()
+        arrives(relay, 300)
+        assert ends(worker)
+        assert relay.copies == dict.fromkeys(readers, 1)
+
+
+def test_flushing_and_restarting_redis_needs_no_operator(make_blog, relay, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    worker = started(blog.worker())
+
+    def scheduled():
+        return "subscribe-every-minute" in Scheduler(connection=redis.client)
+
+    wait_until(scheduled)
+    redis.client.flushall()
+    wait_until(scheduled)
+    redis.stop()
+    assert blog.submit("one@example.com").status_code == 200
+    arrives(relay, 1)
+    redis.start()
+    wait_until(scheduled)
+    make_blog(runner="rq", redis_url=redis.url).submit("two@example.com")
+    wait_until(lambda: len(relay.accepted) == 2, seconds=30)
+    assert ends(worker)
+
+
+def test_requests_succeed_while_redis_hangs(make_blog, relay, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    redis.process.send_signal(signal.SIGSTOP)
+    blog.add()
+    blog.publish()
+    assert blog.submit("new@example.com").status_code == 200
+    worker = blog.worker()
+    arrives(relay, 2)
+    assert ends(worker)
+
+
+def test_jobs_do_not_pile_up_without_a_worker(make_blog, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    for number in range(20):
+        blog.publish(number)
+    assert Queue("subscribe", connection=redis.client).count == 1
+    assert Scheduler(connection=redis.client).count() == 1
+
+
+def test_a_plain_rq_worker_runs_our_jobs(make_blog, relay, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    blog.submit()
+    assert blog.spawn("rq.cli", "worker", "subscribe", "--burst", "--url", redis.url).wait(60) == 0
+    assert relay.copies == {READER: 1}
+
+
+def test_the_scheduler_wakes_a_worker_for_mail_that_comes_due(make_blog, relay, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url, budget="1/6 seconds")
+    for number in range(2):
+        blog.call("send_email", f"r{number}@example.com", subject="Hi", text="Hi")
+    blog.worker()
+    wait_until(lambda: len(relay.accepted) == 2, seconds=45)  # the regular tick is a minute away
+
+
+def test_a_mailing_outlasts_the_time_box_of_a_tick(make_blog, relay):
+    blog = make_blog(connections=1)
+    relay.delay = 0.02
+    readers = blog.add_many(60)
+    blog.publish()
+    assert blog.tick(seconds=0.5).ready_at is not None
+    assert blog.sends(status="sending") == []
+    assert len(relay.mail) < 60
+    blog.tick()
+    assert relay.copies == dict.fromkeys(readers, 1)
+
+
+def test_the_thread_runner_needs_no_redis_and_no_worker(make_blog, relay):
+    blog, port = make_blog(), servers.free_port()
+    blog.submit("early@example.com")
+    server = blog.spawn(
+        "gunicorn",
+        "--preload",
+        "-w2",
+        f"-b127.0.0.1:{port}",
+        "support.blog:from_environment()",
+        SUBSCRIBE_RUNNER=None,
+    )
+    wait_until(lambda: servers.listening(port))
+    assert relay.mail == []
+    for number in range(4):
+        answer = httpx.post(
+            f"http://127.0.0.1:{port}/subscribe",
+            data={"email": f"r{number}@example.com"},
+            timeout=60,
+            trust_env=False,
+        )
+        assert answer.status_code == 200
+    wait_until(lambda: len(relay.accepted) == 5, seconds=30)
+    assert ends(server)
+    assert set(relay.copies.values()) == {1}
