@@ -7,6 +7,7 @@ from support import servers
 from support.blog import SETTINGS, Blog, Clock
 from support.browser import chromium, serving
 from support.relay import Relay
+from support.source import Source
 
 from flask_subscribe import clock
 
@@ -78,6 +79,13 @@ def database(request, tmp_path):
 @pytest.fixture
 def relay():
     server = Relay()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def source():
+    server = Source()
     yield server
     server.close()
 

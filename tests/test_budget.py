@@ -23,7 +23,7 @@ def test_a_confirmation_overtakes_a_mailing_of_8000(make_blog, relay, time):
     assert "takes 3 weeks" in blog.cli("status").output
 
 
-@pytest.mark.parametrize(("limit", "share"), [(20, 18), (100, 90), (500, 450)])
+@pytest.mark.parametrize(("limit", "share"), [(20, 18), (200, 180)])
 def test_a_tick_a_minute_uses_bulks_whole_share(make_blog, relay, time, limit, share):
     blog = make_blog(budget=f"{limit}/hour")
     blog.add_many(2 * limit)
@@ -55,7 +55,7 @@ def test_a_changed_budget_applies_at_once(make_blog, relay, time):
     blog.app.config["SUBSCRIBE_BUDGET"] = "400/hour"
     time.advance(minutes=1)
     blog.tick()
-    assert len(relay.mail) == 7
+    assert len(relay.mail) == 1 + 7  # a minute of the new pace, and the slot that is due
 
 
 def test_the_form_takes_half_while_bulk_waits_and_never_the_last_slot(make_blog, relay, time):

@@ -12,7 +12,7 @@ def links(blog, relay):
     blog.submit()
     blog.publish(topics=["atlas"])
     blog.tick()
-    asked_for, post = relay.mail
+    post, asked_for = sorted(relay.mail, key=lambda mail: mail.subject)
     relay.accepted.clear()
     return {
         "manage": asked_for.link("/manage/"),

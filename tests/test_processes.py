@@ -192,7 +192,9 @@ def test_jobs_do_not_pile_up_without_a_worker(make_blog, redis):
 def test_a_plain_rq_worker_runs_our_jobs(make_blog, relay, redis):
     blog = make_blog(runner="rq", redis_url=redis.url)
     blog.submit()
-    assert blog.spawn("rq.cli", "worker", "subscribe", "--burst", "--url", redis.url).wait(60) == 0
+    blog.spawn("rq.cli", "worker", "subscribe", "--url", redis.url)
+    arrives(relay, 1)
+    wait_until(lambda: finished(blog))
     assert relay.copies == {READER: 1}
 
 

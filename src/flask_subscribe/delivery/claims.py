@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..store import dialects, outbox, session
-from ..store.models import Lane, Row, relays, sends, subscribers
+from ..store.models import Lane, Row, confirmations, relays, sends, subscribers
 from . import health, intake
 from .budget import Allowance
 from .eligibility import WANTED
@@ -26,10 +26,13 @@ _SEND = (
     *("subscriber_id", "mailing_id", "confirmation_id", "after_number", "upto_number", "template"),
     *("weight", "outcomes", "erased"),
 )
-_READER = ("secret", "language", "topics", "cadence", "settled")
+_READER = ("secret", "topics", "cadence", "settled")
+_ASKED_IN = sa.select(confirmations.c.language).where(confirmations.c.id == s.confirmation_id)
 _CLAIMED = sa.select(
     *(s[name] for name in _SEND),
     *(subscribers.c[name] for name in _READER),
+    # A confirmation speaks the language that it was asked for in.
+    sa.func.coalesce(_ASKED_IN.scalar_subquery(), subscribers.c.language).label("language"),
     subscribers.c.status.label("reader_status"),
     WANTED.label("wanted"),
 ).outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)

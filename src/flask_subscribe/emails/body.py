@@ -66,7 +66,7 @@ def clean(html: str, url: str) -> Html | None:
         tags=_TAGS,
         clean_content_tags=_DROPPED,
         attributes=_ATTRIBUTES,
-        allowed_classes={"span": _TOKENS, "p": {"embed"}},
+        allowed_classes={"span": _TOKENS, "p": {"embed"}, "img": {"natural"}},
         filter_style_properties={"text-align", "font-weight", "font-style", "text-decoration"},
         url_schemes={"http", "https", "mailto", "tel"},
         url_relative=("rewrite_with_base", url),
@@ -120,8 +120,21 @@ def _fit_image(node: LexborNode, url: str) -> None:
     width = (given.get("width") or "").removesuffix("px")
     if width.isdecimal() and len(width) < 6:
         node.attrs["width"] = str(min(int(width), WIDTH))
+    elif _stands_alone(node):
+        # Outlook knows no max-width, and heeds only the attribute; others heed the class.
+        node.attrs["width"], node.attrs["class"] = str(WIDTH), "natural"
     elif "width" in given:
         del node.attrs["width"]
+
+
+def _stands_alone(image: LexborNode) -> bool:
+    """A picture, and not an icon in a line of text."""
+    holder = image.parent
+    while holder and holder.tag in ("a", "picture"):
+        holder = holder.parent
+    if holder is None or holder.tag in ("figure", "body"):
+        return True
+    return holder.tag in ("p", "div") and not holder.text(deep=False).strip()
 
 
 def _resolve(base: str, link: str | None) -> str | None:
@@ -148,6 +161,8 @@ def as_text(html: str) -> str:
     tree = LexborHTMLParser(html)
     for node in tree.css("head, style, script"):
         node.decompose(recursive=False)
+    for node in tree.css("div.wide"):
+        node.unwrap()
     layout = 'table[role="presentation"]'
     for cell in tree.css(f"{layout} > * > tr > td"):
         cell.insert_after(LexborHTMLParser("<p></p>").css("p")[0])

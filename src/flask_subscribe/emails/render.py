@@ -51,11 +51,14 @@ class _Slots:
         elif _PLAIN.fullmatch(text):
             return value
         self._values.append(text)
-        return Markup(f"{self._prefix}{len(self._values) - 1}x")
+        kind = "html" if isinstance(value, Markup) else "text"
+        return Markup(f"{self._prefix}{len(self._values) - 1}{kind}")
 
-    def restore(self, html: str) -> str:
+    def restore(self, html: str, kind: str) -> str:
         return re.sub(
-            rf"{self._prefix}(\d+)x", lambda found: self.restore(self._values[int(found[1])]), html
+            rf"{self._prefix}(\d+){kind}",
+            lambda found: self.restore(self._values[int(found[1])], kind),
+            html,
         )
 
     def reset(self, active: bool) -> None:
@@ -96,6 +99,9 @@ class Renderer:
         if name.endswith(".txt"):
             return Content(subject, first)
         html = _INLINER.inline(self._compile(name, first) if name.endswith(".mjml") else first)
+        html = self._slots.restore(
+            html, "text"
+        )  # last, so that it keeps its escaping to the letter
         twin = name.rpartition(".")[0] + ".txt"
         text = self._run(twin, variables) if self.has(twin) else body.as_text(html)
         return Content(subject, text, html)
@@ -119,7 +125,7 @@ class Renderer:
 
     def _compile(self, name: str, mjml: str) -> str:
         try:
-            return self._slots.restore(mjml2html(mjml, fonts={}))
+            return self._slots.restore(mjml2html(mjml, fonts={}), "html")
         except ValueError as error:
             cause = self._loader.unbalanced_mjml() or f"{name}: not valid MJML ({error})"
             raise TemplateError(cause) from error

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from flask import current_app, has_app_context
-from flask.cli import ScriptInfo
+from flask import Flask, current_app, has_app_context
+from flask.cli import ScriptInfo, load_dotenv
 from redis import Redis, RedisError
 from rq import Queue
 from rq.exceptions import NoSuchJobError
@@ -99,9 +99,14 @@ class Ticks:
             self._scheduler.schedule(datetime.now(UTC), JOB, **options)
 
 
+def _load_app() -> Flask:
+    load_dotenv()
+    return ScriptInfo(os.environ.get("FLASK_APP")).load_app()
+
+
 def run_tick() -> None:
     """The job. Under a plain `rq worker` it finds the app as `flask` does, by FLASK_APP."""
-    app = current_app if has_app_context() else ScriptInfo().load_app()
+    app = current_app if has_app_context() else _load_app()
     with app.app_context():
         app_state = state.current()
         if app_state.pid != os.getpid():  # a forked job must not use its parent's connections

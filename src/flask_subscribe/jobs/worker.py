@@ -58,6 +58,8 @@ def _keep_time(own: Duty, ticks: Ticks) -> None:
 
 
 class _Worker(SimpleWorker):
+    duty: Duty
+    pubsub_thread: Any
     max_connection_wait_time = 2
 
     def handle_warm_shutdown_request(self) -> None:
@@ -66,7 +68,13 @@ class _Worker(SimpleWorker):
     def set_shutdown_requested_date(self) -> None:
         """Not from a signal handler, in the middle of a tick, with Redis perhaps away."""
 
-    duty: Duty
+    def subscribe(self) -> None:
+        """RQ's own waits a minute between polls, and a shutdown sometimes has to sit that out."""
+        self.pubsub = self.connection.pubsub()  # type: ignore[no-untyped-call, unused-ignore]
+        self.pubsub.subscribe(**{self.pubsub_channel_name: self.handle_payload})
+        self.pubsub_thread = self.pubsub.run_in_thread(
+            sleep_time=1, daemon=True, exception_handler=lambda *_: time.sleep(1)
+        )
 
 
 def _run_jobs(own: Duty, ticks: Ticks) -> None:
