@@ -4,6 +4,7 @@ from contextlib import ExitStack, contextmanager
 import hypothesis
 import pytest
 from support import servers
+from support.admin import Owner
 from support.blog import SETTINGS, Blog, Clock
 from support.browser import chromium, serving
 from support.relay import Relay
@@ -120,6 +121,11 @@ def make_blog(database, relay, tmp_path):
 @pytest.fixture
 def blog(make_blog, time):
     return make_blog()
+
+
+@pytest.fixture
+def owner(blog):
+    return Owner(blog)
 
 
 @pytest.fixture(scope="session")

@@ -8,15 +8,14 @@ import click
 import sqlalchemy as sa
 
 from .. import clock
+from ..delivery import progress
 from ..delivery.report import RelayReport, Report, duration, report
 from ..store import session, settings
 from ..store.models import sends, subscribers
+from ..subscribers import directory
 from .group import commands, printable
 
-_STATUSES = {
-    subscribers: ("pending", "confirmed", "unsubscribed", "suppressed"),
-    sends: ("queued", "sending", "sent", "failed", "bounced", "cancelled"),
-}
+_STATUSES = {subscribers: directory.STATUSES, sends: progress.STATUSES}
 
 
 def _counts(table: sa.Table) -> dict[str, int]:

@@ -24,7 +24,7 @@ class Setting(Generic[T]):
     """`SUBSCRIBE_<NAME>`, where the name is that of the attribute of `Config`."""
 
     def __init__(self, parse: Callable[[Any], T], default: Any, example: Any = None) -> None:
-        self._parse, self.default = parse, default
+        self.convert, self.default = parse, default
         self.example = default if example is None else example
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -39,7 +39,7 @@ class Setting(Generic[T]):
 
     def parse(self, raw: Any) -> T | None:
         try:
-            return None if raw is None else self._parse(raw)
+            return None if raw is None else self.convert(raw)
         except (ValueError, TypeError) as error:
             raise self.error(f"is malformed: {str(error).rstrip('.')}") from None
 

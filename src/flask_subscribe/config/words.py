@@ -42,7 +42,7 @@ WORDS = {
 
 def check(name: str, raw: Any) -> str:
     value = " ".join(parsers.text(raw).split())
-    if len(value) > MAX_LENGTH or "\0" in value:
+    if len(value) > MAX_LENGTH or re.search("[\0\ud800-\udfff]", value):
         raise ValueError(f"{name} must be text of at most {MAX_LENGTH} characters")
     if not value and name.endswith("_subject"):
         raise ValueError(f"{name} cannot be empty")

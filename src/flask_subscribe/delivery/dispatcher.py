@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from .. import clock, state
 from ..errors import TemplateError
 from ..store import dialects, session, settings
-from ..store.models import Lane
+from ..store.models import Lane, sends
 from . import health, intake, leases, outcomes
 from .claims import Claimer
 from .courier import Asking, Event, Unconnected
@@ -59,8 +59,11 @@ class Shift:
 
 
 class Dispatcher:
-    def __init__(self, shift: Shift, lanes: tuple[Lane, ...] = ALL) -> None:
+    def __init__(
+        self, shift: Shift, lanes: tuple[Lane, ...] = ALL, only: int | None = None
+    ) -> None:
         self._shift, self._lanes = shift, lanes
+        self._others = [sends.c.id != only] if only else []
         self._config = settings.load()
         self._events: SimpleQueue[tuple[Line, Event]] = SimpleQueue()
         self._lines = [Line(route, self._events.put) for route in routes(self._config)]
@@ -155,7 +158,9 @@ class Dispatcher:
         if line.claimed and line.claimed[0].lane != Lane.BULK:
             most = 0  # prompt mail is in hand already, so only look at the relay's state
         with session.transaction():
-            claim = Claimer(line.route, self._lease, self._holds.conditions).claim(most, lanes)
+            claim = Claimer(line.route, self._lease, self._holds.conditions + self._others).claim(
+                most, lanes
+            )
         self._leased |= bool(claim.sends)
         if claim.halted or (claim.probe and not line.last_claim.probe):
             self._recall(line)

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from .. import i18n, urls
 from ..config import Config, words
-from ..errors import MessageError, TemplateError
+from ..errors import InvalidInput, MessageError, TemplateError
 from ..i18n import gettext as _
 from ..i18n import ngettext
 from ..store.models import Row
@@ -82,7 +82,9 @@ class Writer:
             rows = rows[: len(rows) * 3 // 4]
 
     def letter(self, title: str, markdown: str) -> Content:
-        html = body.clean(MarkdownIt("js-default").render(markdown), urls.absolute("/")) or ""
+        html = body.clean(MarkdownIt("js-default").render(markdown), urls.absolute("/"))
+        if html is None:
+            raise InvalidInput("This letter has too much markup to fit in an email.")
         letter = {"title": title, "html": html, "text": body.as_text(html).strip()}
         return self._write("letter", {}, subject=title, letter=letter)
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from .. import clock, i18n
 from ..config import Config
+from ..errors import InvalidInput
 from . import mime
 from .kinds import Writer
 from .render import Content, Renderer
@@ -35,6 +36,15 @@ def _post(title: str, days_ago: int) -> SimpleNamespace:
         image=None,
         accent=None,
     )
+
+
+def letter(title: str, markdown: str, config: Config) -> Content:
+    """An admin's own letter, as its readers will see it."""
+    with i18n.speaking(None):
+        content = Writer(config, Renderer()).letter(title, markdown)
+    if mime.would_be_clipped(content):
+        raise InvalidInput("This letter is so long that mail clients would cut off its footer.")
+    return without_slots(content)
 
 
 def sample(kind: str, config: Config, language: str | None = None) -> Content:

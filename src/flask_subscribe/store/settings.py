@@ -1,10 +1,12 @@
 """The settings that an admin edits. They are stored as typed, and laid over the host's."""
 
+import re
+
 import sqlalchemy as sa
 
 from .. import state
 from ..config import SETTINGS, Config, words
-from ..errors import ConfigError, InvalidInput
+from ..errors import InvalidInput
 from . import session
 from .models import settings
 
@@ -28,15 +30,12 @@ def check(name: str, value: str) -> str:
     """`name` is one of EDITABLE, or a wording and a language, such as `footer:es`."""
     try:
         if name in EDITABLE:
-            SETTINGS[name].parse(value)
+            SETTINGS[name].convert(value)
             return value.strip()
         return words.check(name.partition(":")[0], value)
-    except ConfigError as error:
-        raise InvalidInput(
-            str(error).partition("malformed: ")[2].partition(" Example")[0]
-        ) from None
     except ValueError as error:
-        raise InvalidInput(f"{error}.") from None
+        problem = str(error).rstrip(".")
+        raise InvalidInput(f"{re.sub('^it ', 'It ', problem)}.") from None
 
 
 def save(name: str, value: str) -> None:

@@ -3,10 +3,10 @@
 from flask import Flask
 
 from ..config import Config
-from . import confirm, form, hosts, inbox, manage, unsubscribe
+from . import admin, confirm, form, hosts, inbox, manage, unsubscribe
 from .blueprint import blueprint
 
-__all__ = ["confirm", "form", "hosts", "inbox", "manage", "register", "unsubscribe"]
+__all__ = ["admin", "confirm", "form", "hosts", "inbox", "manage", "register", "unsubscribe"]
 
 
 def register(app: Flask) -> None:

@@ -25,6 +25,16 @@ def _prepare(endpoint: str | None, _values: dict[str, Any] | None) -> None:
             limiter.exempt(view)
 
 
+def keep_our_policy(policy: str) -> None:
+    """For pages that show an email, whose inline styles Flask-Talisman's policy would block."""
+    view: Any = current_app.view_functions[request.endpoint or ""]
+    view.talisman_view_options = {
+        "content_security_policy": policy,
+        "content_security_policy_nonce_in": [],
+        "frame_options": "SAMEORIGIN",
+    }
+
+
 def babel_language() -> str | None:
     if "babel" not in current_app.extensions:
         return None

@@ -10,7 +10,7 @@ from .. import state
 from ..delivery.routes import routes
 from ..store import session
 from ..store.models import inbox as table
-from . import frames, pages
+from . import frames, hosts, pages
 from .blueprint import blueprint
 
 SHOWN = 30
@@ -37,11 +37,11 @@ def inbox() -> Response:
 
 
 @blueprint.get("/inbox/<int(max=2147483647):number>")
-@frames.framed
 def inbox_message(number: int) -> Response:
     data = session.scalar(sa.select(table.c.data).filter_by(id=number)) if exists() else None
     if data is None:
         abort(404)
+    hosts.keep_our_policy(frames.POLICY)
     part = _parse(data).get_body(("plain",) if "text" in request.args else ("html", "plain"))
     assert part
     return frames.frame(part.get_content(), as_text=part.get_content_subtype() == "plain")

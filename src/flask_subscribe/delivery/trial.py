@@ -1,0 +1,30 @@
+"""An admin's test email. It takes the real queue, budget and relay, while the admin waits."""
+
+import time
+
+import sqlalchemy as sa
+
+from ..emails.render import Content
+from ..store import outbox, session
+from ..store.models import Lane, Row, sends
+from . import health
+from .dispatcher import Dispatcher, Shift
+from .routes import Route
+
+PATIENCE = 25  # seconds
+
+
+def send(to: str, content: Content, route: Route, sender: str) -> Row:
+    """Returns the send's row. It is still queued if the budget or an operator holds it back."""
+    bodies = {"subject": content.subject, "html": content.html, "text": content.text}
+    with session.transaction():
+        health.probe_now(route.name)
+        send_id = outbox.queue("test", Lane.HOST, to, sender=sender, **bodies)
+    shift = Shift(PATIENCE)
+    Dispatcher(shift, (Lane.HOST,), only=send_id).run()
+    while True:
+        row: Row = session.first(sa.select(sends).filter_by(id=send_id))
+        session.stop_reading()
+        if row.status != "sending" or shift.over:  # a worker may have been quicker than we were
+            return row
+        time.sleep(0.1)

@@ -1,0 +1,98 @@
+"""The door to the admin area, and what all its pages share."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from flask import Blueprint, Response, abort, current_app, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
+from werkzeug import Response as AnyResponse
+from werkzeug.exceptions import HTTPException
+
+from ... import clock, i18n, state
+from ...delivery.report import duration
+from .. import guards, hosts, pages
+
+area = Blueprint("admin", __name__)
+
+ID = "int(max=2147483647)"
+PAGE_SIZE = 50
+MAX_FORM_BYTES = 490_000
+# A preview's frame inherits this policy, and an email is made of inline styles.
+POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src * data:; frame-ancestors 'self'"
+)
+
+
+def _ask_guard() -> object:
+    guard = state.current().hooks.admin_guard
+    try:
+        return guard and current_app.ensure_sync(guard)()
+    except HTTPException:
+        raise
+    except Exception as error:  # such as `current_user.is_admin` for an anonymous user
+        state.log.warning("The admin guard raised %r, so the visitor was turned away.", error)
+        return False
+
+
+@area.before_request
+def _door() -> ResponseReturnValue | None:
+    verdict = _ask_guard()
+    if isinstance(verdict, AnyResponse):  # a redirect to a login page is truthy, and is no yes
+        return verdict
+    if not verdict or isinstance(verdict, tuple) or callable(verdict):
+        abort(404)
+    i18n.speak("en")
+    hosts.keep_our_policy(POLICY)
+    view = current_app.view_functions[request.endpoint or ""]
+    request.max_content_length = getattr(view, "max_content_length", MAX_FORM_BYTES)
+    if request.method == "POST":
+        guards.require_csrf_token()
+    return None
+
+
+def zone() -> ZoneInfo:
+    return ZoneInfo(state.config().timezone)
+
+
+def _when(moment: datetime | None) -> str:
+    if moment is None:
+        return "–"
+    local = moment.astimezone(zone())
+    return f"{local.day} {local:%b %Y, %H:%M}"
+
+
+def _from_now(moment: datetime) -> str:
+    span = moment - clock.now()
+    if abs(span.total_seconds()) < 60:
+        return "any moment now" if span.total_seconds() > 0 else "just now"
+    return f"in {duration(span)}" if span.total_seconds() > 0 else f"{duration(-span)} ago"
+
+
+def page(name: str, status: int = 200, /, **variables: Any) -> Response:
+    html = pages.fragment(
+        f"admin/{name}.html",
+        **variables,
+        csrf=generate_csrf(),
+        told=session.pop("subscribe_told", None),
+        when=_when,
+        from_now=_from_now,
+        zone=state.config().timezone,
+    )
+    return Response(html, status, {"Content-Security-Policy": POLICY})
+
+
+def done(message: str, endpoint: str, good: bool = True, **values: Any) -> ResponseReturnValue:
+    """Go to a page that says what happened. Not by `flash`, which is the host's."""
+    session["subscribe_told"] = {"message": message[:600], "good": good}
+    return redirect(url_for(f".{endpoint}", **values), 303)
+
+
+def number(name: str) -> int:
+    """An id from the query string, or 0."""
+    return min(max(request.args.get(name, 0, type=int), 0), 2**31 - 1)
+
+
+def topic_names() -> dict[str, str]:
+    return {topic.key: topic.name for topic in state.topics()}

@@ -1,0 +1,50 @@
+"""Posts, digest runs and letters on their way out."""
+
+from flask import Response, abort, request
+from flask.typing import ResponseReturnValue
+
+from ...delivery import progress
+from ...posts import steering
+from ...store import session, settings
+from ...store.models import mailings as table
+from .area import ID, PAGE_SIZE, area, done, number, page, topic_names
+
+SHOWN = 20
+_ACTIONS = {
+    "pause": (steering.pause, "Paused. Its mail waits until you resume."),
+    "resume": (steering.resume, "Resumed."),
+    "cancel": (steering.cancel, "Cancelled. What had not been sent will not be."),
+    "send": (steering.send_now, "It goes out with the next tick."),
+    "retry": (steering.retry, "The failed emails are queued again."),
+}
+
+
+@area.get("/mailings")
+def mailings() -> Response:
+    where = [table.c.id < before] if (before := number("before")) else []
+    if held := "held" in request.args:
+        where += [table.c.status == "held", ~table.c.cancelled]
+    found = progress.of_mailings(settings.load(), *where, limit=SHOWN + 1)
+    older = found[SHOWN - 1].mailing.id if len(found) > SHOWN else None
+    return page("mailings", mailings=found[:SHOWN], older=older, held=held)
+
+
+@area.get(f"/mailings/<{ID}:id>")
+def mailing(id: int) -> Response:
+    found = progress.of_mailings(settings.load(), table.c.id == id, limit=1) or abort(404)
+    troubles = progress.troubles(id, number("after"), PAGE_SIZE + 1)
+    return page(
+        "mailing",
+        progress=found[0],
+        troubles=troubles[:PAGE_SIZE],
+        further=troubles[PAGE_SIZE - 1].id if len(troubles) > PAGE_SIZE else None,
+        topic_names=topic_names(),
+    )
+
+
+@area.post(f"/mailings/<{ID}:id>")
+def steer_mailing(id: int) -> ResponseReturnValue:
+    act, message = _ACTIONS.get(request.form.get("action", "")) or abort(400)
+    with session.transaction():
+        act(id)
+    return done(message, "mailing", id=id)

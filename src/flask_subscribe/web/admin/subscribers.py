@@ -1,0 +1,147 @@
+"""Finding subscribers, and acting for one."""
+
+from collections.abc import Callable
+
+from flask import Response, abort, request
+from flask.typing import ResponseReturnValue
+
+from ... import addresses, i18n, state
+from ...errors import InvalidInput
+from ...store import session
+from ...store.columns import storable
+from ...store.models import Lane, Row
+from ...subscribers import choices, directory, lifecycle, privacy, records, signup
+from ...subscribers.choices import Choices
+from ...values import CADENCES
+from .. import choosing
+from .area import ID, PAGE_SIZE, area, done, number, page, topic_names
+
+SOURCE = "added by an admin"
+_BARRED = {
+    "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
+    "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
+    "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
+}
+
+
+@area.get("/subscribers")
+def subscribers() -> Response:
+    filters = {
+        name: request.args.get(name, "")[:300] for name in ("text", "status", "cadence", "topic")
+    }
+    found = directory.search(**filters, before=number("before"), limit=PAGE_SIZE + 1)
+    return page(
+        "subscribers",
+        subscribers=found[:PAGE_SIZE],
+        older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
+        filters=filters,
+        statuses=directory.STATUSES,
+        cadences=CADENCES,
+        topic_names=topic_names(),
+    )
+
+
+def _typed(present: Choices) -> Choices:
+    form = request.form
+    topics = form.getlist("topics")
+    if not set(topics) <= {*topic_names(), *present.topics}:
+        raise InvalidInput("One of those topics is no longer on offer.")
+    return present.changed(form.get("cadence"), topics, form.get("timezone"), form.get("language"))
+
+
+@area.route("/subscribers/new", methods=["GET", "POST"])
+def add_subscriber() -> ResponseReturnValue:
+    typed, chosen = storable(request.form.get("email", "")), Choices(state.config().first_cadence)
+    error = barred = None
+    if request.method == "POST":
+        try:
+            chosen = _typed(chosen)
+            email = addresses.normalize(typed)
+            if outcome := _add(email, chosen):
+                return outcome
+            barred = lifecycle.barred(email, records.find(email))
+            error = _BARRED[barred or "unsubscribed"]
+        except InvalidInput as problem:
+            error = str(problem)
+    return page(
+        "add", 400 if error else 200, email=typed, error=error, barred=barred, **_fields(chosen)
+    )
+
+
+def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
+    known, vouched = records.find(email), "consent" in request.form
+    if known and known.status == "confirmed":
+        return done("That address is subscribed already.", "subscriber", id=known.id)
+    with session.transaction():
+        if "lift" in request.form:
+            lifecycle.lift(email)
+        if vouched:
+            added = signup.add_confirmed(email, chosen, SOURCE)
+        else:
+            added = signup.request(email, chosen, SOURCE, Lane.HOST)
+    if added and (row := records.find(email)):
+        return done(
+            "Added." if vouched else "A confirmation is on its way.", "subscriber", id=row.id
+        )
+    return None
+
+
+def _fields(chosen: Choices) -> dict[str, object]:
+    topics = choosing.topics_on_offer(chosen.topics)
+    return {"chosen": chosen, "topics": topics, "cadences": CADENCES, "languages": i18n.languages()}
+
+
+@area.get(f"/subscribers/<{ID}:id>")
+def subscriber(id: int) -> Response:
+    row = records.by_id(id) or abort(404)
+    history = session.rows(privacy.history(id).limit(PAGE_SIZE))
+    return page("subscriber", row=row, history=history, **_fields(Choices.of(row)))
+
+
+def _edit(row: Row) -> str:
+    typed = _typed(Choices.of(row))
+    local = {"timezone": typed.timezone or "", "language": typed.language or ""}
+    choices.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
+    return "Saved."
+
+
+def _resend(row: Row) -> str:
+    if not signup.request(row.email, Choices.of(row), SOURCE, Lane.HOST):
+        raise InvalidInput(_BARRED["complaint"])
+    return "An email with a link is on its way."
+
+
+def _unsubscribe(row: Row) -> str:
+    lifecycle.unsubscribe(row.email, by="admin")
+    return "Unsubscribed."
+
+
+def _lift(row: Row) -> str:
+    lifecycle.lift(row.email)
+    return "The suppression is lifted."
+
+
+def _erase(row: Row) -> str:
+    privacy.erase(row.email)
+    return "Erased. A keyed hash stays, so that no import brings the address back."
+
+
+_ACTIONS: dict[str, Callable[[Row], str]] = {
+    "edit": _edit,
+    "resend": _resend,
+    "unsubscribe": _unsubscribe,
+    "lift": _lift,
+    "erase": _erase,
+}
+
+
+@area.post(f"/subscribers/<{ID}:id>")
+def change_subscriber(id: int) -> ResponseReturnValue:
+    row = records.by_id(id) or abort(404)
+    act = _ACTIONS.get(request.form.get("action", "")) or abort(400)
+    try:
+        with session.transaction():
+            message = act(row)
+    except InvalidInput as error:
+        return done(str(error), "subscriber", good=False, id=id)
+    return done(message, "subscribers") if act is _erase else done(message, "subscriber", id=id)
