@@ -92,6 +92,14 @@ def test_refused_attempts_are_charged_and_a_relay_that_is_down_is_not(make_blog,
     assert [send.status for send in blog.sends()].count("failed") == 3
 
 
+def test_form_mail_that_the_relay_turns_away_is_charged_too(make_blog, relay, time):
+    blog = make_blog(budget="20/hour")
+    relay.refuse("end", "454 Daily message quota exceeded")
+    flood(blog, 30)
+    blog.run(time, every=5, minutes=30)
+    assert len(relay.asked) == 19
+
+
 def test_a_tick_waits_out_short_gaps(make_blog, relay):
     blog = make_blog(budget="10/second")
     readers = blog.add_many(25)

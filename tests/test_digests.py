@@ -182,6 +182,19 @@ def test_changes_of_cadence_repeat_and_skip_nothing(blog, relay, time):
     assert relay.mail[1].subject == "Lately on Example: 2 new posts"
 
 
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+def test_a_tick_does_not_wait_for_a_reader_whom_the_host_holds(blog, relay, time):
+    blog.add(cadence="daily")
+    blog.add("other@example.com", cadence="daily")
+    blog.publish()
+    time.advance(days=1)
+    with blog.transaction():
+        blog.subscribe.unsubscribe(READER)
+        blog.tick()
+        blog.subscribe.add("new-address@example.com", confirmed=True)
+    assert relay.copies == {"other@example.com": 1}
+
+
 def test_the_welcome_email_lists_recent_posts_in_the_readers_topics(make_blog, relay, time):
     blog = make_blog(welcome=True)
     for number in range(8):

@@ -87,6 +87,13 @@ def test_undo_lasts_ten_minutes(blog, links, time):
     assert blog.get(READER).status == "unsubscribed"
 
 
+def test_undo_keeps_a_pause(blog, links):
+    blog.press(links["manage"], action="pause", until="2030-02-01")
+    blog.press(links["unsubscribe"])
+    blog.press(links["unsubscribe"] + "/undo")
+    assert (blog.get(READER).status, blog.get(READER).paused_until.month) == ("confirmed", 2)
+
+
 def test_only_a_readers_own_opt_out_can_be_undone(blog, links):
     blog.call("unsubscribe", READER)
     blog.press(links["unsubscribe"])

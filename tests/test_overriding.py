@@ -88,6 +88,15 @@ def test_a_post_that_cannot_be_rendered_harms_no_other(blog, relay):
     assert [mail.subject for mail in relay.mail] == ["Post 2"]
 
 
+def test_a_digest_that_cannot_be_rendered_harms_no_other(blog, relay, time):
+    blog.template("subscribe/email/entry.mjml", "{{ post.author.upper() }}")
+    for number, (topic, author) in enumerate([("atlas", None), ("kiln", "Sample Author")]):
+        blog.add(f"{topic}@example.com", cadence="daily", topics=[topic])
+        blog.publish(number, topics=[topic], author=author)
+    blog.run(time, every=1440, days=1)
+    assert (relay.copies, blog.cli("status").exit_code) == ({"kiln@example.com": 1}, 1)
+
+
 def test_the_templates_command_lists_and_copies_but_never_overwrites(blog):
     assert blog.cli("templates", "post.mjml").exit_code == 0
     assert f"{POST}  (overridden)" in blog.cli("templates").output

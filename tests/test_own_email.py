@@ -4,6 +4,7 @@ import json
 import subprocess
 from datetime import timedelta
 
+import httpx
 import pytest
 import sqlalchemy as sa
 from support import servers
@@ -111,6 +112,40 @@ def test_each_recipient_counts_in_the_budget(make_blog, relay, time):
     blog.run(time, every=1, minutes=3)
     assert [len(mail.recipients) for mail in relay.mail] == [2, 2, 1]
     assert [(row.status, row.attempts) for row in blog.sends()] == [("sent", 1)]
+
+
+def test_a_recipient_who_is_always_refused_holds_up_no_other(make_blog, relay, time):
+    blog = make_blog(budget="1/minute")
+    relay.refuse("rcpt", "451 Later", only=["busy@example.com"])
+    send(blog, ["busy@example.com", TO])
+    blog.run(time, every=5, minutes=10)
+    assert relay.copies == {TO: 1}
+    blog.run(time, every=720, days=3)
+    assert (relay.copies, blog.sends()[0].status) == ({TO: 1}, "sent")
+
+
+def test_retry_reaches_every_recipient_of_a_failed_send(blog, relay):
+    relay.refuse("end", "554 Rejected")
+    send(blog, cc="c@example.com")
+    blog.tick()
+    relay.mend()
+    blog.cli("retry")
+    blog.tick()
+    assert relay.copies == {TO: 1, "c@example.com": 1}
+
+
+def test_a_transport_that_cannot_connect_costs_no_attempt(make_blog, time):
+    blog, url = make_blog(smtp_url=None), f"http://127.0.0.1:{servers.free_port()}"
+    blog.subscribe.transport()(lambda message: httpx.post(url, trust_env=False))
+    send(blog)
+    blog.run(time, every=720, days=3)
+    assert [(row.status, row.attempts) for row in blog.sends()] == [("queued", 0)]
+
+
+def test_mail_for_a_sender_that_was_removed_is_reported(make_blog):
+    send(make_blog(senders={"shop": {}}), sender="shop")
+    result = make_blog().cli("status")
+    assert (result.exit_code, "'shop'" in result.output) == (1, True)
 
 
 def test_it_reaches_those_who_unsubscribed_but_not_dead_addresses(blog, relay):

@@ -1,6 +1,7 @@
 """A relay that misbehaves: nobody is lost, nobody gets two, and nobody is wrongly blamed."""
 
 import itertools
+import threading
 from collections import Counter
 from datetime import timedelta
 
@@ -8,6 +9,8 @@ import pytest
 from support.relay import DROP
 
 from flask_subscribe import on_paused
+from flask_subscribe.delivery import smtp
+from flask_subscribe.subscribers import lifecycle
 
 READER = "reader@example.com"
 DEAD = "550 5.1.1 No such user"
@@ -146,6 +149,70 @@ def test_a_list_that_really_has_a_run_of_refusals_finishes(blog, relay, time, ru
     assert statuses(blog) == {"sent": 30 - len(refused), status: len(refused)}
     assert suppressed(blog) == (set(refused) if status == "bounced" else set())
     assert not paused(blog)
+
+
+def test_one_local_mailbox_does_not_vouch_for_a_relay_that_reaches_nobody_else(blog, relay, time):
+    blog.add("owner@blog.example")
+    relay.refuse("rcpt", "550 Unrouteable address", only=blog.add_many(40))
+    blog.publish()
+    blog.run(time, every=5, hours=1)
+    assert (suppressed(blog), paused(blog)) == (set(), True)
+
+
+@pytest.mark.parametrize("cause", ["host", "form"])
+def test_prompt_mail_to_a_broken_relay_suppresses_no_confirmed_reader(blog, relay, cause):
+    relay.refuse("rcpt", DEAD)
+    for email in blog.add_many(12):
+        blog.submit(email) if cause == "form" else blog.call(
+            "send_email", email, subject="Hi", text="Hi"
+        )
+    blog.tick()
+    assert suppressed(blog) == set()
+
+
+def test_a_run_that_nothing_can_settle_ends_without_blame(blog, relay, time):
+    relay.refuse("end", DEAD, only=blog.add_many(10)[4:])
+    blog.publish()
+    blog.run(time, every=360, days=5)
+    assert (statuses(blog), suppressed(blog)) == ({"sent": 4, "failed": 6}, set())
+
+
+def test_a_run_of_addresses_that_pause_the_relay_lets_the_others_through(blog, relay, time):
+    readers = blog.add_many(40)
+    relay.refuse("rcpt", "554 5.7.1 Relay access denied", only=readers[:30])
+    blog.publish()
+    blog.run(time, every=1, minutes=20)
+    assert relay.copies == dict.fromkeys(readers[30:], 1)
+
+
+def test_an_address_that_stalls_is_set_back_even_after_the_time_box(
+    make_blog, relay, time, monkeypatch
+):
+    monkeypatch.setattr(smtp, "COMMAND_TIMEOUT", 1)
+    blog, answer = make_blog(connections=1), threading.Event()
+    relay.rule = lambda at, address: (
+        answer.wait(30) and None if address == "slow@example.org" else None
+    )
+    blog.submit("slow@example.org")
+    readers = blog.add_many(3)
+    blog.publish()
+    blog.tick(seconds=0.5)
+    blog.tick()
+    answer.set()
+    assert relay.copies == dict.fromkeys(readers, 1)
+
+
+def test_an_outcome_that_cannot_be_written_ends_the_tick_and_harms_no_other(
+    blog, relay, time, monkeypatch
+):
+    readers = blog.add_many(20)
+    relay.refuse("rcpt", DEAD, only=[readers[5]])
+    blog.publish()
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(lifecycle, "suppress", None)
+        blog.tick()
+    blog.run(time, every=2, minutes=2)
+    assert relay.copies == dict.fromkeys(readers[:5] + readers[6:], 1)
 
 
 def test_a_run_is_noticed_across_slow_ticks(make_blog, relay, time):

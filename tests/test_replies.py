@@ -19,6 +19,19 @@ pause    rcpt    550 5.1.1 Hourly sending limit reached
 pause    data    451 4.7.1 Ratelimit exceeded
 pause    end     554 Quota used up for this month
 pause    end     550 The blog.example domain is not verified
+pause    rcpt    525 5.7.13 User account disabled
+pause    data    550 5.7.1 Account disabled
+pause    rcpt    550 Outgoing mail for user news@blog.example is disabled
+pause    rcpt    551 User not local; relaying disabled
+pause    end     550 Inactive account, payment overdue
+fail     end     554 Transaction failed: Illegal address
+fail     end     554 5.6.0 Link domain does not exist
+fail     end     554 5.7.1 Message contains a blacklisted URL
+fail     rcpt    550 5.7.1 Recipient has blocked this sender
+retry    rcpt    450 4.1.1 Recipient address rejected: unverified address: verification in progress
+retry    rcpt    450 4.2.1 Recipient rate limit exceeded
+suppress rcpt    550 5.1.1 User unknown. Returning to sender
+suppress end     550 No such user
 retry    rcpt    451 4.7.1 Greylisted, come back soon
 retry    rcpt    450 4.1.1 User unknown
 retry    rcpt    550 4.2.1 Mailbox busy

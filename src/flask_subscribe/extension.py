@@ -14,7 +14,7 @@ from .errors import ConfigError, InvalidInput
 from .jobs import runners
 from .posts import publishing
 from .store import outbox, schema, session
-from .store.models import sends
+from .store.models import Lane, sends
 from .subscribers import choices, lifecycle, records, signup
 from .values import Post, Send, Subscriber, Topic, Transport
 
@@ -103,7 +103,10 @@ class Subscribe:
         wanted = choices.Choices(state.config().first_cadence)
         wanted = wanted.changed(cadence, topics, timezone, language)
         with session.joining():
-            (signup.add_confirmed if confirmed else signup.request)(email, wanted, SOURCE)
+            if confirmed:
+                signup.add_confirmed(email, wanted, SOURCE)
+            else:
+                signup.request(email, wanted, SOURCE, Lane.HOST)
         return self.get(email)
 
     def get(self, email: str) -> Subscriber | None:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from flask import Flask
 
-from .delivery.dispatcher import Shift
+from .delivery.shift import Shift
 from .emails import body
 from .jobs.tick import tick
 from .values import Message

@@ -14,7 +14,7 @@ from flask import Flask, render_template_string
 from flask_sqlalchemy import SQLAlchemy
 
 from flask_subscribe import Post, Subscribe, Topic, clock, on_published, on_unpublished
-from flask_subscribe.delivery.dispatcher import Shift
+from flask_subscribe.delivery.shift import Shift
 from flask_subscribe.jobs.tick import tick
 from flask_subscribe.store.models import sends, subscribers
 

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from .. import state
 from ..delivery import health
-from ..delivery.dispatcher import Shift
 from ..delivery.report import report
 from ..delivery.routes import routes
+from ..delivery.shift import Shift
 from ..jobs import tick as ticks
 from ..jobs import worker as workers
 from ..store import outbox, schema, session, settings
@@ -53,8 +53,8 @@ def tick(max_emails: int | None) -> None:
             left = max_emails and max_emails - counts["sent"]
             shift = ticks.tick(state.current().app, Shift(ticks.TIME_BOX, stop, left))
             counts += shift.counts
-            # A tick that keeps pace with a budget leaves the rest to cron's next, or they would pile up.
-            if shift.left > 0 or shift.waited or shift.filled or stop.is_set():
+            # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
+            if shift.left > 0 or shift.waited or shift.ended or not shift.counts["sent"]:
                 break
     finally:
         for number, handler in before.items():

@@ -16,6 +16,7 @@ from .budget import Allowance
 from .eligibility import WANTED
 from .leases import UNLEASED, Lease
 from .routes import Route
+from .witnesses import witness_for
 
 s = sends.c
 Condition = sa.ColumnElement[bool]
@@ -131,7 +132,7 @@ class Claimer:
                 queues = self._waiting(lane, *also)
                 if queues and self._room(lane, 1, paced=False):
                     # The far end of the list is the least likely to share the refused ones' fault.
-                    from_the_end = bool(also) and health.doubting(relay) and relay.probes % 2 == 1
+                    from_the_end = bool(also) and lane is Lane.BULK and relay.probes % 2 == 1
                     self._take(lane, queues[relay.probes % len(queues)], 1, from_the_end)
                     self._reserve_probe()
                     return
@@ -142,18 +143,7 @@ class Claimer:
         mine = relays.update().filter_by(name=self._route.name)
         session.execute(mine.values(probe_at=self._lease.until()))
         if health.doubting(self._relay) and not self._route.config.redirect_to:
-            self._claim.witness = self._witness()
-
-    def _witness(self) -> str | None:
-        """A reader whom the relay took mail for lately."""
-        recent = sa.select(s.subscriber_id, s.status, s.relay).where(s.finished_at.is_not(None))
-        found = session.rows(recent.order_by(s.finished_at.desc()).limit(1000))
-        ids = [r.subscriber_id for r in found if (r.status, r.relay) == ("sent", self._route.name)]
-        readers = sa.select(subscribers.c.email).where(
-            subscribers.c.id.in_(ids[:20]), outbox.RECEIVING
-        )
-        witness: str | None = session.scalar(readers.limit(1))
-        return witness
+            self._claim.witness = witness_for(str(self._claim.sends[0].recipient), self._route.name)
 
     def _take(self, lane: Lane, queue: Condition, room: int, from_the_end: bool = False) -> int:
         """Lease up to `room` recipients' worth of a queue, and return how much was looked at."""

@@ -51,6 +51,10 @@ class Courier(threading.Thread):
         self._fresh = True
         self._following: Parcel | None = None
 
+    @property
+    def connected(self) -> bool:
+        return self._channel is not None
+
     def dismiss(self) -> None:
         self._answer.put(None)
         self._ready.put(None)

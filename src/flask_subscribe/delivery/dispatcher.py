@@ -1,61 +1,28 @@
-"""The loop that claims, packs and records. It does all the database work; couriers do the talking."""
+"""The loop that claims and packs. It does all the database work; couriers do the talking."""
 
-import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
 from queue import Empty, SimpleQueue
 
-import sqlalchemy as sa
-
-from .. import clock, state
+from .. import clock
 from ..errors import TemplateError
 from ..store import dialects, session, settings
 from ..store.models import Lane, sends
-from . import health, intake, leases, outcomes
+from . import health, intake, leases
 from .claims import Claimer
-from .courier import Asking, Event, Unconnected
+from .courier import Event
 from .holds import Holds
 from .line import Line
 from .packing import Packer
 from .parcels import Outcome
+from .rounds import Round
 from .routes import routes
+from .shift import Shift
 
 PROMPT = (Lane.HOST, Lane.FORM)
 ALL = (*PROMPT, Lane.BULK)
 POLL = 0.5  # seconds between looks for prompt mail and changed settings
 SHORT_GAP = 5  # a wait for the budget that is worth staying for
-DATABASE_PATIENCE = 600  # how long outcomes are kept in hand while the database is away
-
-
-@dataclass
-class Shift:
-    """The bounds of one run, and what came of it."""
-
-    seconds: float
-    stop: threading.Event = field(default_factory=threading.Event)
-    most: int | None = None  # emails
-    on_backlog: Callable[[], None] | None = None
-    counts: Counter[str] = field(default_factory=Counter)
-    began: float = field(default_factory=time.monotonic)
-    waited: bool = False  # for the budget
-    ready_at: datetime | None = None
-    well: bool = True  # no relay is in trouble, and no template is broken
-
-    @property
-    def left(self) -> float:
-        return self.seconds - (time.monotonic() - self.began)
-
-    @property
-    def filled(self) -> bool:
-        return self.most is not None and self.counts["sent"] >= self.most
-
-    @property
-    def over(self) -> bool:
-        return self.stop.is_set() or self.left <= 0 or self.filled
 
 
 class Dispatcher:
@@ -100,7 +67,22 @@ class Dispatcher:
             elif waited or not self._wait_for_budget():
                 break
             waited = idle and not any(progress)
+        self._see_out()
         self._wind_down()
+
+    def _see_out(self) -> None:
+        """Time is up. Let the couriers end what they hold, so that a stall is recorded as one
+        and does not lead the next tick too. Other relays need not wait for that.
+        """
+        for line in self._lines:
+            self._recall(line)
+        held = {line: set(line.out) for line in self._lines}
+        while not self._shift.ended and any(held[line] & line.out for line in held):
+            self._poll()
+            for line in self._lines:
+                if not held[line] & line.out:
+                    self._supply(line, idle=False)
+            self._settle()
 
     def _wait_for_budget(self) -> bool:
         session.stop_reading()
@@ -146,6 +128,7 @@ class Dispatcher:
             line.hungry or (line.claimed[0].lane != Lane.BULK and len(line.out) < 50)
         ):
             self._pack(line)
+        line.staff()
         return progress
 
     def _claim(self, line: Line) -> bool:
@@ -157,10 +140,9 @@ class Dispatcher:
         lanes = self._lanes if not line.claimed else PROMPT
         if line.claimed and line.claimed[0].lane != Lane.BULK:
             most = 0  # prompt mail is in hand already, so only look at the relay's state
+        passed_over = self._holds.conditions + self._others
         with session.transaction():
-            claim = Claimer(line.route, self._lease, self._holds.conditions + self._others).claim(
-                most, lanes
-            )
+            claim = Claimer(line.route, self._lease, passed_over).claim(most, lanes)
         self._leased |= bool(claim.sends)
         if claim.halted or (claim.probe and not line.last_claim.probe):
             self._recall(line)
@@ -198,29 +180,7 @@ class Dispatcher:
             line.last_claim.more = True
 
     def _settle(self, closing: bool = False) -> None:
-        """Commit all that the couriers have reported as one group, then answer those who ask."""
-        finished: dict[Line, list[Outcome]] = defaultdict(list)
-        asking: list[tuple[Line, Asking]] = []
-        for line, event in self._collect():
-            if isinstance(event, Asking):
-                line.prove()
-                asking.append((line, event))
-            elif not isinstance(event, Unconnected):
-                finished[line].append(event)
-            elif not line.retire(event.courier, event.outcome.parcel):
-                finished[line].append(event.outcome)
-        wanted = [] if closing else [ask.parcel.send.id for _, ask in asking]
-        started, until, paused = self._commit(finished, wanted)
-        for line, ask in asking:
-            allowed = ask.parcel.send.id in started
-            ask.parcel.started |= allowed
-            ask.answer.put(until if allowed else None)
-            if not allowed:
-                paused.add(line)  # whatever stopped this one may hold for the rest
-        for line, group in finished.items():
-            line.out.difference_update(outcome.parcel for outcome in group)
-            self._shift.counts.update(outcome.verdict.action for outcome in group)
-        for line in paused:
+        for line in Round(self._lease, self._shift, self._collect()).play(closing):
             self._recall(line)
         self._breather.breathe()
 
@@ -233,41 +193,3 @@ class Dispatcher:
             while True:
                 events.append(self._events.get_nowait())
         return events
-
-    def _commit(
-        self, finished: dict[Line, list[Outcome]], wanted: list[int]
-    ) -> tuple[Collection[int], datetime, set[Line]]:
-        """Tries until the database is back: an outcome that is forgotten becomes a duplicate."""
-        deadline, pause = time.monotonic() + DATABASE_PATIENCE, 0.05
-        while True:
-            try:
-                return self._write(finished, wanted)
-            except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-                if time.monotonic() > deadline or (self._shift.stop.is_set() and pause > 1):
-                    for line in self._lines:
-                        line.out.clear()
-                    raise
-                state.log.warning("The database did not take a commit (%s).", type(error).__name__)
-                time.sleep(pause)
-                pause = min(pause * 2, 2)
-
-    def _write(
-        self, finished: dict[Line, list[Outcome]], wanted: list[int]
-    ) -> tuple[Collection[int], datetime, set[Line]]:
-        lease, judged = self._lease, {}
-        if not (finished or wanted or lease.needs_renewal):
-            return (), clock.now(), set()
-        with session.transaction():
-            for line in (line for line in self._lines if line in finished):
-                judged[line] = outcomes.record(line.route, lease, finished[line], line.well)
-            until = lease.until()
-            started = lease.start(wanted, until) if wanted else ()
-            if lease.needs_renewal:
-                lease.renew()
-        for line, verdict in judged.items():
-            line.well = verdict is None or verdict.well
-        return (
-            started,
-            until,
-            {line for line, verdict in judged.items() if verdict and verdict.paused},
-        )

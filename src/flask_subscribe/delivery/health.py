@@ -1,21 +1,23 @@
 """Whether a relay works: pausing it, probing it, and doubting a run of like refusals."""
 
 import json
+import zlib
 from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
-from .. import clock, signals, state
+from .. import addresses, clock, signals, state
 from ..store import outbox, session
 from ..store.columns import storable
 from ..store.models import Lane, Row, relays, sends
 from ..subscribers import lifecycle
 from . import replies
-from .parcels import Outcome
+from .parcels import ABOUT_THE_MESSAGE, Outcome
 
 STREAK = 5
-_ABOUT_THE_MESSAGE = ("rcpt", "data", "end")
+HOPELESS = 100  # setbacks, which is some four days of being refused while other mail goes
+DOUBT_LASTS = timedelta(days=3)
 
 
 def rest(times: int) -> timedelta:
@@ -78,9 +80,12 @@ class Health:
         if verdict.action == "sent" or (outcome.witnessed and verdict.action != "pause"):
             self._succeed(outcome)
         elif verdict.action == "pause" or (verdict.action == "unknown" and outcome.fresh):
-            self._blame_relay(outcome)
-        elif verdict.action in ("retry", "fail", "suppress") and verdict.stage != "local":
-            return self._weigh(outcome)
+            return self._blame_relay(outcome)
+        elif verdict.action in ("retry", "fail", "suppress") and verdict.code:
+            doubted = self._weigh(outcome)
+            if parcel.send.lane == Lane.FORM and parcel.send.reader_status == "confirmed":
+                outcome.overrule("fail", only="suppress")  # a stranger must not change a status
+            return doubted
         return None
 
     def save(self) -> None:
@@ -113,16 +118,23 @@ class Health:
             self._probes, self._recoveries, self._streak = 0, self._recoveries + 1, {}
             state.log.info("The relay %r works again.", self._name)
 
-    def _blame_relay(self, outcome: Outcome) -> None:
+    def _vouched_for(self, send: Row) -> bool:
+        """Whether the relay has been seen to work since it first refused this send."""
+        return send.doubted is not None and send.doubted < self._recoveries
+
+    def _blame_relay(self, outcome: Outcome) -> int | None:
         send, verdict = outcome.parcel.send, outcome.verdict
-        about_message = verdict.stage in _ABOUT_THE_MESSAGE
-        if about_message and send.lane == Lane.FORM:
+        about_message = verdict.stage in ABOUT_THE_MESSAGE
+        own_fault = about_message and self._vouched_for(send) and send.setbacks >= 2
+        if own_fault and send.setbacks >= HOPELESS:
+            outcome.overrule("fail", only="pause")
+        if own_fault or (about_message and send.lane == Lane.FORM):
             self._probes += outcome.parcel.probe  # the next probe's turn, and no more than that
         elif not self.paused or outcome.parcel.probe:
             # A send that was refused before may be the cause itself, and proves nothing new.
-            self._pause(
-                f"{verdict} (at {verdict.stage})", longer=not (about_message and send.setbacks)
-            )
+            known = send.setbacks and verdict.stage not in ("connect", "auth")
+            self._pause(f"{verdict} (at {verdict.stage})", longer=not known)
+        return self._recoveries if about_message and send.doubted is None else None
 
     def _pause(self, reason: str, *, longer: bool, at_once: bool = False) -> None:
         now, self._reason = clock.now(), storable(reason)
@@ -140,19 +152,16 @@ class Health:
         signature = replies.signature(verdict.stage, verdict.code, verdict.text)
         like = self._streak.get("signature") == signature
         if like and self._streak.get("full"):
-            outcome.overrule("pause")
-            self._blame_relay(outcome)
-            return self._recoveries
-        vouched_for = send.doubted is not None and send.doubted < self._recoveries
-        if send.lane == Lane.FORM or send.reader_status != "confirmed" or vouched_for:
+            return self._doubt(outcome)
+        if not _tells_of_the_relay(outcome) or self._vouched_for(send):
             return None
         if self._streak.get("full") and not outcome.parcel.probe:
             return None
         entries = self._streak["entries"] if like else []
-        others = {entry["email"] for entry in entries} - {send.recipient}
-        if len(others) + 1 < STREAK:
+        who = zlib.crc32(outcome.parcel.addresses[0].encode())  # enough to tell five apart
+        if len({entry["who"] for entry in entries} | {who}) < STREAK:
             if not any(entry["id"] == send.id for entry in entries):
-                entry = {"id": send.id, "email": send.recipient, "attempts": send.attempts}
+                entry = {"id": send.id, "who": who, "attempts": send.attempts}
                 entries = [*entries, {**entry, "at": clock.now().timestamp()}]
             self._streak = {"signature": signature, "entries": entries[-50:]}
             return None
@@ -165,10 +174,26 @@ class Health:
         self._pause(reason, longer=True, at_once=verdict.action == "suppress")
         return self._recoveries
 
+    def _doubt(self, outcome: Outcome) -> int | None:
+        """One more of the refusals that paused the relay."""
+        send, verdict = outcome.parcel.send, outcome.verdict
+        if (
+            verdict.action == "suppress"
+            and send.setbacks
+            and clock.now() - self._paused_at > DOUBT_LASTS
+        ):
+            outcome.overrule("fail")  # nothing has settled it: end the send, and blame nobody
+            return None
+        outcome.overrule("pause")
+        self._blame_relay(outcome)
+        return self._recoveries
+
     def _undo(self, entry: dict[str, Any]) -> None:
-        lifecycle.acquit(entry["email"])
+        bounced = sa.select(sends.c.recipient).filter_by(id=entry["id"], status="bounced")
+        if recipient := session.scalar(bounced):
+            lifecycle.acquit(addresses.mailbox(recipient).address)
         refused = sends.c.status.in_(("queued", "failed", "bounced"))
-        undone = sends.update().where(sends.c.id == entry["id"], refused)
+        undone = sends.update().where(sends.c.id == entry["id"], refused, ~sends.c.erased)
         session.execute(
             undone.values(
                 **outbox.REQUEUED,
@@ -182,6 +207,15 @@ class Health:
                 outcomes=None,
             )
         )
+
+
+def _tells_of_the_relay(outcome: Outcome) -> bool:
+    """Whether a refusal counts towards a run. Addresses that strangers typed never do."""
+    parcel, send = outcome.parcel, outcome.parcel.send
+    if send.kind == "host":
+        alone = len(parcel.addresses) == 1 and not (parcel.done or parcel.held_back)
+        return alone and outcome.verdict.action != "retry"
+    return bool(send.lane != Lane.FORM and send.reader_status == "confirmed")
 
 
 def _time(when: datetime) -> str:

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from .. import state
 from ..store import facts, session
-from ..store.models import Row, sends
+from ..store.models import Row, sends, subscribers
 
 PREFIX = "held:"
 
@@ -13,9 +13,16 @@ def _key(send: Row) -> str:
     return f"{send.kind}:{send.mailing_id or ''}:{send.sender or ''}:{send.template or ''}"[:90]
 
 
-def _alike(send: Row) -> sa.ColumnElement[bool]:
-    names = ("kind", "mailing_id", "sender", "template")
-    return sa.and_(*(sends.c[name].is_not_distinct_from(getattr(send, name)) for name in names))
+def _alike(send: Row, narrowly: bool) -> sa.ColumnElement[bool]:
+    names = ["kind", "mailing_id", "sender", "template"]
+    same = [sends.c[name].is_not_distinct_from(getattr(send, name)) for name in names]
+    if narrowly and send.kind == "digest":  # the fault may be one post's, which others lack
+        topics = sa.select(subscribers.c.topics).where(subscribers.c.id == sends.c.subscriber_id)
+        same += [
+            sends.c.after_number == send.after_number,
+            topics.scalar_subquery().is_not_distinct_from(send.topics),
+        ]
+    return sa.and_(*same)
 
 
 class Holds:
@@ -24,14 +31,14 @@ class Holds:
         self._noted: dict[str, str] = facts.starting_with(PREFIX)
 
     def hold(self, send: Row, problem: str) -> None:
-        self.conditions.append(_alike(send))
+        self.conditions.append(_alike(send, narrowly=len(self.conditions) < 10))
         if self._noted.get(_key(send), "").partition(" ")[2] != problem:
             state.log.error("Mail is held until a template is mended. %s", problem)
         with session.transaction():
             facts.put(PREFIX + _key(send), f"{send.id} {problem}")
 
     def mended(self, send: Row) -> None:
-        if self._noted and self._noted.pop(_key(send), ""):
+        if self._noted and not self.conditions and self._noted.pop(_key(send), ""):
             with session.transaction():
                 facts.forget(PREFIX + _key(send))
 

@@ -26,7 +26,6 @@ class Line:
         self._ready: SimpleQueue[Parcel | None] = SimpleQueue()
         self._couriers: list[Courier] = []
         self._width = route.config.connections
-        self._proven = False  # until the relay has taken an envelope, one connection is enough
 
     @property
     def in_hand(self) -> int:
@@ -46,15 +45,14 @@ class Line:
         parcel.probe, parcel.witness = self.last_claim.probe, self.last_claim.witness
         self.out.add(parcel)
         self._ready.put(parcel)
-        self._staff()
+        self.staff()
 
-    def prove(self) -> None:
-        if not self._proven:
-            self._proven = True
-            self._staff()
-
-    def _staff(self) -> None:
-        while len(self._couriers) < min(self._width if self._proven else 1, len(self.out)):
+    def staff(self) -> None:
+        if len(self._couriers) >= self._width:
+            return
+        # Until one connection works, more would only be more failed logins.
+        proven = any(courier.connected for courier in self._couriers)
+        while len(self._couriers) < min(self._width if proven else 1, len(self.out)):
             courier = Courier(
                 self.route.connect, self._ready, lambda event: self._report((self, event))
             )
@@ -65,7 +63,6 @@ class Line:
         """A courier could not connect. True if others remain to take its parcel."""
         self._couriers.remove(courier)
         if not self._couriers:
-            self._proven = False
             return False
         self._width = len(self._couriers)  # relays limit connections
         self._ready.put(parcel)

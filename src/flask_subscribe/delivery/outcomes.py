@@ -15,7 +15,7 @@ from ..store.models import Lane, inbox, sends
 from ..subscribers import lifecycle
 from . import budget, health
 from .leases import MAX_ATTEMPTS, UNLEASED, Lease
-from .parcels import Outcome
+from .parcels import ABOUT_THE_MESSAGE, Outcome
 from .routes import Route
 
 # The waits between five attempts. They add up to about a day.
@@ -47,7 +47,7 @@ def record(route: Route, lease: Lease, outcomes: list[Outcome], well: bool) -> h
         spent: Counter[int] = Counter()
         for outcome in outcomes:
             verdicts = outcome.verdicts.values()
-            tried = sum(v.action in _TRIED and v.stage != "local" for v in verdicts)
+            tried = sum(verdict.stage in ABOUT_THE_MESSAGE for verdict in verdicts)
             spent[outcome.parcel.send.lane] += tried
             doubted = judged.judge(outcome)
             if not _plainly_sent(outcome):
@@ -129,6 +129,8 @@ def _changes(outcome: Outcome) -> dict[str, Any]:
 
 def _next_try(outcome: Outcome, retrying: bool, now: datetime) -> dict[str, Any]:
     send = outcome.parcel.send
+    if retrying and send.attempts + 1 >= MAX_ATTEMPTS:  # those that the budget held back go on
+        return {"attempts": 0, "due_at": now}
     if retrying:
         wait = RETRY_AFTER[send.attempts] * random.uniform(0.85, 1.15)
         return {"attempts": send.attempts + 1, "due_at": now + wait}

@@ -61,6 +61,9 @@ class Packer:
             outcome = _unsent(send, Verdict("cancel", DEAD), email.recipients[-1])
             outcome.parcel.done = done
             return outcome
+        # When the budget takes only some, one that keeps being refused must not always lead.
+        turn = (send.attempts + send.setbacks) * send.weight % len(left)
+        left = left[turn:] + left[:turn]
         data = self._composer.own_mail(send, email, sender)
         parcel = self._parcel(send, sender, tuple(left[: send.weight]), data)
         parcel.done, parcel.held_back = done, len(left) - len(parcel.addresses)

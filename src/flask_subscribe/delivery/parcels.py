@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from ..store.models import Row
 from ..values import Action, Message
 
+ABOUT_THE_MESSAGE = ("rcpt", "data", "end")  # the stages at which the relay has seen a recipient
+
 
 class Verdict(NamedTuple):
     """What became of one recipient.

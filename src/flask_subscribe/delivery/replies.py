@@ -22,8 +22,23 @@ _TOO_BIG = _any(
     r"(message|mail|header|line)s? (size|length|(file |is )?too (big|large|long))",
     r"size (limit|exceed)|exceeds? (the )?(max\w* |fixed )*(message )?size",
 )
-_RECIPIENT_BUSY = _any(r"receiving mail (at a rate|too quickly)", r"gr[ae]y-? ?list")
+_RECIPIENT_BUSY = _any(
+    r"receiving mail (at a rate|too quickly)|received too many|gr[ae]y-? ?list",
+    r"(recipient|mail ?box) rate limit",
+)
+# These borrow the words of our own problems, and are about one recipient or one message.
+_RECIPIENT_WILL_NOT = _any(
+    r"recipient (has blocked|is on)|resolver\.rst|(listed|blocked) (url|link|domain in)",
+    r"external (e-?)?mail|by the (recipient|administrator)",
+)
+_RECIPIENT_CHECKED = _any(r"(?<!sender )address rejected: un(verified|deliverable) address")
+_ASIDE = _any(
+    r"return(ed|ing) to (the )?sender",
+    r"(see|read) our polic\w+",
+    r"recipient (could not be|not) verified",
+)
 _SENDING_LIMIT = _any(
+    r"storedrv\.submission.{0,40}quota",
     r"(send\w*|relay|submission|daily|hourly|monthly|outbound|outgoing|messaging) ?(\w+ ){0,2}(quota|limit)",
     r"too many (e-?mails|messages|mails|connections|concurrent|requests|login|\w+ (this|per|in the last))",
     r"rate[- ]?(over)?limit|sending rate|throttl|max\w* (e-?mails|messages|credits)",
@@ -32,7 +47,7 @@ _SENDING_LIMIT = _any(
 _FULL = _any(
     r"over ?(the )?quota|out of storage|(mail ?box|inbox|folder|account|user)('s)? (is )?full",
     r"(mail ?box|disk|storage|user|recipient)('s)? (\w+ ){0,2}(quota|size limit)|storage allocation",
-    r"insufficient (disk|mailbox)|pleine|postfach (ist )?voll|buz.n lleno",
+    r"insufficient (disk|mailbox)|exceeded storage|, full\b|pleine|postfach (ist )?voll|buz.n lleno",
 )
 _OURS = _any(
     r"relay\w* (\w+ ){0,2}(denied|prohibited|refused|not (allowed|permitted))|no relaying",
@@ -43,6 +58,8 @@ _OURS = _any(
     r"(not |un)verified|verify (a|your) domain|sandbox|authori[sz]ed recipients|trial account",
     r"sending (is |has been )?(paused|suspended|disabled|blocked)|under review|pending approval",
     r"your (\w+ )?account|\b(helo|ehlo)\b|client host|reverse dns|\b(rdns|ptr|spf|dmarc)\b",
+    r"(relaying|outgoing|outbound|smtp access|submission)\b.{0,60}(disabled|suspended|blocked)",
+    r"payment|billing|(in|on) this account|contact support|remote domains|check for new mail first",
     r"dkim (check|signature|verif|valid|fail)",
     r"(block|black|deny) ?list|\b(rbl|dnsbl|spamhaus|spamcop)\b|blocked using|reputation",
     r"\b(your|sending|source|banned|client) ip\b|\bip (address )?(\S+ ){0,3}(blocked|banned|listed)",
@@ -64,7 +81,7 @@ _DEAD = _any(
     r"(benutzer|empf.nger) unbekannt|unbekannter (benutzer|empf.nger)",
 )
 _DEAD_STATUS = ("1.1", "1.2", "1.3", "1.6", "1.10")
-_OUR_STATUS = ("1.7", "1.8", "4.5", "7.8", "7.23", "7.25", "7.26")
+_OUR_STATUS = ("1.7", "1.8", "4.5", "7.8", "7.13", "7.23", "7.25", "7.26")
 
 
 def _words(text: str) -> str:
@@ -73,32 +90,48 @@ def _words(text: str) -> str:
 
 
 def classify(stage: str, code: int, text: str) -> Action:
-    if stage in ("connect", "auth") or code in (421, 530, 534, 535, 538):
+    if stage in ("connect", "auth") or code in (421, 525, 530, 534, 535, 538):
         return "pause"
-    words = _words(text)
+    words = _ASIDE.sub("", _words(text))
     found = _STATUS.search(words)
     status = found[2] if found else ""
     permanent = code >= 500 and not (found and found[1] == "4")
     refused: Action = "fail" if permanent else "retry"
     if _TOO_BIG.search(words) or status in ("2.3", "3.4"):
         return refused
-    if stage == "mail":
-        return "pause"
-    if _RECIPIENT_BUSY.search(words):
+    if _RECIPIENT_BUSY.search(words) and stage != "mail":
         return "retry"
-    if _SENDING_LIMIT.search(words):
+    if stage == "mail" or _SENDING_LIMIT.search(words):
         return "pause"
-    if _FULL.search(words) or status == "2.2":
+    if _FULL.search(words) or status == "2.2" or _RECIPIENT_WILL_NOT.search(words):
         return refused
-    if _OURS.search(words) or status in _OUR_STATUS:
-        return "pause"
-    if "quota" in words and stage != "rcpt":
+    if _is_ours(stage, status, words):
         return "pause"
     if not permanent or _LATER.search(words):
         return "retry"
     if _POLICY.search(words) or "quota" in words:
         return "fail"
-    return "suppress" if _DEAD.search(words) or status in _DEAD_STATUS else "fail"
+    return "suppress" if _is_dead(stage, status, words, names_address="@" in text) else "fail"
+
+
+def _is_ours(stage: str, status: str, words: str) -> bool:
+    if _RECIPIENT_CHECKED.search(words):
+        return False
+    # Under a status about permission, "account" and "user" mean the one that logged in.
+    login = status.startswith("7.") and re.search(
+        r"(?<!email )account\b.{0,20}(dis|deact|susp)|denied.{0,5}invalid user", words
+    )
+    quota = "quota" in words and stage != "rcpt"
+    return bool(login or quota or status in _OUR_STATUS or _OURS.search(words))
+
+
+def _is_dead(stage: str, status: str, words: str, names_address: bool) -> bool:
+    if status in _DEAD_STATUS:
+        return True
+    # After RCPT, an "invalid address" may be any in the headers, and a "domain" one in a link.
+    about_recipient = stage == "rcpt" or re.search(r"\b(user|recipient|mail ?box)", words)
+    named = names_address and not re.search(r"(invalid|illegal) address|domain", words)
+    return bool((about_recipient or named) and _DEAD.search(words))
 
 
 def signature(stage: str, code: int, text: str) -> str:

@@ -103,7 +103,7 @@ def report(config: Config) -> Report:
     for problem in holds.problems():
         fix = "Mend it, and the mail goes out by itself."
         found.problems.append(Problem(f"Mail is held by a template. {problem}", fix, stuck=True))
-    found.problems += _form_problems() + _held_posts()
+    found.problems += _orphans(config) + _form_problems() + _held_posts()
     return found
 
 
@@ -137,6 +137,14 @@ def _relay_problems(relay: RelayReport) -> list[Problem]:
         what = f"{relay.waiting:,} emails are queued, which takes {duration(span)} at this budget."
         return [Problem(what, "Raise the budget to what your relay allows.")]
     return []
+
+
+def _orphans(config: Config) -> list[Problem]:
+    s = sends.c
+    unknown = (s.status == "queued", s.lane == int(Lane.HOST), s.sender.not_in(config.sender_names))
+    name = session.scalar(sa.select(s.sender).where(*unknown).limit(1))
+    what = f"Mail waits for the sender {name!r}, which is not in the settings."
+    return [Problem(what, "Put it back in SUBSCRIBE_SENDERS.", stuck=True)] if name else []
 
 
 def _form_problems() -> list[Problem]:

@@ -11,7 +11,7 @@ from . import replies
 from .parcels import Verdict
 
 CONNECT_TIMEOUT = 20
-COMMAND_TIMEOUT = 120
+COMMAND_TIMEOUT = 60
 FINAL_DOT_TIMEOUT = 600  # RFC 5321: giving up any sooner causes duplicates
 
 

@@ -1,9 +1,19 @@
 """A host's own way to hand over mail, behind the same three calls as an SMTP connection."""
 
+import socket
+
 from flask import Flask
 
 from ..values import Message, Refusal, Transport
 from .parcels import Verdict
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """HTTP clients wrap these in exceptions of their own."""
+    if error is None:
+        return False
+    unreached = isinstance(error, ConnectionRefusedError | socket.gaierror)
+    return unreached or _never_connected(error.__cause__ or error.__context__)
 
 
 class TransportChannel:
@@ -26,6 +36,8 @@ class TransportChannel:
         except Refusal as refusal:
             return Verdict(refusal.action, str(refusal), "end")
         except Exception as error:
+            if _never_connected(error):
+                return Verdict("pause", f"The transport raised {type(error).__name__}.", "connect")
             # Its text could quote a key, and it may have come after the provider took the mail.
             return Verdict("unknown", f"The transport raised {type(error).__name__}.", "end")
         return Verdict("sent", "Accepted.", "end")

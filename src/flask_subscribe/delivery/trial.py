@@ -8,8 +8,9 @@ from ..emails.render import Content
 from ..store import outbox, session
 from ..store.models import Lane, Row, sends
 from . import health
-from .dispatcher import Dispatcher, Shift
+from .dispatcher import Dispatcher
 from .routes import Route
+from .shift import Shift
 
 PATIENCE = 25  # seconds
 

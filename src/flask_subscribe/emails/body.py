@@ -153,7 +153,11 @@ def _direction(text: str) -> str | None:
 
 def image_url(url: str) -> str:
     rewrite = state.current().hooks.image_rewriter
-    return urljoin(url, (rewrite and rewrite(url)) or url)
+    try:
+        return urljoin(url, (rewrite and rewrite(url)) or url)
+    except Exception:  # a picture that some cannot see is better than mail that nobody gets
+        state.log.exception("The image_rewriter failed, so the image stays as it is.")
+        return url
 
 
 def as_text(html: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from .. import clock, state
-from ..delivery.dispatcher import Shift
+from ..delivery.shift import Shift
 from ..errors import SubscribeError
 from .tick import TIME_BOX, tick
 
@@ -45,7 +45,7 @@ class Duty:
             ready_at = self.tick()
             gap = (ready_at - clock.now()).total_seconds() if ready_at else at_least_every
             if not self.stop.is_set():
-                self.woken.wait(min(max(gap, 0.05), at_least_every))
+                self.woken.wait(min(max(gap, 0.2), at_least_every))
 
     def end(self) -> None:
         self.stop.set()

@@ -9,8 +9,9 @@ from flask import Flask
 from .. import clock, state
 from ..config import Config
 from ..delivery import intake, leases
-from ..delivery.dispatcher import PROMPT, Dispatcher, Shift
+from ..delivery.dispatcher import PROMPT, Dispatcher
 from ..delivery.routes import routes
+from ..delivery.shift import Shift
 from ..posts import digests, release
 from ..store import dialects, facts, session, settings
 from ..store.models import Lane, sends, subscribers
@@ -57,7 +58,9 @@ def _queue_what_is_due(config: Config, shift: Shift) -> None:
 
 def _next_due(ready_at: datetime | None) -> datetime | None:
     s, paused = sends.c, subscribers.c.paused_until
-    later = sa.select(sa.func.min(s.due_at)).where(s.status == "queued", s.due_at > clock.now())
+    # Bounded, since plain SQL can write times that Python cannot hold.
+    ahead = (s.due_at > clock.now(), s.due_at < clock.now() + timedelta(days=366))
+    later = sa.select(sa.func.min(s.due_at)).where(s.status == "queued", *ahead)
     queues = [(lane, None) for lane in (*PROMPT, Lane.BULK)]
     queues += [(Lane.BULK, mailing.id) for mailing in intake.queued_mailings()]
     queries = [

@@ -48,11 +48,11 @@ def step(config: Config) -> bool:
     with session.transaction():
         number = outbox.lock_counter()
         groups = defaultdict(list)
-        for reader in session.locked(due.limit(STEP)):
+        for reader in session.locked(due.limit(STEP), skip=True):
             groups[reader.cadence, reader.timezone].append(reader)
         for (cadence, zone), readers in groups.items():
             _close_period(schedule_for(cadence, zone, config), readers, number)
-    return True
+    return bool(groups)
 
 
 def _close_period(schedule: Schedule, readers: list[Row], number: int) -> None:

@@ -25,11 +25,13 @@ def step() -> bool:
     with session.transaction():
         number = outbox.lock_counter()
         choices.resume_due(number)
-        if fanning := session.first(unfinished.order_by(m.number).limit(1)):
-            _fan_out(fanning)
-        elif found := session.locked(due.order_by(m.due_at, m.published_at, m.id).limit(1)):
+        if found := session.locked(unfinished.order_by(m.number).limit(1), skip=True):
+            _fan_out(found[0])
+        elif found := session.locked(
+            due.order_by(m.due_at, m.published_at, m.id).limit(1), skip=True
+        ):
             _release(found[0], number + 1)
-    return True
+    return bool(found)
 
 
 def next_due() -> sa.Select[tuple[object]]:

@@ -108,7 +108,10 @@ def retry_failed(*where: sa.ColumnElement[bool]) -> int:
     """Give failed sends five new attempts, under the `Message-ID` that they have."""
     failed = sends.update().where(sends.c.status == "failed", ~sends.c.erased, *where)
     session.wake_after_commit()
-    fresh = failed.values(**REQUEUED, attempts=0, setbacks=0, error=None, due_at=clock.now())
+    # Who has had it already stays on record; a failure to a recipient does not.
+    outcomes = sa.case((sends.c.outcomes.contains('["sent"'), sends.c.outcomes))
+    counts = {"attempts": 0, "setbacks": 0, "outcomes": outcomes}
+    fresh = failed.values(**REQUEUED, **counts, error=None, due_at=clock.now())
     return session.execute(fresh).rowcount
 
 

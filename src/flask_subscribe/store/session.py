@@ -106,10 +106,13 @@ def insert_new(table: sa.Table) -> Any:
     return dialects.insert_new(connection(), table)
 
 
-def locked(query: Any) -> list[Row]:
-    """The query's rows at their newest, locked until the transaction ends."""
+def locked(query: Any, *, skip: bool = False) -> list[Row]:
+    """The query's rows at their newest, locked until the transaction ends.
+
+    A tick skips what others hold: if it waited for a host's transaction, the two could deadlock.
+    """
     dialects.begin_writing(connection())
-    return rows(query.with_for_update())
+    return rows(query.with_for_update(skip_locked=skip))
 
 
 def lock_or_insert(table: sa.Table, key: dict[str, Any], **defaults: Any) -> Row:

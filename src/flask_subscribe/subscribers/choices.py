@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
+import sqlalchemy as sa
+
 from .. import clock, i18n, state
 from ..config import parsers
 from ..errors import InvalidInput
@@ -123,5 +125,7 @@ def pause(email: str, until: datetime | None) -> None:
 
 def resume_due(number: int) -> None:
     """End the pauses that have run out. The caller holds the counter's lock."""
-    ended = subscribers.update().where(subscribers.c.paused_until <= clock.now())
-    session.execute(ended.values(paused_until=None, settled=number))
+    ended = sa.select(subscribers.c.id).where(subscribers.c.paused_until <= clock.now())
+    while ids := [row.id for row in session.locked(ended.limit(1000), skip=True)]:
+        resumed = subscribers.update().where(subscribers.c.id.in_(ids))
+        session.execute(resumed.values(paused_until=None, settled=number))

@@ -21,8 +21,8 @@ def join(row: Row, choices: Choices, number: int, **values: Any) -> None:
     """Start mailing a reader, who is owed nothing up to the release `number`."""
     outbox.cancel_for(row.id, *LIST_MAIL)
     optouts.forget(row.email)
-    values = {**_PRESENT, **asdict(choices), **next_digest(choices), **values}
-    records.write(row, status="confirmed", settled=number, paused_until=None, **values)
+    values = {**_PRESENT, "paused_until": None, **asdict(choices), **next_digest(choices), **values}
+    records.write(row, status="confirmed", settled=number, **values)
     session.signal_after_commit(signals.on_confirmed, email=row.email)
 
 
@@ -43,7 +43,7 @@ def unsubscribe(email: str, by: str) -> None:
         records.write(row, prior_status="unsubscribed")
     elif row.status != "unsubscribed":
         now = clock.now()
-        left = {"left_at": now, "idle_since": now, "digest_at": None, "paused_until": None}
+        left = {"left_at": now, "idle_since": now, "digest_at": None}
         records.write(row, status="unsubscribed", reason=by, prior_status=row.status, **left)
         session.signal_after_commit(signals.on_unsubscribed, email=email)
     elif by != "reader":
@@ -59,7 +59,7 @@ def undo(email: str) -> bool:
     number = outbox.lock_counter()
     row = records.lock(email)
     if row and can_undo(row):
-        join(row, Choices.of(row), number)
+        join(row, Choices.of(row), number, paused_until=row.paused_until)
         return True
     return row is not None and row.status == "confirmed"
 
@@ -80,7 +80,6 @@ def suppress(email: str, reason: str, detail: str) -> None:
             prior_status=row.prior_status if row.status == "suppressed" else row.status,
             left_at=row.left_at or clock.now(),
             digest_at=None,
-            idle_since=row.idle_since if row.confirmed_at is None else None,
         )
     else:
         return
@@ -91,10 +90,26 @@ def _only_bounced(row: Row) -> bool:
     return (row.status, row.reason, row.prior_status) == ("suppressed", "bounce", "confirmed")
 
 
+def _soften(email: str, *reasons: str) -> None:
+    """A hash keeps only its strictest reason, so an opt-out may lie beneath this one."""
+    if optouts.reason(email) in reasons:
+        optouts.forget(email)
+        optouts.record({email: "unsubscribed"})
+
+
 def acquit(email: str) -> None:
     """Take back a bounce that was the relay's fault. What was owed is still owed."""
     row = records.lock(email)
-    if row and _only_bounced(row):
+    if row is None:
+        _soften(email, "bounce")
+    elif row.reason == "bounce" and row.prior_status in ("pending", "unsubscribed"):
+        left = (
+            {"reason": "host"}
+            if row.prior_status == "unsubscribed"
+            else {"reason": None, "left_at": None}
+        )
+        records.write(row, status=row.prior_status, detail=None, prior_status=None, **left)
+    elif _only_bounced(row):
         records.write(row, status="confirmed", **_PRESENT, **next_digest(Choices.of(row)))
         dropped = sends.update().filter_by(subscriber_id=row.id, error=outbox.AWAY)
         dropped = dropped.where(sends.c.finished_at >= row.left_at)
@@ -108,9 +123,7 @@ def lift(email: str) -> None:
     if row and _only_bounced(row):
         join(row, Choices.of(row), number)
         return
-    if optouts.reason(email):
-        optouts.forget(email)
-        optouts.record({email: "unsubscribed"})
+    _soften(email, "bounce", "complaint")
     if row and row.status == "suppressed":
         lifted = {"reason": "admin", "detail": None, "prior_status": None}
         records.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)

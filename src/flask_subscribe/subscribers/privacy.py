@@ -79,7 +79,7 @@ def purge(config: Config, limit: int) -> int:
     )
     soonest = timedelta(days=min(config.keep_pending_days, config.keep_unsubscribed_days))
     query = sa.select(s.id, s.email, s.status, s.reason).where(s.idle_since <= now - soonest, due)
-    rows = session.locked(query.limit(limit))
+    rows = session.locked(query.limit(limit), skip=True)
     if rows:
         _delete(rows, {row.email: why for row in rows if (why := optouts.reason_of(row))})
     return len(rows)

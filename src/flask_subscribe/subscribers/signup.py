@@ -20,11 +20,13 @@ def _within_daily_limit(email: str) -> bool:
     return any(facts.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
 
 
-def request(email: str, wanted: Choices, source: str, lane: Lane = Lane.FORM) -> bool:
+def request(
+    email: str, wanted: Choices, source: str, lane: Lane = Lane.FORM, *, limited: bool = True
+) -> bool:
     """Mail a confirmation or, to a confirmed address, a manage link. False if neither may go."""
     if lifecycle.barred(email, records.find(email)) == "complaint":
         return False
-    if lane is Lane.FORM and not _within_daily_limit(email):
+    if limited and not _within_daily_limit(email):
         return False
     row = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
     if row.status == "confirmed":

@@ -30,7 +30,8 @@ def subscribe_form(topics: Sequence[str] = (), style: str = "footer") -> Markup:
             return subscribe_form(topics, style)
     chosen = Choices(state.config().first_cadence, topic_keys(topics))
     with i18n.speaking(hosts.babel_language()):
-        offered = state.topics() if chosen.topics else []
+        # A key that is not on offer stays, and is refused: without it the form would mean everything.
+        offered = choosing.topics_on_offer(chosen.topics) if chosen.topics else []
         named = [topic for topic in offered if topic.key in chosen.topics]
         if style == "footer":
             return pages.fragment("forms/footer.html", topics=named)

@@ -78,7 +78,7 @@ def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
         if vouched:
             added = signup.add_confirmed(email, chosen, SOURCE)
         else:
-            added = signup.request(email, chosen, SOURCE, Lane.HOST)
+            added = signup.request(email, chosen, SOURCE, Lane.HOST, limited=False)
     if added and (row := records.find(email)):
         return done(
             "Added." if vouched else "A confirmation is on its way.", "subscriber", id=row.id
@@ -106,7 +106,7 @@ def _edit(row: Row) -> str:
 
 
 def _resend(row: Row) -> str:
-    if not signup.request(row.email, Choices.of(row), SOURCE, Lane.HOST):
+    if not signup.request(row.email, Choices.of(row), SOURCE, Lane.HOST, limited=False):
         raise InvalidInput(_BARRED["complaint"])
     return "An email with a link is on its way."
 
