@@ -187,6 +187,7 @@ def test_a_tick_does_not_wait_for_a_reader_whom_the_host_holds(blog, relay, time
     blog.add(cadence="daily")
     blog.add("other@example.com", cadence="daily")
     blog.publish()
+    blog.tick()
     time.advance(days=1)
     with blog.transaction():
         blog.subscribe.unsubscribe(READER)

@@ -35,6 +35,7 @@ class SmtpServer:
     tls: str  # "implicit", "starttls" or "off"
     user: str | None = None
     password: str = field(default="", repr=False)
+    loopback: bool = False
 
 
 def text(raw: Any) -> str:
@@ -139,7 +140,7 @@ def smtp_server(raw: Any) -> SmtpServer:
     tls = "implicit" if url.scheme == "smtps" else "off" if plain else "starttls"
     port = port or {"implicit": 465, "starttls": 587, "off": 25}[tls]
     user = unquote(url.username) if url.username else None
-    return SmtpServer(host, port, tls, user, unquote(url.password or ""))
+    return SmtpServer(host, port, tls, user, unquote(url.password or ""), bool(loopback))
 
 
 def redis_url(raw: Any) -> str:

@@ -35,6 +35,7 @@ _RECIPIENT_CHECKED = _any(r"(?<!sender )address rejected: un(verified|deliverabl
 _ASIDE = _any(
     r"return(ed|ing) to (the )?sender",
     r"(see|read) our polic\w+",
+    r"5\.1\.0 - unknown address error",  # Cisco's gateways put this before any refusal
     r"recipient (could not be|not) verified",
 )
 _SENDING_LIMIT = _any(
@@ -47,7 +48,7 @@ _SENDING_LIMIT = _any(
 _FULL = _any(
     r"over ?(the )?quota|out of storage|(mail ?box|inbox|folder|account|user)('s)? (is )?full",
     r"(mail ?box|disk|storage|user|recipient)('s)? (\w+ ){0,2}(quota|size limit)|storage allocation",
-    r"insufficient (disk|mailbox)|exceeded storage|, full\b|pleine|postfach (ist )?voll|buz.n lleno",
+    r"(insufficient|not enough) (disk|mailbox)|exceeded storage|, full\b|pleine|postfach (ist )?voll|buz.n lleno",
 )
 _OURS = _any(
     r"relay\w* (\w+ ){0,2}(denied|prohibited|refused|not (allowed|permitted))|no relaying",
@@ -76,6 +77,9 @@ _DEAD = _any(
     rf"{_WHO}\b.{{0,40}}(disabled|discontinued|deactivated|deleted|is inactive)",
     rf"not (a valid|our|a known) ({_WHO}|customer)|no (mail ?box|user) (here|by that name|found)",
     r"does ?n[o']t have an? .{0,40}account|no such (domain|host|person)|host unknown",
+    # How Outlook.com, Microsoft 365 and Cisco's gateways say that there is no such user.
+    r"5\.5\.0.{0,40}mailbox unavailable|mailbox unavailable.{0,50}5\.5\.0",
+    r"5\.4\.1\W+recipient address rejected: access denied|#5\.1\.0 address rejected",
     r"null ?mx|(domain|host)\b.{0,40}(does not accept mail|not found|does not exist)",
     r"(destinataire|utilisateur) (invalide|inconnu)|(usuario|destinatario) (desconocido|inexistente)",
     r"(benutzer|empf.nger) unbekannt|unbekannter (benutzer|empf.nger)",
@@ -132,6 +136,17 @@ def _is_dead(stage: str, status: str, words: str, names_address: bool) -> bool:
     about_recipient = stage == "rcpt" or re.search(r"\b(user|recipient|mail ?box)", words)
     named = names_address and not re.search(r"(invalid|illegal) address|domain", words)
     return bool((about_recipient or named) and _DEAD.search(words))
+
+
+def says_full(text: str) -> bool:
+    return bool(_FULL.search(_words(text)))
+
+
+def clears_the_address(text: str) -> bool:
+    """Whether a remote server's words put the blame on something other than the address."""
+    status = _STATUS.search(text)
+    other_cause = says_full(text) or (status and (status[1] == "4" or status[2].startswith("7.")))
+    return bool(other_cause) and classify("rcpt", 550, text) != "suppress"
 
 
 def signature(stage: str, code: int, text: str) -> str:

@@ -8,9 +8,10 @@ from babel.dates import format_timedelta
 
 from .. import clock
 from ..config import Config
+from ..posts import feeds
 from ..store import facts, session
-from ..store.models import Lane, mailings, relays, sends
-from . import budget, holds, intake
+from ..store.models import Lane, mailings, relays, sends, subscribers
+from . import budget, holds, intake, providers
 from .routes import Route, routes
 
 SILENCE = timedelta(minutes=5)  # ticks come once a minute
@@ -103,7 +104,7 @@ def report(config: Config) -> Report:
     for problem in holds.problems():
         fix = "Mend it, and the mail goes out by itself."
         found.problems.append(Problem(f"Mail is held by a template. {problem}", fix, stuck=True))
-    found.problems += _orphans(config) + _form_problems() + _held_posts()
+    found.problems += _orphans(config) + _form_problems() + _held_posts() + _outside(config)
     return found
 
 
@@ -145,6 +146,31 @@ def _orphans(config: Config) -> list[Problem]:
     name = session.scalar(sa.select(s.sender).where(*unknown).limit(1))
     what = f"Mail waits for the sender {name!r}, which is not in the settings."
     return [Problem(what, "Put it back in SUBSCRIBE_SENDERS.", stuck=True)] if name else []
+
+
+def _outside(config: Config) -> list[Problem]:
+    problems = []
+    if config.feed_url and (problem := facts.get(feeds.PROBLEM)):
+        problems.append(Problem(problem, "Check SUBSCRIBE_FEED_URL. It is tried again by itself."))
+    link, asked_at = facts.get(providers.SNS_LINK), facts.time_of(f"{providers.SNS_LINK}_at")
+    if link and asked_at and clock.now() - asked_at < timedelta(days=2):  # then it has expired
+        what = "Amazon SNS will report bounces once you confirm its subscription."
+        problems.append(Problem(what, f"If you have not yet, open {link}"))
+    return problems
+
+
+def one_post(config: Config, also: int = 0) -> tuple[timedelta, str]:
+    """How long a post to everybody takes at the present budget, and that in words."""
+    confirmed = sa.select(sa.func.count()).where(subscribers.c.status == "confirmed")
+    readers = also + int(session.scalar(confirmed))
+    span = budget.time_for(
+        readers, config.senders.get(config.bulk_sender, {}).get("budget", config.budget)
+    )
+    pace = "as fast as the relay takes it" if span is None else f"in about {duration(span)}"
+    return (
+        span or timedelta(),
+        f"At the present budget, one post reaches {readers:,} reader{'s' * (readers != 1)} {pace}.",
+    )
 
 
 def _form_problems() -> list[Problem]:

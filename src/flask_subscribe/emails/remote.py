@@ -11,19 +11,16 @@ from pathlib import Path
 import httpx
 import jinja2
 
-from .. import clock, state
+from .. import clock, fetching, state
 from ..config import Config
 from ..errors import TemplateError
+from ..fetching import Unfetchable
 
 MAX_BYTES = 1_000_000
 MAX_SECONDS = 5
 MAX_REDIRECTS = 3
 NAME = re.compile(r"(?:[\w@+-][\w@+.-]*/)*[\w@+-][\w@+.-]*", re.ASCII)
 _ABSENT = b"\0"  # what the cache holds for a 404
-
-
-class _Unreachable(Exception):
-    pass
 
 
 class RemoteLoader(jinja2.BaseLoader):
@@ -40,7 +37,7 @@ class RemoteLoader(jinja2.BaseLoader):
         url, stem = f"{self._base}/{template}", template.rpartition(".")[0]
         try:
             data = self._read(url)
-        except _Unreachable as error:
+        except Unfetchable as error:
             if not (template.endswith(".txt") and stem in self._served):
                 raise TemplateError(f"{template} cannot be fetched: {error}") from None
             data = _ABSENT  # a text twin is optional
@@ -58,7 +55,7 @@ class RemoteLoader(jinja2.BaseLoader):
             return copy
         try:
             data = self._fetch(url)
-        except _Unreachable:
+        except Unfetchable:
             if copy is None or copy == _ABSENT:
                 raise
             return copy
@@ -77,40 +74,26 @@ class RemoteLoader(jinja2.BaseLoader):
 
     def _fetch(self, url: str) -> bytes:
         if self._down:
-            raise _Unreachable(self._down)
-        # Compression is off, so that the cap on size holds for what we keep in memory.
-        headers = {**self._headers, "accept-encoding": "identity"}
+            raise Unfetchable(self._down)
+        headers = {**self._headers, **fetching.PLAIN}
         deadline = time.monotonic() + MAX_SECONDS
         try:
             with httpx.Client(headers=headers, timeout=MAX_SECONDS) as client:
                 for _ in range(MAX_REDIRECTS + 1):
                     with client.stream("GET", url) as response:
+                        if response.status_code in (404, 410):
+                            return _ABSENT
                         if response.next_request is None:
-                            return _content(response, deadline)
+                            return fetching.content(response, MAX_BYTES, deadline)
                         url = str(response.next_request.url)
                     if _origin(url) != _origin(self._base):
-                        raise _Unreachable("it redirects to another host")
+                        raise Unfetchable("it redirects to another host")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             self._down = type(error).__name__
-            raise _Unreachable(self._down) from None
-        raise _Unreachable("it redirects too often")
+            raise Unfetchable(self._down) from None
+        raise Unfetchable("it redirects too often")
 
 
 def _origin(url: str) -> tuple[object, ...]:
     parsed = httpx.URL(url)
     return parsed.scheme, parsed.host, parsed.port
-
-
-def _content(response: httpx.Response, deadline: float) -> bytes:
-    if response.status_code in (404, 410):
-        return _ABSENT
-    if response.status_code != 200:
-        raise _Unreachable(f"the source answered {response.status_code}")
-    data = bytearray()
-    for chunk in response.iter_raw():
-        data += chunk
-        if len(data) > MAX_BYTES:
-            raise _Unreachable(f"it is larger than {MAX_BYTES:,} bytes")
-        if time.monotonic() > deadline:
-            raise httpx.ReadTimeout("too slow")
-    return bytes(data)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..config import Config, parsers
 from ..store import dialects, facts, outbox, session
-from ..store.models import confirmations, inbox, ledger, relays, sends, tickets
+from ..store.models import confirmations, inbox, ledger, relays, sends, tickets, uploads
 from ..subscribers import privacy
 
 EVERY = timedelta(minutes=1)
@@ -77,5 +77,6 @@ def _chores(config: Config) -> list[Callable[[], int]]:
         ),
         partial(_change, tickets.delete(), older(tickets.c.expires_at, 0)),
         partial(_change, ledger.delete(), *outside_every_window),
+        partial(_change, uploads.delete(), older(uploads.c.created_at, 1 / 24)),
         partial(_change, inbox.delete(), older(inbox.c.created_at, 7)),
     ]

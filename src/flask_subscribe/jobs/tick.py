@@ -12,7 +12,7 @@ from ..delivery import intake, leases
 from ..delivery.dispatcher import PROMPT, Dispatcher
 from ..delivery.routes import routes
 from ..delivery.shift import Shift
-from ..posts import digests, release
+from ..posts import digests, feeds, release
 from ..store import dialects, facts, session, settings
 from ..store.models import Lane, sends, subscribers
 from . import cleanup
@@ -29,6 +29,7 @@ def tick(app: Flask, shift: Shift) -> Shift:
         routes(config)  # with a setting missing, change nothing
         _beat()
         intake.expire_form_mail()
+        feeds.poll(config)
         _queue_what_is_due(config, shift)
         Dispatcher(shift).run()
         cleanup.run(config, shift.stop)

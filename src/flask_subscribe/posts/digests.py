@@ -145,7 +145,6 @@ def follow_settings(config: Config) -> None:
         moments = [sa.literal(at, s.digest_at.type) for at in (passed, schedule.next_after(now))]
         group = subscribers.update().where(waiting, s.cadence == cadence, s.timezone == zone)
         with session.transaction():
-            outbox.lock_counter()
             session.execute(group.values(digest_at=sa.case((missed, moments[0]), else_=moments[1])))
     with session.transaction():
         facts.put("digest_rule", rule)

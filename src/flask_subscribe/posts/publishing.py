@@ -43,6 +43,14 @@ def publish(post: Post) -> None:
     session.wake_after_commit()
 
 
+def correct(row: Row, post: Post) -> None:
+    """Bring a snapshot up to date, and change nothing about whether or when it is mailed."""
+    snapshot = {**_snapshot(post), "published_at": row.published_at}
+    if any(getattr(row, name) != value for name, value in snapshot.items()):
+        corrected = mailings.update().filter_by(id=row.id)
+        session.execute(corrected.values(**snapshot, revision=mailings.c.revision + 1))
+
+
 def withdraw(post_id: object) -> None:
     """The tick cancels the unsent mail, and no claim starts any meanwhile."""
     posts = mailings.update().filter_by(kind="post", reference=reference(post_id))

@@ -81,7 +81,7 @@ optouts = Table(
     "subscribe_optouts",
     metadata,
     Column("hash", String(64), primary_key=True),
-    Column("reason", String(16), nullable=False),  # unsubscribed, bounce or complaint
+    Column("reason", String(16), nullable=False),  # unsubscribed, blocked, bounce or complaint
     **OPTIONS,
 )
 
@@ -231,6 +231,19 @@ def _named_values(name: str) -> Table:
 
 settings = _named_values("subscribe_settings")  # an admin's edits
 facts = _named_values("subscribe_facts")  # what the ticks remember
+
+# An admin's file, in pieces, between its preview and its import.
+uploads = Table(
+    "subscribe_uploads",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("token", String(32), nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("data", Bytes, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    **NUMBERED,
+)
 
 # Where mail goes in debug and testing, when there is no relay.
 inbox = Table(

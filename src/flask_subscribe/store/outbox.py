@@ -43,13 +43,15 @@ def queue(kind: str, lane: Lane, recipient: str, **values: Any) -> int:
     return session.insert(sends, kind=kind, lane=int(lane), recipient=recipient, **values)
 
 
-def queue_bulk(kind: str, mailing_id: int, who: sa.ColumnElement[bool], **values: Any) -> None:
+def queue_bulk(
+    kind: str, mailing_id: int | None, who: sa.ColumnElement[bool], **values: Any
+) -> None:
     """One send for each matching subscriber who has none in this mailing."""
     now = sa.literal(clock.now(), sends.c.due_at.type)
     columns = {
         "kind": sa.literal(kind),
         "lane": sa.literal(int(Lane.BULK)),
-        "mailing_id": sa.literal(mailing_id),
+        "mailing_id": sa.literal(mailing_id, sends.c.mailing_id.type),
         "subscriber_id": subscribers.c.id,
         "recipient": subscribers.c.email,
         "due_at": now,

@@ -101,6 +101,11 @@ def insert(table: sa.Table, **values: Any) -> int:
     return int(key[0])
 
 
+def insert_many(table: sa.Table, values: list[dict[str, Any]]) -> None:
+    """Rows that all name the same columns. One that a unique key refuses is passed over."""
+    execute(insert_new(table), values)
+
+
 def insert_new(table: sa.Table) -> Any:
     """An INSERT that passes over rows which a unique key refuses."""
     return dialects.insert_new(connection(), table)

@@ -32,7 +32,7 @@ def _void_confirmations(row: Row) -> None:
 
 
 def unsubscribe(email: str, by: str) -> None:
-    """`by` is reader, host, admin or import. Only a reader's own opt-out can be undone."""
+    """`by` is reader, host, admin, provider or import. Only a reader's own opt-out can be undone."""
     row = records.lock(email)
     if row is None:
         optouts.record({email: "unsubscribed"})
@@ -65,7 +65,7 @@ def undo(email: str) -> bool:
 
 
 def suppress(email: str, reason: str, detail: str) -> None:
-    """`reason` is bounce or complaint."""
+    """`reason` is bounce, complaint, or blocked: another platform stopped for a reason unknown."""
     row = records.lock(email)
     if row is None:
         optouts.record({email: reason})
@@ -123,7 +123,7 @@ def lift(email: str) -> None:
     if row and _only_bounced(row):
         join(row, Choices.of(row), number)
         return
-    _soften(email, "bounce", "complaint")
+    _soften(email, "blocked", "bounce", "complaint")
     if row and row.status == "suppressed":
         lifted = {"reason": "admin", "detail": None, "prior_status": None}
         records.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)

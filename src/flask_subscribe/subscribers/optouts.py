@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ..store import facts, session
 from ..store.models import Row, optouts
 
-_STRICTNESS = (None, "unsubscribed", "bounce", "complaint")
+_STRICTNESS = (None, "unsubscribed", "blocked", "bounce", "complaint")
 
 
 def stricter(reason: str | None, than: str | None) -> bool:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from .. import addresses, clock, state
 from ..store import facts, outbox, session
-from ..store.models import Lane, Row, confirmations
+from ..store.models import Lane, Row, confirmations, subscribers
 from . import choices, lifecycle, records
 from .choices import Choices
 
@@ -44,6 +44,24 @@ def request(
     return True
 
 
+def ask_all(emails: list[str]) -> None:
+    """Mail confirmations to imported addresses, at the pace of bulk mail."""
+    if not emails:
+        return
+    s, now = subscribers.c, sa.literal(clock.now(), confirmations.c.created_at.type)
+    asked = sa.select(sa.func.max(confirmations.c.id)).where(confirmations.c.subscriber_id == s.id)
+    pending = sa.and_(s.email.in_(emails), s.status == "pending")
+    copied = {name: s[name] for name in ("cadence", "topics", "timezone", "language", "source")}
+    columns = {"subscriber_id": s.id, "status": sa.literal("open"), "created_at": now, **copied}
+    session.execute(
+        confirmations.insert().from_select(
+            list(columns), sa.select(*columns.values()).where(pending)
+        )
+    )
+    outbox.queue_bulk("confirm", None, pending, confirmation_id=asked.scalar_subquery())
+    session.wake_after_commit()
+
+
 def request_manage_link(email: str) -> None:
     row = records.find(email)
     if _within_daily_limit(email) and row and row.status != "suppressed":
@@ -72,10 +90,10 @@ def confirm(email: str, confirmation_id: int) -> None:
 
 
 def resubscribe(email: str) -> bool:
-    """For a reader who has proved that the address is theirs. False if it bounced or complained."""
+    """For a reader who has proved that the address is theirs. False if it is suppressed."""
     number = outbox.lock_counter()
     row = records.lock(email)
-    if row is None or lifecycle.barred(email, row) in ("bounce", "complaint"):
+    if row is None or lifecycle.barred(email, row) not in (None, "unsubscribed"):
         return False
     if row.status != "confirmed":
         lifecycle.join(row, Choices.of(row), number, confirmed_at=clock.now(), source="manage page")

@@ -3,10 +3,20 @@
 from flask import Flask
 
 from ..config import Config
-from . import admin, confirm, form, hosts, inbox, manage, unsubscribe
+from . import admin, confirm, form, hosts, inbox, manage, unsubscribe, webhooks
 from .blueprint import blueprint
 
-__all__ = ["admin", "confirm", "form", "hosts", "inbox", "manage", "register", "unsubscribe"]
+__all__ = [
+    "admin",
+    "confirm",
+    "form",
+    "hosts",
+    "inbox",
+    "manage",
+    "register",
+    "unsubscribe",
+    "webhooks",
+]
 
 
 def register(app: Flask) -> None:

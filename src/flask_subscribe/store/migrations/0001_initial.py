@@ -256,6 +256,16 @@ def upgrade(op: Operations) -> None:
         **OPTIONS,
     )
     op.create_table(
+        "subscribe_uploads",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("token", sa.String(32), nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("data", BYTES, nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        **NUMBERED,
+    )
+    op.create_table(
         "subscribe_inbox",
         sa.Column("id", ID, primary_key=True),
         sa.Column("recipients", sa.Text, nullable=False),

@@ -19,6 +19,7 @@ from .area import ID, PAGE_SIZE, area, done, number, page, topic_names
 SOURCE = "added by an admin"
 _BARRED = {
     "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
+    "blocked": "This address was blocked where it was imported from. Send a confirmation.",
     "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
     "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
 }

@@ -1,0 +1,24 @@
+"""`flask subscribe doctor`."""
+
+import click
+
+from ..jobs import checkup
+from .group import commands, printable
+
+_COLORS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@commands.command()
+@click.option("--selector", help="Your DKIM selector, if it is not a common one.")
+def doctor(selector: str | None) -> None:
+    """Check the set-up, and say how to fix what is wrong. Exits with 1 on an error."""
+    healthy = True
+    for finding in checkup.examine(selector):
+        healthy &= finding.level != "error"
+        click.echo(
+            f"{click.style(f'{finding.level:<8}', _COLORS[finding.level])}{printable(finding.what)}"
+        )
+        if finding.fix:
+            click.echo(f"{'':<8}Fix: {printable(finding.fix)}")
+    if not healthy:
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Moving a list in from a file, and out to one."""

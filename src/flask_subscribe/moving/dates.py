@@ -1,0 +1,60 @@
+"""Sign-up dates, however they are spelled. 01/02/2024 is read only if its sheet settles the order."""
+
+import re
+import warnings
+from datetime import UTC, datetime, timedelta
+
+from dateutil import parser
+
+from .. import clock
+
+_TWO_NUMBERS_FIRST = re.compile(r"(\d\d?)([/-])(\d\d?)\2\d{2,4}\b")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+
+
+class Dates:
+    """One sheet's. Show it every date with `note` before asking it to `read` any."""
+
+    def __init__(self) -> None:
+        self._day_first: set[bool] = set()
+        self.unread = 0
+
+    def note(self, text: str) -> None:
+        if found := _TWO_NUMBERS_FIRST.match(text):
+            first, second = int(found[1]), int(found[3])
+            if (first > 12) != (second > 12):
+                self._day_first.add(first > 12)
+
+    def read(self, text: str) -> datetime | None:
+        try:
+            moment = clock.as_utc(self._parse(text.removesuffix(" UTC"))) if text else None
+        except (ValueError, ArithmeticError):
+            moment = None
+        if text and not (moment and 1971 < moment.year < 2200):
+            self.unread += 1
+            return None
+        return moment
+
+    def _parse(self, text: str) -> datetime:
+        if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+            days = float(text.replace(",", "."))
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
+        if re.fullmatch(r"\d{10}|\d{13}", text):
+            return datetime.fromtimestamp(int(text[:10]), UTC)
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            with warnings.catch_warnings(action="ignore"):  # of zones that it does not know
+                default = datetime(1, 1, 1, tzinfo=UTC)
+                return parser.parse(text[:100], default=default, dayfirst=self._order(text))
+
+    def _order(self, text: str) -> bool:
+        found = _TWO_NUMBERS_FIRST.match(text)
+        if not found:
+            return bool(re.match(r"\d\d?\.\d\d?\.", text))
+        first, second = int(found[1]), int(found[3])
+        if first == second or max(first, second) > 12:
+            return first > 12
+        if len(self._day_first) != 1:
+            raise ValueError("either number could be the day")
+        return True in self._day_first

@@ -1,0 +1,181 @@
+"""An import: the stricter status wins, nobody is owed old posts, and repeating it changes nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict, dataclass
+from functools import cache
+from itertools import islice
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from .. import clock, i18n, state
+from ..errors import InvalidInput
+from ..store import dialects, outbox, session
+from ..store.columns import storable
+from ..store.models import Row, subscribers
+from ..subscribers import choices, lifecycle, optouts, records, signup
+from ..subscribers.choices import Choices
+from . import files, platforms
+from .cells import keys_from
+from .staging import Stage, Staged
+
+BATCH = 2_000
+STATUSES = ("confirmed", "pending", "unsubscribed")
+_LABELS = {
+    "confirmed": "added as confirmed",
+    "pending": "added as pending, to be mailed a confirmation",
+    "unsubscribed": "added as unsubscribed",
+    "suppressed": "added as suppressed",
+    "stricter": "already here, and now stricter",
+    "unchanged": "already here, and unchanged",
+    "opted out": "left out: opted out, bounced or complained here before",
+}
+
+
+@dataclass
+class Result:
+    counts: dict[str, int]  # by outcome, in words
+    confirmed: int  # how many readers it adds
+    notes: list[str]
+    problems: Iterator[str]
+
+
+@contextmanager
+def run(
+    named_files: Iterable[tuple[str, IO[bytes]]],
+    status: str | None,
+    *,
+    dry_run: bool,
+    limit: int = files.MAX_BYTES,
+    progress: Callable[[str, int], None] = lambda doing, count: None,
+) -> Iterator[Result]:
+    """Raises InvalidInput, before anything has changed, if a file cannot be read."""
+    session.connection()  # a missing schema is said before a long read, not after
+    session.stop_reading()
+    with closing(Stage(status, limit, progress)) as stage:
+        for name, file in named_files:
+            stage.read(storable(name), file)
+        importer, staged, breather = (
+            _Importer(stage, dry_run),
+            stage.strictest(),
+            dialects.Breather(),
+        )
+        while batch := list(islice(staged, BATCH)):
+            with nullcontext() if dry_run else session.transaction():
+                importer.take(batch)
+            progress("Checked" if dry_run else "Imported", importer.counts.total())
+            breather.breathe()
+        counts = {
+            label: importer.counts[key] for key, label in _LABELS.items() if importer.counts[key]
+        }
+        counts |= {f"left out: {outcome}": count for outcome, count in stage.left_out().items()}
+        yield Result(counts, importer.counts["confirmed"], _notes(stage), stage.problems())
+
+
+def _notes(stage: Stage) -> list[str]:
+    notes = []
+    for source in stage.sources:
+        if not source.used:
+            notes.append(f"{source.name} is not a list of subscribers, and was passed over.")
+        elif source.platform is not platforms.ANY:
+            notes.append(f"{source.name} was read as an export from {source.platform.name}.")
+        if source.dates.unread:
+            notes.append(
+                f"{source.name} has {source.dates.unread:,} dates that are unclear, as 01/02/2024"
+                " is. Each is kept as written in the consent record. YYYY-MM-DD is always clear."
+            )
+    return notes
+
+
+class _Importer:
+    def __init__(self, stage: Stage, dry_run: bool) -> None:
+        self._stage, self._dry_run = stage, dry_run
+        self._default = Choices(state.config().first_cadence)
+        self.counts: Counter[str] = Counter()
+
+    def take(self, batch: list[Staged]) -> None:
+        number, s = 0 if self._dry_run else outbox.lock_counter(), subscribers.c
+        emails = [entry.email for entry in batch]
+        # In this order: a purge in between must not leave an opt-out in neither.
+        query = sa.select(s.email, s.status, s.reason).where(s.email.in_(emails))
+        held = {row.email: row for row in session.rows(query)}
+        purged = optouts.reasons(emails)
+        self._scheduled = cache(lambda chosen: asdict(chosen) | choices.next_digest(chosen))
+        fresh = []
+        for entry in batch:
+            if entry.email in held or entry.email in purged:
+                self.counts[
+                    self._tighten(entry, held.get(entry.email), purged.get(entry.email))
+                ] += 1
+            elif values := self._row(entry, number):
+                self.counts[values["status"]] += 1
+                fresh.append(values)
+        if fresh and not self._dry_run:
+            session.insert_many(subscribers, fresh)
+            signup.ask_all([row["email"] for row in fresh if row["status"] == "pending"])
+
+    def _tighten(self, entry: Staged, row: Row | None, purged: str | None) -> str:
+        held = optouts.reason_of(row) if row else purged
+        if entry.standing in ("confirmed", "pending"):
+            return "opted out" if held or purged else "unchanged"
+        # Beneath a bounce an opt-out still counts: lifting the bounce must not bring them back.
+        if not self._dry_run and entry.standing == "unsubscribed":
+            lifecycle.unsubscribe(entry.email, by="import")
+        elif not self._dry_run:
+            lifecycle.suppress(entry.email, entry.standing, _origin(entry))
+        return "stricter" if optouts.stricter(entry.standing, held) else "unchanged"
+
+    def _row(self, entry: Staged, number: int) -> dict[str, Any] | None:
+        now, dates = clock.now(), entry.source.dates
+        status = entry.standing if entry.standing in STATUSES else "suppressed"
+        joined, stopped = dates.read(entry.joined), status not in ("confirmed", "pending")
+        try:
+            chosen = self._choices(entry)
+        except ValueError as error:
+            if not stopped:
+                self._stage.leave_out(entry.source, entry.line, "bad row", str(error))
+                return None
+            chosen = self._default
+        paused_until, created_at = map(dates.read, entry.own[4:] or ("", ""))
+        values = {
+            **self._scheduled(chosen),
+            "email": entry.email,
+            "secret": records.new_secret(),
+            "status": status,
+            "settled": number,
+            "source": _origin(entry, "" if joined else entry.joined),
+            "created_at": created_at or joined or now,
+            "confirmed_at": None if status == "pending" else joined or (None if stopped else now),
+            "left_at": dates.read(entry.left) if stopped else None,
+            "reason": {"suppressed": entry.standing, "unsubscribed": "import"}.get(status),
+            "paused_until": paused_until,
+            "idle_since": now if status in ("pending", "unsubscribed") else None,
+        }
+        return values if status == "confirmed" else {**values, "digest_at": None}
+
+    def _choices(self, entry: Staged) -> Choices:
+        if not entry.own:
+            return self._default
+        cadence, topics, timezone, language = entry.own[:4]
+        try:
+            keys = keys_from(topics)
+        except (ValueError, RecursionError):
+            raise InvalidInput("Its topics cannot be read.") from None
+        return self._default.changed(
+            cadence.lower() or None, keys, timezone, language and i18n.closest(language)
+        )
+
+
+def _origin(entry: Staged, unread_date: str = "") -> str:
+    """The consent record's source."""
+    if entry.own and entry.origin:
+        return storable(entry.origin[:200])
+    file_name = entry.source.name.rpartition("/")[2][:70]
+    parts = (
+        unread_date and f"signed up {unread_date[:40]}",
+        entry.origin and f"origin {entry.origin}",
+    )
+    imported = f"imported from {entry.source.platform.name} ({file_name})"
+    return storable(", ".join([imported, *filter(None, parts)])[:200])
