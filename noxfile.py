@@ -45,6 +45,13 @@ def lint(session):
 
 
 @nox.session
+def bench(session):
+    """Measure us beside our peers. --full adds the sizes of 100,000 and up."""
+    install(session, "bench")
+    session.run("python", "-m", "benchmarks", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def translations(session):
     """Bring the .po files up to date with the source and the templates."""
     install(session)

@@ -1,0 +1,1 @@
+"""Run with `./dev bench`. docs/performance.md has the method and the figures."""

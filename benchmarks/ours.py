@@ -1,0 +1,193 @@
+"""Our side, through the public API and the commands. Each function runs in a process of its own."""
+
+import itertools
+import secrets
+import statistics
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
+
+from flask_subscribe import Post, Subscribe, Topic, clock, on_published
+
+from . import workload as w
+
+TOPICS = [f"topic{number}" for number in range(6)]
+CHOICES = ["|".join(keys) for keys in itertools.combinations(TOPICS, 3)]  # twenty
+ADMIN_PAGES = (
+    *("", "/mailings", "/mailings/1", "/letters/new", "/subscribers", "/subscribers?text=nobody"),
+    *("/subscribers/1", "/settings", "/import"),
+)
+
+
+class Blog:
+    def __init__(self, database, port=1, **settings):
+        self.app = app = Flask(__name__)
+        app.config.update(
+            SECRET_KEY="benchmark",
+            SQLALCHEMY_DATABASE_URI=database,
+            SUBSCRIBE_BASE_URL="https://blog.example",
+            SUBSCRIBE_FROM=w.SENDER,
+            SUBSCRIBE_SMTP_URL=f"smtp://127.0.0.1:{port}",
+            SUBSCRIBE_BUDGET="unlimited",
+            SUBSCRIBE_CONNECTIONS=10,
+            SUBSCRIBE_RUNNER="manual",
+        )
+        app.config.update({f"SUBSCRIBE_{name.upper()}": value for name, value in settings.items()})
+        self.db, subscribe = SQLAlchemy(app), Subscribe(app)
+        subscribe.admin_guard(lambda: True)
+        subscribe.topics_loader(lambda: [Topic(key, key) for key in TOPICS])
+        app.app_context().push()
+
+    def run(self, *arguments):
+        result = self.app.test_cli_runner().invoke(
+            args=["subscribe", *arguments], catch_exceptions=False
+        )
+        assert result.exit_code == 0, result.output
+
+    def announce(self, id, topics=()):
+        post = Post(id, w.SUBJECT, f"/posts/{id}", clock.now(), html=w.HTML, topics=topics)
+        on_published.send(self.app, post=post)
+
+
+def _median(action, times):
+    spans = []
+    for number in range(times + 1):
+        began = time.perf_counter()
+        action(number)
+        spans.append(time.perf_counter() - began)
+    return statistics.median(spans[1:])
+
+
+def move_in(database, count, digests=False):
+    blog, result = Blog(database), {}
+    blog.run("upgrade")
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+        file.write("email,status,created_at" + ",cadence,topics" * digests + "\n")
+        for number, (address, _) in enumerate(w.readers(count)):
+            choices = f",weekly,{CHOICES[number % len(CHOICES)]}" * digests
+            file.write(f"{address},active,2021-03-04T05:06:07Z{choices}\n")
+        file.flush()
+        with w.timed(result):
+            blog.run("import", file.name)
+    return result
+
+
+def bare_insert(database, count):
+    """The driver's executemany of the rows that an import writes, into the same table."""
+    blog, result, now = Blog(database), {}, datetime.now(UTC)
+    blog.run("upgrade")
+    rows = [(address, secrets.token_hex(16), now, now) for address, _ in w.readers(count)]
+    connection = blog.db.engine.raw_connection()
+    with w.timed(result):
+        connection.cursor().executemany(
+            "INSERT INTO subscribe_subscribers (email, secret, created_at, confirmed_at, status,"
+            " cadence, topics, settled, source) VALUES (%s, %s, %s, %s, 'confirmed', 'each', '', 0,"
+            " 'imported from a file (list.csv)')",
+            rows,
+        )
+        connection.commit()
+    return result
+
+
+def post(database, port):
+    """From the host's signal to the last outcome: the fan-out and the rendering are included."""
+    blog, result = Blog(database, port), {}
+    with w.timed(result):
+        blog.announce(1)
+        blog.db.session.commit()
+        blog.run("tick")
+    return result
+
+
+def digest(database, port):
+    blog, result = Blog(database, port), {}
+    for number, topic in enumerate(TOPICS * 2):
+        blog.announce(number, [topic])
+    blog.db.session.commit()
+    blog.run("tick")
+    clock.now = lambda: datetime.now(UTC) + timedelta(days=7)
+    with w.timed(result):
+        blog.run("tick")
+    return result
+
+
+def publish(database, **settings):
+    blog = Blog(database, **settings)
+    blog.announce(1)
+    blog.db.session.commit()
+
+
+def worker(database, port, **settings):
+    Blog(database, port, **settings).run("worker")
+
+
+def host_writes(database):
+    """A host that writes twenty times a second, with SQLite's defaults, until a mailing ends."""
+    engine, waits, failures = sa.create_engine(database), [], 0
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE comments (text)")
+    print("ready", flush=True)
+    while True:
+        began = time.perf_counter()
+        try:
+            with engine.begin() as connection:
+                connection.exec_driver_sql("INSERT INTO comments VALUES ('A comment')")
+                last = connection.exec_driver_sql(
+                    "SELECT status FROM subscribe_sends ORDER BY id DESC LIMIT 1"
+                ).scalar()
+        except sa.exc.OperationalError:
+            failures, last = failures + 1, None
+        waits.append(time.perf_counter() - began)
+        if last == "sent":
+            return {"writes": len(waits), "failures": failures, "longest": max(waits)}
+        time.sleep(0.05)
+
+
+def at_rest(database):
+    """Median seconds of an idle tick, of publishing, and of each admin page."""
+    blog = Blog(database)
+    blog.run("upgrade")
+    client = blog.app.test_client()
+
+    def publish_and_undo(number):
+        blog.announce(f"timed-{number}")
+        blog.db.session.rollback()
+
+    def visit(path):
+        assert client.get(f"/subscribe/admin{path}").status_code in (200, 404)
+
+    return {
+        "idle": _median(lambda _: blog.run("tick"), 30),
+        "publish": _median(publish_and_undo, 100),
+        "pages": {
+            path or "/": _median(lambda _, path=path: visit(path), 5) for path in ADMIN_PAGES
+        },
+    }
+
+
+def idle_reads(database):
+    """How many rows of the two large tables an idle tick reads, its clean-up included."""
+    blog = Blog(database)
+    blog.run("tick")
+
+    def rows_read():
+        blog.db.session.close()
+        blog.db.engine.dispose()  # a backend reports its counts when it ends
+        time.sleep(1)
+        names = "('subscribe_sends', 'subscribe_subscribers')"
+        scans = f"SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname IN {names}"
+        probes = f"SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname IN {names}"
+        return int(blog.db.session.scalar(sa.text(f"SELECT ({scans}) + ({probes})")))
+
+    before = rows_read()
+    clock.now = lambda: datetime.now(UTC) + timedelta(minutes=2)
+    blog.run("tick")
+    return {"rows": rows_read() - before}
+
+
+if __name__ == "__main__":
+    w.serve(globals())
