@@ -35,6 +35,8 @@ class Session(asyncio.Protocol):
 
     def data_received(self, data):
         data, at, replies = self.rest + data, 0, b""
+        if self.in_data:  # a client must wait for replies, so the final dot is near the end
+            at = max(0, len(data) - 1000)
         while (end := data.find(mark := b"\r\n.\r\n" if self.in_data else b"\r\n", at)) >= 0:
             replies += self.message() if self.in_data else self.command(data[at:end])
             at = end + len(mark)

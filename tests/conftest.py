@@ -70,6 +70,12 @@ def redis():
 
 
 @pytest.fixture
+def postfix_sink():
+    with ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(or_skip(servers.PostfixSink.running(*flags)))
+
+
+@pytest.fixture
 def database(request, tmp_path):
     kind = getattr(request, "param", "sqlite")
     if kind == "sqlite":

@@ -245,10 +245,9 @@ def test_it_says_how_long_a_post_will_take(make_blog):
     )
 
 
+@pytest.mark.every_database
 @pytest.mark.parametrize("format", ["csv", "json"])
-def test_an_export_survives_a_round_trip_and_runs_no_formula(
-    blog, make_blog, relay, tmp_path, format
-):
+def test_an_export_survives_a_round_trip_and_runs_no_formula(blog, relay, format):
     blog.add(
         "=cmd@example.com",
         topics=["=1+1", "a;@b"],
@@ -264,8 +263,9 @@ def test_an_export_survives_a_round_trip_and_runs_no_formula(
     text = blog.cli("export", "--format", format).output
     if format == "csv":
         assert not re.search(r'(?m)(^|[,;\t])[ "]*[=+\-@]', text)
-    other = make_blog({"SQLALCHEMY_DATABASE_URI": f"sqlite:///{tmp_path}/other.sqlite"})
-    run(other, text)
+    before = exported(blog)
+    blog.sql("DELETE FROM subscribe_subscribers")
+    run(blog, text)
 
     def essentials(rows):
         return sorted(
@@ -273,7 +273,7 @@ def test_an_export_survives_a_round_trip_and_runs_no_formula(
             key=str,
         )
 
-    assert essentials(exported(other)) == essentials(exported(blog))
+    assert essentials(exported(blog)) == essentials(before)
 
 
 @pytest.mark.every_database

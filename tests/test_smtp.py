@@ -8,6 +8,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from support.servers import free_port
 
+from flask_subscribe.testing import Mail
+
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
 
@@ -91,7 +93,32 @@ def test_refusals_in_the_middle_of_a_mailing(make_blog, server, tls, pipelining)
     )
     for envelope in envelopes:
         assert f"To: {envelope.rcpt_tos[0]}\r\n".encode() in envelope.content
-        assert b"one\r\n.\r\n..two" in envelope.content
+        assert "one\n.\n..two" in Mail((), envelope.content).text
+
+
+@pytest.mark.parametrize("tls", ["off", "starttls"])
+def test_a_message_larger_than_the_sockets_buffers(make_blog, server, tls):
+    url, envelopes = server(tls)
+    blog, text = make_blog(smtp_url=url), "é.\n.\n" * 300_000
+    blog.call("send_email", "a@example.com", subject="Large", text=text, html=text)
+    blog.tick()
+    assert Mail((), envelopes[0].content).text == text
+
+
+@pytest.mark.parametrize("pipelining", [[], ["-p"]])
+@pytest.mark.parametrize(
+    "fault", [[], ["-r", "RCPT"], ["-f", "MAIL"], ["-r", "DATA"], ["-q", "DATA"], ["-Q", "RCPT"]]
+)
+def test_postfixs_sink_after_each_kind_of_trouble(make_blog, postfix_sink, time, pipelining, fault):
+    broken, working = postfix_sink(*pipelining, *fault), postfix_sink(*pipelining)
+    blog = make_blog(smtp_url=(broken if fault else working).url, connections=4)
+    readers = blog.add_many(60)
+    blog.publish()
+    blog.run(time, every=720, days=1)
+    blog.app.config["SUBSCRIBE_SMTP_URL"] = working.url
+    blog.run(time, every=61, hours=2)
+    assert sorted(working.recipients()) == sorted(readers)
+    assert {(send.status, send.attempts) for send in blog.sends()} == {("sent", 1)}
 
 
 @pytest.mark.parametrize("tls", ["starttls", "implicit"])

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import signal
 import socket
@@ -111,6 +112,38 @@ class RedisServer(Server):
     @property
     def client(self):
         return Redis.from_url(self.url)
+
+
+class PostfixSink(Server):
+    """Postfix's `smtp-sink`, which appends what it accepts to one file."""
+
+    user = "nobody" if ROOT else None
+
+    def __init__(self, *flags):
+        super().__init__()
+        self.flags, self.url = flags, f"smtp://127.0.0.1:{self.port}"
+
+    def prepare(self):
+        # Copied, since `nobody` may not be able to reach an unpacked one.
+        binary = Path(program("smtp-sink", "postfix"))
+        for file in (binary, *(binary.parents[1] / "lib/postfix").glob("libpostfix-*")):
+            shutil.copy(file, self.folder)
+
+    def command(self):
+        environment = ["env", f"LD_LIBRARY_PATH={self.folder}"]
+        return [
+            *environment,
+            "./smtp-sink",
+            "-D",
+            "mail",
+            *self.flags,
+            f"127.0.0.1:{self.port}",
+            "50",
+        ]
+
+    def recipients(self):
+        dump = self.folder / "mail"
+        return re.findall(r"(?m)^X-Rcpt-Args: <(.+?)>", dump.read_text() if dump.exists() else "")
 
 
 class Database(Server):

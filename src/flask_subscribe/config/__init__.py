@@ -78,7 +78,7 @@ class Config:
     queue = Setting(p.line, "subscribe")
     runner = optional(p.one_of("rq", "thread", "manual"), "manual")
     lease = Setting(p.whole(1, 3600), 60)
-    claim_size = Setting(p.whole(1, 5000), 200)
+    claim_size = Setting(p.whole(1, 5000), 500)
     url_prefix = Setting(p.prefix, "/subscribe")
     timezone = Setting(p.zone, "UTC", "Europe/Madrid")
     language = Setting(p.language, "en")

@@ -1,6 +1,7 @@
 """Taking the next sends for one relay, within its budget. It all happens under the relay's lock."""
 
 import json
+from collections import namedtuple
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -37,6 +38,9 @@ _CLAIMED = sa.select(
     subscribers.c.status.label("reader_status"),
     WANTED.label("wanted"),
 ).outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
+
+# Its fields are read some thirty times a message, and a result row's are ten times slower.
+_Claimed = namedtuple("_Claimed", _CLAIMED.selected_columns.keys())  # type: ignore[misc]
 
 
 @dataclass
@@ -167,7 +171,7 @@ class Claimer:
         random = dialects.random_hex(session.connection(), s.id)
         # The id finds the row when a bounce quotes this, and the rest cannot be guessed.
         message_id = "<" + sa.cast(s.id, sa.String) + "." + random + f"@{domain}>"
-        leased = sends.update().where(s.id.in_(ids))
+        leased = sends.update().where(session.among(s.id, ids))
         session.execute(
             leased.values(
                 status="sending",
@@ -177,7 +181,8 @@ class Claimer:
                 message_id=sa.func.coalesce(s.message_id, message_id),
             )
         )
-        rows = session.rows(_CLAIMED.where(s.id.in_(ids)).order_by(s.due_at, s.id))
+        found = session.rows(_CLAIMED.where(session.among(s.id, ids)).order_by(s.id))
+        rows: list[Row] = list(map(_Claimed._make, found))
         if unwanted := [row.id for row in rows if not row.wanted]:
             cancelled = {"status": "cancelled", "error": outbox.AWAY, "finished_at": self._now}
             session.execute(

@@ -4,6 +4,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,10 +21,32 @@ MAX_ATTEMPTS = 5
 UNLEASED: dict[str, Any] = {"lease": None, "lease_until": None, "started": False}
 CRASHED = "The worker stopped while handing this over, so it may have arrived."
 
-_IDS = sends.c.id.in_(sa.bindparam("ids", expanding=True))
-_MINE = sends.c.lease == sa.bindparam("token")
-_START = sends.update().where(_IDS, _MINE, MAY_START)
-_START = _START.values(started=True, lease_until=sa.bindparam("until"))
+_WANTED = sa.and_(sends.c.lease == sa.bindparam("token"), MAY_START)
+
+
+@cache
+def _advance(width: int) -> sa.Update:
+    """The statement that runs for every message. Its text is fixed, so it is planned only once."""
+    s = sends.c
+    went, going = (
+        [sa.bindparam(f"{name}{n}", type_=s.id.type) for n in range(width)]
+        for name in ("went", "going")
+    )
+    sent = s.id.in_(went)
+    until, now = (sa.bindparam(name, type_=s.lease_until.type) for name in ("until", "now"))
+    changes = {
+        "status": ("sent", s.status),
+        "attempts": (s.attempts + 1, s.attempts),
+        "error": (None, s.error),
+        "finished_at": (now, s.finished_at),
+        "lease": (None, s.lease),
+        "lease_until": (None, until),
+        "started": (sa.false(), sa.true()),
+    }
+    values = {name: sa.case((sent, done), else_=going) for name, (done, going) in changes.items()}
+    # Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
+    allowed = sa.case((sent, s.status != "sent"), else_=_WANTED)
+    return sends.update().where(s.id.in_(went + going), allowed).values(values)
 
 
 class Lease:
@@ -45,13 +68,22 @@ class Lease:
         session.execute(sends.update().where(self._held).values(lease_until=now + self.length))
         self._renewed_at = now
 
-    def start(self, ids: list[int], until: datetime) -> Collection[int]:
-        """Mark as under way those sends that are still ours and still wanted, and return them."""
-        values = {"ids": ids, "token": self.token, "until": until}
-        if session.execute(_START, values).rowcount == len(ids):
-            return ids
-        started = sa.select(sends.c.id).where(_IDS, _MINE, sends.c.started, MAY_START)
-        return set(session.execute(started, values).scalars())
+    def advance(
+        self, went: list[int], going: list[int], until: datetime, *, alone: bool
+    ) -> Collection[int]:
+        """Record bulk mail as sent, and mark as under way what is still ours and still wanted.
+
+        Returns the ids of the latter. With `alone`, this is a transaction by itself.
+        """
+        width = -(-max(len(went), len(going)) // 5) * 5
+        values: dict[str, Any] = {"token": self.token, "until": until, "now": clock.now()}
+        for name, ids in (("went", went), ("going", going)):
+            values |= {f"{name}{n}": id for n, id in enumerate(ids + [0] * (width - len(ids)))}
+        execute = session.commit_one if alone else session.execute
+        if execute(_advance(width), values).rowcount == len(went) + len(going):
+            return going
+        started = sa.select(sends.c.id).where(sends.c.id.in_(going), sends.c.started, _WANTED)
+        return set(session.execute(started, {"token": self.token}).scalars())
 
     def release(self, ids: list[int] | None = None, **values: Any) -> None:
         """Return untried sends to the queue; by default all that are not under way."""

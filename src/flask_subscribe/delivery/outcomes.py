@@ -24,44 +24,36 @@ RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (3, 30, 240, 1170)]
 _FINAL = {"sent": "sent", "suppress": "bounced", "fail": "failed", "cancel": "cancelled"}
 _TRIED = ("sent", "suppress", "fail", "retry", "unknown")
 
-# Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
-_SENT = (
-    sends.update()
-    .where(sends.c.id.in_(sa.bindparam("ids", expanding=True)), sends.c.status != "sent")
-    .values(status="sent", error=None, attempts=sends.c.attempts + 1, **UNLEASED)
-    .values(finished_at=sa.bindparam("now"))
-)
+
+def plainly_sent(outcome: Outcome) -> bool:
+    """Such a send's row is `Lease.advance`'s to write, together with all the others."""
+    sent = all(verdict.action == "sent" for verdict in outcome.verdicts.values())
+    return sent and outcome.parcel.send.lane == Lane.BULK
 
 
-def _plainly_sent(outcome: Outcome) -> bool:
-    return outcome.parcel.send.lane == Lane.BULK and outcome.verdict.action == "sent"
+def routine(route: Route, outcomes: list[Outcome], well: bool) -> bool:
+    """Whether there is nothing here to charge, judge or announce."""
+    watched = route.budget or route.local or signals.on_sent.receivers
+    return well and not watched and all(map(plainly_sent, outcomes))
 
 
-def record(route: Route, lease: Lease, outcomes: list[Outcome], well: bool) -> health.Health | None:
-    """Returns the relay's health, unless it was `well` and nothing here could change that."""
-    plain = [outcome.parcel.send.id for outcome in outcomes if _plainly_sent(outcome)]
-    judged = None
-    if route.budget or not well or len(plain) < len(outcomes):
-        relay = health.lock(route.name)
-        judged = health.Health(relay)
-        spent: Counter[int] = Counter()
-        for outcome in outcomes:
-            verdicts = outcome.verdicts.values()
-            tried = sum(verdict.stage in ABOUT_THE_MESSAGE for verdict in verdicts)
-            spent[outcome.parcel.send.lane] += tried
-            doubted = judged.judge(outcome)
-            if not _plainly_sent(outcome):
-                _write(outcome, lease, doubted)
-        judged.save()
-        budget.charge(relay, route.budget, spent)
-    if plain:
-        session.execute(_SENT, {"ids": plain, "now": clock.now()})
-    if route.local or signals.on_sent.receivers:
-        _announce(route, [outcome for outcome in outcomes if outcome.verdict.action == "sent"])
+def record(route: Route, lease: Lease, outcomes: list[Outcome]) -> health.Health:
+    relay = health.lock(route.name)
+    judged = health.Health(relay)
+    spent: Counter[int] = Counter()
+    for outcome in outcomes:
+        stages = [verdict.stage for verdict in outcome.verdicts.values()]
+        spent[outcome.parcel.send.lane] += sum(stage in ABOUT_THE_MESSAGE for stage in stages)
+        doubted = judged.judge(outcome)
+        if not plainly_sent(outcome):
+            _write(outcome, lease, doubted)
+    judged.save()
+    budget.charge(relay, route.budget, spent)
     return judged
 
 
-def _announce(route: Route, delivered: list[Outcome]) -> None:
+def announce(route: Route, outcomes: list[Outcome]) -> None:
+    delivered = [outcome for outcome in outcomes if outcome.verdict.action == "sent"]
     for outcome in delivered if route.local else []:
         message = outcome.parcel.message
         recipients = ", ".join(message.recipients)

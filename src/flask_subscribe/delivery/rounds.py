@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import sqlalchemy as sa
 
@@ -45,8 +46,9 @@ class Round:
         """Returns the lines whose other claims should go back to the queue."""
         wanted = [] if closing else [ask.parcel.send.id for _, ask in self._asking]
         try:
-            if self._finished or wanted or self._lease.needs_renewal:
+            if self._finished or wanted:
                 self._commit(wanted)
+            self._renew()
         except _PASSING:
             self._started = ()
             raise
@@ -57,6 +59,12 @@ class Round:
         finally:
             self._answer()
         return self._halted
+
+    def _renew(self) -> None:
+        # If the database is away, the next commit waits for it.
+        if self._lease.needs_renewal:
+            with suppress(*_PASSING), session.transaction():
+                self._lease.renew()
 
     def _commit(self, wanted: list[int]) -> None:
         """Tries until the database is back: an outcome that is forgotten becomes a duplicate."""
@@ -72,26 +80,36 @@ class Round:
                 pause = min(pause * 2, 2)
 
     def _write(self, wanted: list[int]) -> None:
-        lease, judged = self._lease, {}
+        finished = self._finished
+        if not all(outcomes.routine(line.route, finished[line], line.well) for line in finished):
+            self._write_in_full(finished, wanted)
+        else:
+            self._advance(finished, wanted, alone=True)
+
+    def _write_in_full(self, finished: dict[Line, list[Outcome]], wanted: list[int]) -> None:
+        lines = sorted(finished, key=lambda line: line.route.name)  # the order of their locks
         with session.transaction():
-            for line in sorted(self._finished, key=lambda line: line.route.name):  # the lock order
-                judged[line] = outcomes.record(line.route, lease, self._finished[line], line.well)
-            self._until = lease.until()
-            self._started = lease.start(wanted, self._until) if wanted else ()
-            if lease.needs_renewal:
-                lease.renew()
-        for line, health in judged.items():
-            line.well = health is None or health.well
-            if health and health.paused:
+            judged = [outcomes.record(line.route, self._lease, finished[line]) for line in lines]
+            self._advance(finished, wanted, alone=False)
+            for line in lines:
+                outcomes.announce(line.route, finished[line])
+        for line, health in zip(lines, judged, strict=True):
+            line.well = health.well
+            if health.paused:
                 self._halted.add(line)
+
+    def _advance(self, finished: dict[Line, list[Outcome]], wanted: list[int], alone: bool) -> None:
+        plain = (o for group in finished.values() for o in group if outcomes.plainly_sent(o))
+        if (went := [outcome.parcel.send.id for outcome in plain]) or wanted:
+            self._until = self._lease.until()
+            self._started = self._lease.advance(went, wanted, self._until, alone=alone)
 
     def _salvage(self) -> None:
         """Something in the group cannot be written. Let that not cost the others their record."""
         for line, group in self._finished.items():
             for outcome in group:
                 try:
-                    with session.transaction():
-                        outcomes.record(line.route, self._lease, [outcome], well=False)
+                    self._write_in_full({line: [outcome]}, [])
                 except Exception:
                     state.log.error("The outcome of send %d was lost.", outcome.parcel.send.id)
 

@@ -1,7 +1,6 @@
 """One SMTP connection. `smtplib` greets and logs in; this adds stages and pipelining."""
 
 import smtplib
-import socket
 import ssl
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from ..config.parsers import SmtpServer
 from ..values import Message
 from . import replies
 from .parcels import Verdict
+from .wire import Wire
 
 CONNECT_TIMEOUT = 20
 COMMAND_TIMEOUT = 60
@@ -65,9 +65,7 @@ class SmtpChannel:
     def __init__(self, server: SmtpServer, own_name: str) -> None:
         self._smtp = open_session(server, own_name)
         assert self._smtp.sock
-        self._socket = self._smtp.sock
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._socket.settimeout(COMMAND_TIMEOUT)
+        self._wire = Wire(self._smtp.sock)
         self.chains = self._smtp.has_extn("pipelining")
         self.usable = True
         self._announced = False  # the next envelope went out with the last final dot
@@ -102,17 +100,17 @@ class SmtpChannel:
         return {**(dict.fromkeys(message.recipients, refusal) if refusal else {}), **refused}
 
     def write(self, message: Message) -> None:
-        self._send("data", message.data.replace(b"\r\n.", b"\r\n.."))
+        """It needs no dot-stuffing: `emails.mime` begins no line with a dot."""
+        self._send("data", message.data)
 
     def finish(self, message: Message, following: Message | None) -> Verdict:
         """Send the final dot and, by RFC 2920, the following message's envelope with it."""
         self._check_still_listening()
         self._announced, self._in_data = following is not None, False
         try:
-            self._socket.sendall(b"".join([b".\r\n", *(_envelope(following) if following else ())]))
-            self._socket.settimeout(FINAL_DOT_TIMEOUT)
-            code, reply = self._smtp.getreply()
-            self._socket.settimeout(COMMAND_TIMEOUT)
+            envelope = _envelope(following) if following else []
+            self._wire.send(b"".join([b".\r\n", *envelope]), COMMAND_TIMEOUT)
+            code, reply = self._wire.reply(FINAL_DOT_TIMEOUT)
         except OSError as error:
             code, reply = 0, str(error).encode()
         if 200 <= code < 300:
@@ -129,9 +127,10 @@ class SmtpChannel:
     def accepts(self, sender: str, address: str) -> bool:
         """Whether the relay would take mail for an address. None is sent."""
         try:
-            accepted = self._smtp.mail(sender)[0] == 250 and self._smtp.rcpt(address)[0] == 250
+            commands = _envelope(Message("", sender, (address,), b""))[:-1]
+            accepted = all(self._command(command) == 250 for command in commands)
         except OSError:
-            accepted = False
+            accepted = self.usable = False
         self._reset(0)
         return accepted
 
@@ -139,47 +138,49 @@ class SmtpChannel:
         """Within DATA, hanging up is the only way to take a message back."""
         if self.usable and not (self._in_data or self._announced):
             with suppress(OSError):
-                self._socket.settimeout(1)
-                self._smtp.quit()
+                self._command(b"QUIT\r\n", timeout=1)
+        self._wire.close()
         self._smtp.close()
+
+    def _command(self, command: bytes, timeout: float = COMMAND_TIMEOUT) -> int:
+        self._wire.send(command, timeout)
+        return self._wire.reply(timeout)[0]
 
     def _send(self, stage: str, data: bytes) -> None:
         try:
-            self._socket.sendall(data)
+            self._wire.send(data, COMMAND_TIMEOUT)
         except OSError as error:
             raise _broken(stage, error) from None
 
     def _refusal(self, stage: str, expected: int) -> Verdict | None:
         try:
-            code, reply = self._smtp.getreply()
+            code, reply = self._wire.reply(COMMAND_TIMEOUT)
         except OSError as error:
             raise _broken(stage, error) from None
         if code // 100 == expected:
             return None
         if code == 421 or not 400 <= code < 600:
-            raise Broken(stage, max(code, 0), _text(reply))
+            raise Broken(stage, code, _text(reply))
         return _verdict(stage, code, reply)
 
     def _check_still_listening(self) -> None:
         """A relay that has already hung up cannot have the message, so that costs no attempt."""
         try:
-            self._socket.settimeout(0)
-            early = self._socket.recv(1000)
-        except (BlockingIOError, ssl.SSLWantReadError):
-            self._socket.settimeout(COMMAND_TIMEOUT)
-            return
+            if not self._wire.has_spoken():
+                return
+            code, reply = self._wire.reply(1)
         except OSError as error:
             raise _broken("data", error) from None
-        broken = Broken("data", 0, _text(early) or "The relay hung up before the final dot.")
-        if early[:3].isdigit() and early[:3] != b"421" and early[:1] in b"45":
-            broken.verdict = _verdict("end", int(early[:3]), early[4:])._replace(dropped=True)
+        broken = Broken("data", code, _text(reply))
+        if code != 421 and 400 <= code < 600:  # it did not wait for the end to refuse
+            broken.verdict = _verdict("end", code, reply)._replace(dropped=True)
         raise broken
 
     def _reset(self, unanswered: int) -> None:
         """Read what a refused group still owes. DATA may get 354 although RCPT was refused."""
         try:
-            codes = [self._smtp.getreply()[0] for _ in range(unanswered)]
-            self.usable = 354 not in codes and self._smtp.rset()[0] == 250
+            codes = [self._wire.reply(COMMAND_TIMEOUT)[0] for _ in range(unanswered)]
+            self.usable = 354 not in codes and self._command(b"RSET\r\n") == 250
         except OSError:
             self.usable = False
 

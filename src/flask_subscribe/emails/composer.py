@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Hashable
+from datetime import UTC, datetime
 from email.utils import format_datetime
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -81,10 +83,7 @@ class Composer:
         """What tells this email from others of its kind, and how to write it."""
         writer, kind = self._writer, send.kind
         if kind == "post":
-            revision = sa.select(mailings.c.revision).filter_by
-            seen = self._lately(
-                send.mailing_id, lambda: session.scalar(revision(id=send.mailing_id))
-            )
+            seen = self._lately(send.mailing_id, lambda: _revision(send.mailing_id))
             return (send.mailing_id, seen), lambda: writer.post(_mailing(send.mailing_id))
         if kind == "letter":
             return send.mailing_id, lambda: writer.letter(*_letter(send.mailing_id))
@@ -120,7 +119,7 @@ class Composer:
         return cast(T, self._recent[key])
 
     def _stamp(self, send: Row) -> str:
-        return f"Message-ID: {send.message_id}\r\nDate: {format_datetime(clock.now())}\r\n"
+        return f"Message-ID: {send.message_id}\r\nDate: {_date(int(clock.now().timestamp()))}\r\n"
 
     def _headers(self, kind: str, sender: Sender) -> list[str]:
         headers = [
@@ -140,8 +139,17 @@ class Composer:
         ]
 
 
+@lru_cache(maxsize=1)
+def _date(timestamp: int) -> str:
+    return format_datetime(datetime.fromtimestamp(timestamp, UTC))
+
+
 def _mailing(mailing_id: int) -> Row:
     return session.first(sa.select(mailings).filter_by(id=mailing_id))
+
+
+def _revision(mailing_id: int) -> int:
+    return int(session.scalar(sa.select(mailings.c.revision).filter_by(id=mailing_id)))
 
 
 def _letter(mailing_id: int) -> tuple[str, str]:

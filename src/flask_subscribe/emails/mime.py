@@ -56,7 +56,10 @@ def _quoted(text: str) -> str:
         pieces[index] = _UTF8.body_encode(pieces[index] + "x")[:-1] + "=\n"
         pieces[index + 1] = slot(pieces[index + 1]) + "=\n"
     pieces[-1] = _UTF8.body_encode(pieces[-1].removesuffix("\n") + "\n")
-    return "".join(pieces).replace("\n", "\r\n")
+    # No line may begin with a dot: then SMTP's dot-stuffing need not search every reader's copy.
+    return re.sub(r"(?m)^\.+", lambda dots: "=2E=\n" * len(dots[0]), "".join(pieces)).replace(
+        "\n", "\r\n"
+    )
 
 
 def _part(subtype: str, text: str) -> str:

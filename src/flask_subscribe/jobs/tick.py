@@ -25,6 +25,7 @@ PROMPT_EVERY = 2  # seconds of queueing bulk mail between turns for prompt mail
 def tick(app: Flask, shift: Shift) -> Shift:
     """Afterwards, `shift.ready_at` is when there will be more to do."""
     with app.app_context():  # a session of its own
+        session.follow_indexes()
         config = settings.load()
         routes(config)  # with a setting missing, change nothing
         _beat()

@@ -1,4 +1,7 @@
-"""From a file as somebody saved it to rows of text: CSV, xlsx, JSON, a plain list, or a ZIP."""
+"""From a file as somebody saved it to rows of text: CSV, xlsx, JSON, a plain list, or a ZIP.
+
+The larger libraries are imported on use, since every web process and worker loads this module.
+"""
 
 import csv
 import io
@@ -14,10 +17,7 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-import chardet
-import clevercsv
 import ijson
-import openpyxl
 
 from ..errors import InvalidInput
 from .cells import to_cell
@@ -103,6 +103,8 @@ def _archive(name: str, archive: zipfile.ZipFile, allowance: Allowance) -> Itera
 
 
 def _workbook(name: str, file: IO[bytes], inside: bool) -> Iterator[Sheet]:
+    import openpyxl
+
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     several = len(book.worksheets) > 1
     for sheet in book.worksheets:
@@ -126,6 +128,8 @@ def _filled(name: str, lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
+    import chardet
+
     encoding = chardet.detect(file.read(200_000), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InvalidInput(f"{name} is not a CSV, xlsx, ZIP or text file. Save it as CSV.")
@@ -147,6 +151,8 @@ def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
 
 def _delimiter(sample: str) -> str | None:
     """None for a list with one address a line, where a comma may be part of a name."""
+    import clevercsv
+
     lines = [line for line in sample.split("\n")[:60] if line.strip()]
     addressed = [line for line in lines if "@" in line]
     headed = (

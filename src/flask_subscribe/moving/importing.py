@@ -99,7 +99,7 @@ class _Importer:
         number, s = 0 if self._dry_run else outbox.lock_counter(), subscribers.c
         emails = [entry.email for entry in batch]
         # In this order: a purge in between must not leave an opt-out in neither.
-        query = sa.select(s.email, s.status, s.reason).where(s.email.in_(emails))
+        query = sa.select(s.email, s.status, s.reason).where(session.among(s.email, emails))
         held = {row.email: row for row in session.rows(query)}
         purged = optouts.reasons(emails)
         self._scheduled = cache(lambda chosen: asdict(chosen) | choices.next_digest(chosen))

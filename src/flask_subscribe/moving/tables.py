@@ -38,6 +38,13 @@ def address_in(cell: str) -> str:
     return addresses.normalize(cell.strip('"\u200b\ufeff').removeprefix("mailto:"))
 
 
+def _first(cells: list[str], columns: list[int]) -> str:
+    for column in columns:
+        if cells[column]:
+            return cells[column]
+    return ""
+
+
 def _addresses(cells: list[str]) -> list[int]:
     return [
         n for n, cell in enumerate(cells) if len(cell) < 500 and _LIKE_AN_ADDRESS.fullmatch(cell)
@@ -115,17 +122,14 @@ class Table:
         assert self._address is not None
         dates = [self._at(*names) for names in (p.JOINED_COLUMNS, p.LEFT_COLUMNS, p.ORIGIN_COLUMNS)]
         width, own = max(len(self._columns), self._address + 1), self.platform is p.OWN
+        extras = [self._at(name) for name in OWN_COLUMNS] if own else []
         for number, cells in self._lines:
             if cells == self._titles:  # two exports, pasted one after the other
                 continue
             cells += [""] * (width - len(cells))
             cells = [from_cell(cell) for cell in cells] if own else cells
-            joined, left, origin = (next((cells[n] for n in at if cells[n]), "") for at in dates)
-            extra = (
-                [next((cells[n] for n in self._at(name)), "") for name in OWN_COLUMNS]
-                if own
-                else []
-            )
+            joined, left, origin = (_first(cells, columns) for columns in dates)
+            extra = [_first(cells, columns) for columns in extras]
             joined = "" if joined.lower() in p.YES + p.NO else joined
             yield Entry(
                 number, cells[self._address], self._standing(cells), joined, left, origin, extra

@@ -61,9 +61,9 @@ def _close_period(schedule: Schedule, readers: list[Row], number: int) -> None:
     settled = _queue(schedule.cadence, schedule.latest(now)[0], behind, number) if behind else []
     moved = subscribers.update().values(digest_at=schedule.next_after(now), digested_at=now)
     if settled:
-        session.execute(moved.where(s.id.in_(settled)).values(settled=number))
+        session.execute(moved.where(session.among(s.id, settled)).values(settled=number))
     if others := {reader.id for reader in readers}.difference(settled):
-        session.execute(moved.where(s.id.in_(others)))
+        session.execute(moved.where(session.among(s.id, others)))
 
 
 def _queue(cadence: str, period: date, readers: list[Row], number: int) -> list[int]:
@@ -77,7 +77,9 @@ def _queue(cadence: str, period: date, readers: list[Row], number: int) -> list[
     if run.cancelled:
         return list(done)
     served = sa.select(sends.c.subscriber_id).filter_by(mailing_id=run.id)
-    had_one = set(session.execute(served.where(sends.c.subscriber_id.in_(ids))).scalars())
+    had_one = set(
+        session.execute(served.where(session.among(sends.c.subscriber_id, ids))).scalars()
+    )
     fresh = [reader for reader in readers if reader.id not in done and reader.id not in had_one]
     newest = {
         topics: max((post.number for post in posts if matches(topics, post.topics)), default=0)
@@ -85,7 +87,7 @@ def _queue(cadence: str, period: date, readers: list[Row], number: int) -> list[
     }
     if owed := [reader.id for reader in fresh if newest[reader.topics] > reader.settled]:
         span = {"after_number": subscribers.c.settled, "upto_number": sa.literal(number)}
-        outbox.queue_bulk("digest", run.id, subscribers.c.id.in_(owed), **span)
+        outbox.queue_bulk("digest", run.id, session.among(subscribers.c.id, owed), **span)
     return [*done, *(reader.id for reader in fresh)]
 
 
@@ -96,7 +98,7 @@ def _waiting(readers: list[Row]) -> list[Row]:
     # The status is read, not filtered on, so that the planner goes by subscriber.
     query = sa.select(s.id, s.subscriber_id, s.upto_number, outbox.EXTENDABLE.label("extendable"))
     found = session.rows(
-        query.where(s.subscriber_id.in_(cursors), s.upto_number >= min(cursors.values()))
+        query.where(session.among(s.subscriber_id, cursors), s.upto_number >= min(cursors.values()))
     )
     return [
         row for row in found if row.extendable and row.upto_number == cursors[row.subscriber_id]

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
-import feedparser
 import httpx
 import sqlalchemy as sa
 from markupsafe import Markup
@@ -45,6 +44,8 @@ def poll(config: Config) -> None:
 
 def read(source: str) -> Counter[str]:
     """Counts entries as `recorded` (on a first read), `new`, `known` or `skipped`."""
+    import feedparser  # on use: few hosts need it, and every process loads this module
+
     remote = source.startswith(("http://", "https://"))
     # Handed bytes, feedparser fetches nothing itself. Posts are cleaned when they are rendered.
     feed = feedparser.parse(io.BytesIO(_download(source, remote)), sanitize_html=False)

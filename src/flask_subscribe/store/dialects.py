@@ -4,7 +4,7 @@ import secrets
 import select
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +13,13 @@ from sqlalchemy.dialects import mysql, postgresql, sqlite
 from .. import state
 
 CHANNEL = "subscribe_sends"
+_PLANNER = "SELECT " + ", ".join(
+    f"set_config('{name}', 'off', true)"
+    for name in (
+        "jit",
+        *(f"enable_{p}" for p in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")),
+    )
+)
 _TAKE_WRITE_LOCK = "UPDATE subscribe_counter SET number = number WHERE 0"
 
 
@@ -21,6 +28,16 @@ def isolation(bind: sa.Engine | sa.Connection) -> dict[str, Any]:
     if bind.dialect.name == "sqlite" or isinstance(bind, sa.Connection):
         return {}
     return {"isolation_level": "READ COMMITTED"}
+
+
+def follow_indexes(connection: sa.Connection) -> None:
+    """For one transaction of a tick, whose every query has an index made for it.
+
+    A queue goes from empty to full faster than PostgreSQL's statistics, which then favour
+    scans. Plain index scans also mark the entries of finished sends as dead; bitmap scans do not.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(_PLANNER)
 
 
 def begin_writing(connection: sa.Connection) -> None:
@@ -36,6 +53,31 @@ def insert_new(connection: sa.Connection, table: sa.Table) -> Any:
         return sqlite.insert(table).on_conflict_do_nothing()
     key = table.primary_key.columns[0]
     return mysql.insert(table).on_duplicate_key_update({key.name: key})
+
+
+def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    insert = insert_new(connection, table)
+    if connection.dialect.name != "postgresql":
+        connection.execute(insert, rows)
+        return
+    # One statement, with an array for each column whose values differ.
+    columns: dict[str, Any] = {}
+    for name, first in rows[0].items():
+        values, kind = [row[name] for row in rows], table.c[name].type
+        if values.count(first) == len(values):
+            columns[name] = sa.cast(sa.literal(first, kind), kind)
+        else:
+            columns[name] = sa.func.unnest(sa.literal(values, postgresql.ARRAY(kind, dimensions=1)))
+    connection.execute(insert.from_select(list(columns), sa.select(*columns.values())))
+
+
+def among(
+    connection: sa.Connection, column: Any, values: Collection[Any]
+) -> sa.ColumnElement[bool]:
+    """IN, for long lists. One array is far cheaper for psycopg than a parameter for each value."""
+    if connection.dialect.name != "postgresql":
+        return sa.and_(column.in_(values))
+    return sa.and_(column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type))))
 
 
 def random_hex(connection: sa.Connection, id_column: sa.ColumnElement[int]) -> Any:

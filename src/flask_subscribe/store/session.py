@@ -1,6 +1,6 @@
 """All our SQL runs in the host's `db.session`. This file says who commits, and what follows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -103,12 +103,16 @@ def insert(table: sa.Table, **values: Any) -> int:
 
 def insert_many(table: sa.Table, values: list[dict[str, Any]]) -> None:
     """Rows that all name the same columns. One that a unique key refuses is passed over."""
-    execute(insert_new(table), values)
+    dialects.insert_many(connection(), table, values)
 
 
 def insert_new(table: sa.Table) -> Any:
     """An INSERT that passes over rows which a unique key refuses."""
     return dialects.insert_new(connection(), table)
+
+
+def among(column: Any, values: Collection[Any]) -> sa.ColumnElement[bool]:
+    return dialects.among(connection(), column, values)
 
 
 def locked(query: Any, *, skip: bool = False) -> list[Row]:
@@ -145,9 +149,30 @@ def transaction() -> Iterator[None]:
         raise
 
 
+def follow_indexes() -> None:
+    """For the rest of this session, which is a tick's own."""
+    sa.event.listen(_session(), "after_begin", lambda _s, _t, begun: dialects.follow_indexes(begun))
+
+
+def commit_one(statement: sa.Executable, values: dict[str, Any]) -> sa.CursorResult[Any]:
+    """A transaction of one statement. On PostgreSQL that is one round trip in place of three."""
+    engine = _session().get_bind()
+    if engine.dialect.name != "postgresql" or isinstance(engine, sa.Connection):
+        with transaction():
+            return execute(statement, values)
+    stop_reading()
+    with engine.connect() as alone:
+        return alone.execution_options(isolation_level="AUTOCOMMIT").execute(statement, values)
+
+
 def stop_reading() -> None:
     """Hand back the connection that a read took, before waiting for something."""
-    _session().rollback()
+    session = _session()
+    if session.in_transaction():
+        try:
+            session.commit()  # a rollback would make psycopg forget its prepared statements
+        except sa.exc.SQLAlchemyError:
+            session.rollback()
 
 
 @contextmanager

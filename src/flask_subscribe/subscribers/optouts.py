@@ -24,7 +24,7 @@ def reasons(emails: Iterable[str]) -> dict[str, str]:
         return {}
     digest = facts.hasher()
     by_hash = {digest(email): email for email in emails}
-    found = session.rows(sa.select(optouts).where(optouts.c.hash.in_(by_hash)))
+    found = session.rows(sa.select(optouts).where(session.among(optouts.c.hash, by_hash)))
     return {by_hash[row.hash]: row.reason for row in found}
 
 

@@ -66,10 +66,12 @@ def purge(config: Config, limit: int) -> int:
 
     def idle(days: int, confirm_sent_by: datetime) -> sa.ColumnElement[bool]:
         recent = sends.c.status.in_(outbox.UNSENT) | (sends.c.finished_at > confirm_sent_by)
-        confirming = sa.exists().where(
+        confirming = sa.select(sends.c.id).where(
             sends.c.subscriber_id == s.id, sends.c.kind == "confirm", recent
         )
-        return sa.and_(s.idle_since <= now - timedelta(days=days), ~confirming)
+        # Not EXISTS, which under an OR the planner may answer by reading every send.
+        none = confirming.limit(1).scalar_subquery().is_(None)
+        return sa.and_(s.idle_since <= now - timedelta(days=days), none)
 
     pending_since = now - timedelta(days=config.keep_pending_days)
     left = s.status == "unsubscribed"
