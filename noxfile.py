@@ -1,5 +1,8 @@
 """The project's tasks. Run one with `./dev NAME`."""
 
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 
 import nox
@@ -7,6 +10,7 @@ import nox
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["test", "lint"]
 
+ROOT = Path(__file__).resolve().parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGE = Path("src/flask_subscribe")
 
@@ -17,6 +21,24 @@ def install(session, *groups):
 
 def pytest(session):
     session.run("pytest", *(session.posargs or ["-n", "3", "--dist", "worksteal"]))
+
+
+def newest_python():
+    """Of those on PATH or in pyenv. A pyenv shim that is not switched on does not run."""
+    names = [f"python3.{minor}" for minor in range(20, 10, -1)]
+    for name in names:
+        for path in filter(
+            None, [shutil.which(name), *Path.home().glob(f".pyenv/versions/*/bin/{name}")]
+        ):
+            if subprocess.run([path, "-V"], capture_output=True).returncode == 0:
+                return str(path)
+    return None
+
+
+def try_installed(session, source):
+    session.install("--quiet", source)
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("python", str(ROOT / "tests/support/readme_trip.py"), str(ROOT / "README.md"))
 
 
 @nox.session
@@ -42,6 +64,35 @@ def lint(session):
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports")
+
+
+@nox.session(python=newest_python())
+def newest(session):
+    """Run the tests on the newest Python at hand."""
+    install(session, "test")
+    pytest(session)
+
+
+@nox.session(reuse_venv=False)
+def lowest(session):
+    """Run the tests on the lowest versions of our dependencies that we declare."""
+    pins = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
+    session.install("--quiet", "-e", ".", *pins, *nox.project.dependency_groups(PROJECT, "test"))
+    pytest(session)
+
+
+@nox.session(reuse_venv=False)
+def wheel(session):
+    """Install a built wheel, and run the README's example outside the checkout."""
+    with tempfile.TemporaryDirectory() as folder:
+        session.run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ".")
+        try_installed(session, str(next(Path(folder).glob("*.whl"))))
+
+
+@nox.session(reuse_venv=False)
+def git(session):
+    """The same, installed from this repository's git URL at its last commit."""
+    try_installed(session, f"git+{ROOT.as_uri()}")
 
 
 @nox.session

@@ -78,6 +78,8 @@ def postfix_sink():
 @pytest.fixture
 def database(request, tmp_path):
     kind = getattr(request, "param", "sqlite")
+    if kind == "memory":
+        return "sqlite://"
     if kind == "sqlite":
         return f"sqlite:///{tmp_path}/blog.sqlite"
     return request.getfixturevalue(kind).new_database()

@@ -58,7 +58,7 @@ def _signed_in() -> str | None:
     loader = state.current().hooks.reader_loader
     try:
         return addresses.normalize(email) if loader and (email := loader()) else None
-    except InvalidAddress:
+    except (InvalidAddress, AttributeError):  # the latter: `current_user.email` of nobody
         return None
 
 
