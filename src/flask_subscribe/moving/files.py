@@ -135,7 +135,7 @@ def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
         raise InvalidInput(f"{name} is not a CSV, xlsx, ZIP or text file. Save it as CSV.")
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, errors="replace")
-    sample = text.read(20_000)
+    sample = text.read(20_000).replace("\0", "")
     text.seek(0)
     try:
         if re.match(r"\s*\[\s*[{\]]", sample):
@@ -166,7 +166,10 @@ def _delimiter(sample: str) -> str | None:
         and sum(bool(_ALONE.fullmatch(ln)) for ln in addressed) > 0.7 * len(addressed)
     ):
         return None
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
+    try:
+        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
+    except clevercsv.Error as error:
+        raise ValueError(error) from None
     return (dialect and dialect.delimiter) or ","
 
 
