@@ -78,6 +78,12 @@ def test_no_pages_queries_grow_with_the_list(blog, owner, relay):
     assert queries(3, 0) == queries(60, 100)
 
 
+def test_an_admin_is_told_which_setting_is_missing(blog, owner):
+    del blog.app.config["SUBSCRIBE_SMTP_URL"]
+    assert "SUBSCRIBE_SMTP_URL is not set" in owner.get().text
+    assert "SUBSCRIBE_SMTP_URL" not in blog.submit().text
+
+
 def test_outside_text_is_shown_as_text(blog, owner, relay):
     blog.add("a'b&c@example.com")
     relay.refuse("rcpt", "550 5.1.1 <script>alert(1)</script>")

@@ -82,7 +82,12 @@ def test_a_bounce_suppresses_only_a_dead_address(blog, sent, options, verdict):
 
 @pytest.mark.parametrize(
     ("options", "reason"),
-    [({}, "complaint"), ({"to": "redacted"}, "complaint"), ({"kind": "auth-failure"}, None)],
+    [
+        ({}, "complaint"),
+        ({"to": "redacted"}, "complaint"),
+        ({"to": "9b2a51c0ffee@example.com"}, "complaint"),
+        ({"kind": "auth-failure"}, None),
+    ],
 )
 def test_a_complaint(blog, sent, options, reason):
     blog.cli("bounces", input=complaint(sent, **options).replace("\n", "\r\n"))

@@ -54,6 +54,25 @@ def test_atom_with_full_text(blog, relay, encoding):
     assert "The [whole](https://blog.example/posts/x) text" in mail.text
 
 
+@pytest.mark.parametrize(
+    ("entries", "mailed"),
+    [
+        ([{"n": 2, "date": "le 4 mars 2019"}], 0),
+        ([{"n": n, "date": None} for n in range(2, 6)], 0),
+        ([{"n": 2, "date": None, "title": "Post 1"}], 0),
+        ([{"n": 2, "path": 1}], 0),
+        ([{"n": 2, "date": None}], 1),
+        ([{"n": 2, "path": 1}, {"n": 1}], 1),
+    ],
+)
+def test_an_entry_that_might_be_old_is_held(blog, relay, time, entries, mailed):
+    blog.add()
+    read(blog, rss({"n": 1}))
+    time.advance(days=1)
+    output = read(blog, rss(*entries).replace("<pubDate>None</pubDate>", "")).output
+    assert (len(relay.mail), "held" in output) == (mailed, not mailed)
+
+
 def test_something_that_is_no_feed_does_not_count_as_the_first_read(blog, relay):
     blog.add()
     assert read(blog, "<html><p>Down for maintenance").exit_code == 1

@@ -110,8 +110,8 @@ def test_only_the_list_in_substacks_zip_is_read(blog):
             2,
         ),
         ("Subscriber,Sent,Opens,Subscribed\nin@example.com,1,1,2021-01-01", "MailerLite", 1),
-        ('\n"Doe, Zoë" <IN@example.com>\n in@example.com \n', "no column that shows", 1),
-        ("Kontakt;Ort\nin@example.com;Bonn", "no column that shows", 1),
+        ('\n"Doe, Zoë" <IN@example.com>\n in@example.com \n', "no column that says", 1),
+        ("Kontakt;Ort\nin@example.com;Bonn", "no column that says", 1),
     ],
 )
 def test_status_is_required_where_a_file_cannot_show_it(blog, text, why, statuses):
@@ -153,6 +153,75 @@ def test_a_file_as_people_save_it_gives_the_same_result(blog, content):
     assert exported(blog)[0]["confirmed_at"] == "2021-03-04T05:06:07+00:00"
 
 
+@pytest.mark.parametrize(
+    ("header", "stays", "left"),
+    [
+        ("Email,Unsubscribed on", "", "3/4/21"),
+        ("Email,UnsubscribedAt", "null", WHEN),
+        ("Address,Do not email", "", "x"),
+        ("Email,is_active", "1", "0"),
+        ("Email,Subscription", "paid", "Unsubscribed"),
+        ("Email,Member Status", "", "Opt-out"),
+        ('"Email","Opt out"', "", "yes"),
+        ("", "fine", "unsubscribed"),
+    ],
+)
+def test_status_never_overrides_a_row_that_shows_it_left(blog, header, stays, left):
+    text = f"{header}\n" + f"in@example.com,{stays}\n" * 5 + f"out@example.com,{left}"
+    run(blog, text, flags=["--status", "confirmed"])
+    assert held(blog) == {"in": "confirmed", "out": "unsubscribed"}
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "Unsubscribe link,https://x.example/2024",
+        "Type,Paid",
+        "Stripe status,canceled",
+        "Bounce count,1",
+    ],
+)
+def test_a_column_about_something_else_opts_nobody_out(blog, column):
+    title, value = column.split(",")
+    run(blog, f"Email Address,{title}\nin@example.com,{value}", flags=["--status", "confirmed"])
+    assert held(blog) == {"in": "confirmed"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "email,name,subscribed_to_emails\nx@example.com,Doe, yes,false",
+        "email,confirmed_at\nx@example.com,\nnope,2020-01-01",
+        "email,status\nx@example.com,active\nx@example.com,pending",
+        '[{"email": "no", "status": "active"}, {"email": "x@example.com", "status": "active", "consent": false}]',
+    ],
+)
+def test_doubt_outweighs_consent(blog, text):
+    assert (run(blog, text, flags=["--status", "confirmed"]).exit_code, held(blog)) == (0, {})
+
+
+def test_a_list_of_opt_outs_beside_an_export_opts_out_only_its_own(blog):
+    blog.add("here@example.com")
+    run(blog, PLAIN, "x@example.com", flags=["--status", "unsubscribed"])
+    run(blog, "email,status\nhere@example.com,huh", flags=["--status", "unsubscribed"])
+    assert held(blog) == {"in": "confirmed", **dict.fromkeys(("out", "x", "here"), "unsubscribed")}
+
+
+def test_names_say_what_rows_do_not(blog):
+    members = {"cleaned_list": "in@example.com", "unsubscribed/all": "out@example.com"}
+    run(blog, zipped(**members), flags=["--status", "confirmed"])
+    assert held(blog) == {"in": "confirmed", "out": "unsubscribed"}
+
+
+def test_addresses_pasted_from_a_mail_client(blog):
+    run(
+        blog,
+        'Al <a@example.com>; "Doe, Z" <b@example.com>, c@example.com',
+        flags=["--status", "confirmed"],
+    )
+    assert set(held(blog)) == set("abc")
+
+
 def test_an_ambiguous_date_is_not_guessed(blog):
     assert "unclear" in run(blog, PLAIN.replace(WHEN, "04/03/2021")).output
     assert exported(blog)[0]["source"] == "imported from a file (list0.csv), signed up 04/03/2021"
@@ -172,10 +241,18 @@ def test_bad_rows_are_listed_by_line(blog):
         ("", "no column of email addresses"),
         ('email,status\nb@example.com,"active\nc@example.com,unsubscribed\n', "line 2"),
         ("buyer,seller,status\na@example.com,b@example.com,active", "buyer, seller"),
+        (
+            f"{CHIMP}\na@example.com,,{WHEN},\n{CHIMP},UNSUB_TIME\nb@example.com,,,,{WHEN}",
+            "line 3, begins another",
+        ),
+        (
+            f"{CHIMP},UNSUB_TIME\n" + "a@example.com,,,,\n" * 3 + f"b@example.com,,,,{WHEN}",
+            "seems to mix",
+        ),
         (zipped(list=PLAIN * 50)[:-30], "list1.csv"),
         ('[{"email": "a@example.com", "status": "active"}, {', "cannot be read"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_an_unreadable_file_changes_nothing(blog, content, cause):
     result = run(blog, PLAIN, content)

@@ -215,6 +215,27 @@ def test_an_outcome_that_cannot_be_written_ends_the_tick_and_harms_no_other(
     assert relay.copies == dict.fromkeys(readers[:5] + readers[6:], 1)
 
 
+@pytest.mark.parametrize("another_tick", [False, True])
+def test_a_tick_that_outlives_its_lease_repeats_nothing(make_blog, relay, time, another_tick):
+    blog, stalled = make_blog(connections=4), threading.Event()
+    readers = blog.add_many(2)
+
+    def stall(stage, address):
+        if stage == "rcpt" and not stalled.is_set():
+            stalled.set()
+            time.advance(seconds=61)
+            if another_tick:
+                blog.sql(
+                    "UPDATE subscribe_sends SET status = 'queued', lease = NULL WHERE NOT started AND status = 'sending'"
+                )
+            threading.Event().wait(1.5)
+
+    relay.rule = stall
+    blog.publish()
+    blog.run(time, every=2, minutes=2)
+    assert relay.copies == dict.fromkeys(readers, 1)
+
+
 def test_a_run_is_noticed_across_slow_ticks(make_blog, relay, time):
     blog = make_blog(budget="20/hour")
     readers = blog.add_many(8)

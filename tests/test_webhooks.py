@@ -145,6 +145,14 @@ def test_mailguns_signature_cannot_be_put_on_another_event(blog):
     assert blog.get(READER).status == "confirmed"
 
 
+@pytest.mark.parametrize(
+    "words", ["554 Rejected as spam", "550 SPF check failed", "552 Message size exceeds limit"]
+)
+def test_a_hard_bounce_that_is_not_about_the_address_suppresses_nobody(blog, words):
+    call(blog, "brevo", signed("brevo", {**DEAD["brevo"], "reason": words}))
+    assert blog.get(READER).status == "confirmed"
+
+
 def test_snss_confirmation_link_is_shown_and_never_fetched(blog, source):
     link = "https://sns.eu-west-1.amazonaws.com/?Action=ConfirmSubscription&Token=sample"
     for url in (source.url, link):

@@ -27,7 +27,7 @@ def _opened(paths: tuple[str, ...]) -> Iterator[tuple[str, IO[bytes]]]:
     for path in paths:
         with click.open_file(path, "rb") as file:
             if file.seekable():
-                yield Path(path).name if len(paths) == 1 else path, file
+                yield Path(path).name, file
                 continue
             with tempfile.TemporaryFile() as copy:
                 shutil.copyfileobj(file, copy)
@@ -40,7 +40,7 @@ def _opened(paths: tuple[str, ...]) -> Iterator[tuple[str, IO[bytes]]]:
 )
 @dry_run
 @click.option(
-    "--status", type=click.Choice(importing.STATUSES), help="For rows that show no stricter one."
+    "--status", type=click.Choice(importing.STATUSES), help="For files that cannot show status."
 )
 def import_(files: tuple[str, ...], dry_run: bool, status: str | None) -> None:
     """Import subscribers from other platforms' exports, spreadsheets or plain lists."""

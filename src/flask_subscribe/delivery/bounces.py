@@ -22,6 +22,7 @@ MAX_RECIPIENTS = 1000
 
 _OUR_ID = re.compile(r"(\d{1,18})\.[0-9a-f]{32}@[A-Za-z0-9.-]+[A-Za-z0-9]")
 _ADDRESS = re.compile(r"[^\s<>;,\"@()]{1,64}@[^\s<>;,\"@()]{1,255}")
+_REDACTED = re.compile(r"([0-9a-f]{12,}|[\w+/]{20,}=+|redacted|x{3,})@")  # RFC 6590
 _REPORTS = ("delivery-status", "global-delivery-status", "feedback-report")
 _ORIGINALS = ("rfc822", "rfc822-headers", "global", "global-headers")
 
@@ -105,7 +106,9 @@ def _complaint(kind: str, fields: str, original: str, quoted: list[str]) -> Repo
         Finding(Evidence(a, "complaint" if complained else "other", f"Feedback: {kind}"))
         for a in found
     ]
-    return Report(findings, quoted, anonymous_complaint=complained and not findings)
+    return Report(
+        findings, quoted, anonymous_complaint=complained and all(map(_REDACTED.match, found))
+    )
 
 
 def _bounce(block: str, prose: str, alone: bool) -> Finding:

@@ -115,7 +115,7 @@ class Dispatcher:
                 line.route = route
                 self._recall(line)
         intake.admit(config)
-        leases.recover([line.route for line in self._lines])
+        leases.recover([line.route for line in self._lines], self._lease)
         self._polled_at = time.monotonic()
 
     def _supply(self, line: Line, idle: bool) -> bool:
@@ -140,8 +140,10 @@ class Dispatcher:
         lanes = self._lanes if not line.claimed else PROMPT
         if line.claimed and line.claimed[0].lane != Lane.BULK:
             most = 0  # prompt mail is in hand already, so only look at the relay's state
-        passed_over = self._holds.conditions + self._others
+        # After a stall, another tick may have queued again what our couriers still hold.
+        held = [parcel.send.id for parcel in line.out]
         with session.transaction():
+            passed_over = [*self._holds.conditions, *self._others, session.among(sends.c.id, held)]
             claim = Claimer(line.route, self._lease, passed_over).claim(most, lanes)
         self._leased |= bool(claim.sends)
         if claim.halted or (claim.probe and not line.last_claim.probe):

@@ -96,10 +96,10 @@ def next_expiry() -> sa.Select[Any]:
     return sa.select(sa.func.min(sends.c.lease_until)).where(sends.c.status == "sending")
 
 
-def recover(routes: list[Route]) -> None:
+def recover(routes: list[Route], own: Lease) -> None:
     """Take back a dead tick's claims. Only those that were under way lose an attempt."""
     s = sends.c
-    expired = sa.and_(s.status == "sending", s.lease_until <= clock.now())
+    expired = sa.and_(s.status == "sending", s.lease_until <= clock.now(), s.lease != own.token)
     budgets = {route.name: route.budget for route in routes}
     for (name,) in session.rows(sa.select(s.relay).where(expired).distinct()):
         with session.transaction():

@@ -128,10 +128,17 @@ def _mailgun(event: Any) -> Found:
 
 def _sendgrid(event: Any) -> Found:
     kind = event["event"]
-    verdict = {"spamreport": "complaint", "unsubscribe": "unsubscribed"}.get(kind)
-    dropped = kind == "dropped" and event.get("reason") in ("Bounced Address", "Invalid")
-    if dropped or (kind, event.get("type")) == ("bounce", "bounce"):
-        verdict = "dead"
+    detail = {"bounce": event.get("type"), "dropped": event.get("reason")}.get(kind)
+    verdict = {
+        ("bounce", "bounce"): "dead",
+        ("dropped", "Bounced Address"): "dead",
+        ("dropped", "Invalid"): "dead",
+        ("spamreport", None): "complaint",
+        ("dropped", "Spam Reporting Address"): "complaint",
+        ("unsubscribe", None): "unsubscribed",
+        ("group_unsubscribe", None): "unsubscribed",
+        ("dropped", "Unsubscribed Address"): "unsubscribed",
+    }.get((kind, detail))
     yield event.get("email"), verdict, event.get("reason")
 
 

@@ -144,8 +144,11 @@ def says_full(text: str) -> bool:
 
 def clears_the_address(text: str) -> bool:
     """Whether a remote server's words put the blame on something other than the address."""
-    status = _STATUS.search(text)
-    other_cause = says_full(text) or (status and (status[1] == "4" or status[2].startswith("7.")))
+    words, status = _words(text), _STATUS.search(text)
+    if "suppress" in words:  # the provider's own list, which it keeps from earlier bounces
+        return False
+    coded = status and (status[1] == "4" or status[2].startswith("7.") or status[2] in _OUR_STATUS)
+    other_cause = coded or any(rule.search(words) for rule in (_FULL, _TOO_BIG, _POLICY, _OURS))
     return bool(other_cause) and classify("rcpt", 550, text) != "suppress"
 
 

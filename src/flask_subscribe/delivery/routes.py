@@ -53,7 +53,7 @@ def own_name(config: Config) -> str:
 def routes(config: Config) -> list[Route]:
     """Raises ConfigError if a setting that sending needs is missing."""
     app_state = state.current()
-    own_name(config)
+    own_name(config)  # which needs the base URL
     by_relay: dict[str, dict[str, Sender]] = {}
     for sender in map(config.sender, config.sender_names):
         relay = sender.name if sender.name in app_state.hooks.transports else sender.relay

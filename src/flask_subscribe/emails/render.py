@@ -17,7 +17,8 @@ from ..errors import MessageError, SubscribeError, TemplateError
 from . import body, templates
 
 EXTENSIONS = (".mjml", ".html", ".txt")
-_INLINER = css_inline.CSSInliner(keep_style_tags=True, load_remote_stylesheets=False)
+# A linked style sheet is left alone: inlining it would fetch whatever a template names.
+_INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
 _PLAIN = re.compile(r"[\w#.,%-]*( [\w#.,%-]+)*", re.ASCII)
 
 

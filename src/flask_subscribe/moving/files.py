@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -21,7 +22,7 @@ import ijson
 
 from ..errors import InvalidInput
 from .cells import to_cell
-from .platforms import ONLY_MEMBERS
+from .platforms import KNOWN_COLUMNS, ONLY_MEMBERS, STATUS_WORDS, slug
 
 MAX_BYTES = 1_000_000_000
 MAX_LINES = 20_000_000
@@ -29,8 +30,10 @@ MAX_LINE = 1_000_000
 MAX_MEMBERS = 200
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".zip")
 _ALONE = re.compile(r"\s*([^<>@]*<[^<>]+>|[^,;|\t]+)[\s,;]*")
+_ADDRESS = re.compile(r"(?<![^\s,;|<>\"])[^\s,;|<>\"@]+@[^\s,;|<>\"]+")
+_NAME = re.compile(r"\"[^\"]{0,200}\"(?=\s*<)|[^<>@,;]{1,200}(?=<)")
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SyntaxError, ValueError, zlib.error)
 
 Line = tuple[int, list[str]]
@@ -40,7 +43,6 @@ Line = tuple[int, list[str]]
 class Sheet:
     name: str  # as shown in messages
     lines: Iterator[Line]  # those that are not empty
-    one_of_several: bool = False
 
 
 class Allowance:
@@ -67,51 +69,51 @@ def _reading(name: str) -> Iterator[None]:
         raise InvalidInput(f"{name} cannot be read: {error}") from None
 
 
-def sheets(
-    name: str, file: IO[bytes], allowance: Allowance, inside: bool = False
-) -> Iterator[Sheet]:
+def sheets(name: str, file: IO[bytes], allowance: Allowance, depth: int = 0) -> Iterator[Sheet]:
     """Each sheet is to be read before the next is asked for."""
     with _reading(name):
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        zipped = file.read(2) == b"PK" and zipfile.is_zipfile(file)
-        if not zipped:
-            allowance.spend(name, 0 if inside else size)
+        if not (file.read(2) == b"PK" and zipfile.is_zipfile(file)):
+            allowance.spend(name, 0 if depth else size)
             file.seek(0)
-            yield Sheet(name, _filled(name, _text(name, file)), inside)
+            yield Sheet(name, _filled(name, _text(name, file)))
             return
         archive = zipfile.ZipFile(file)
         if "xl/workbook.xml" in archive.namelist():
             allowance.spend(name, sum(member.file_size for member in archive.infolist()))
-            yield from _workbook(name, file, inside)
-        elif not inside:
-            yield from _archive(name, archive, allowance)
+            yield from _workbook(name, file)
+        elif depth < 2:
+            yield from _archive(name, archive, allowance, depth)
+        else:
+            raise InvalidInput(f"{name} is a ZIP within ZIPs. Unpack it first.")
 
 
-def _archive(name: str, archive: zipfile.ZipFile, allowance: Allowance) -> Iterator[Sheet]:
-    named = [(PurePosixPath(member.filename).name.lower(), member) for member in archive.infolist()]
-    tables = [(base, member) for base, member in named if base.endswith(_TABLES) and base[0] != "."]
-    only = [member for base, member in tables if any(fnmatch(base, one) for one in ONLY_MEMBERS)]
-    members = only or [member for _, member in tables]
+def _archive(
+    name: str, archive: zipfile.ZipFile, allowance: Allowance, depth: int
+) -> Iterator[Sheet]:
+    bases = {member: PurePosixPath(member.filename).name.lower() for member in archive.infolist()}
+    members = [m for m, base in bases.items() if base.endswith(_TABLES) and base[0] != "."]
+    if any(fnmatch(bases[member], ONLY_MEMBERS[0]) for member in members):
+        members = [m for m in members if any(fnmatch(bases[m], one) for one in ONLY_MEMBERS)]
     if len(members) > MAX_MEMBERS:
         raise InvalidInput(f"{name} holds more than {MAX_MEMBERS} tables. Unpack the one you need.")
     allowance.spend(name, sum(member.file_size for member in members))
     for member in members:
         with archive.open(member) as packed, tempfile.TemporaryFile() as unpacked:
             shutil.copyfileobj(packed, unpacked)
-            yield from sheets(f"{name}/{member.filename}", unpacked, allowance, inside=True)
+            yield from sheets(f"{name}/{member.filename}", unpacked, allowance, depth + 1)
 
 
-def _workbook(name: str, file: IO[bytes], inside: bool) -> Iterator[Sheet]:
+def _workbook(name: str, file: IO[bytes]) -> Iterator[Sheet]:
     import openpyxl
 
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    several = len(book.worksheets) > 1
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # type: ignore[union-attr, attr-defined, unused-ignore]
         rows = ([_cell(value) for value in row] for row in sheet.iter_rows(values_only=True))
-        title = f"{name}/{sheet.title}" if several else name
-        yield Sheet(title, _filled(title, enumerate(rows, 1)), inside or several)
+        title = f"{name}/{sheet.title}"
+        yield Sheet(title, _filled(title, enumerate(rows, 1)))
 
 
 def _cell(value: Any) -> str:
@@ -142,29 +144,46 @@ def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
             file.seek(0)
             yield from _json(file)
         else:
-            lines = (line.replace("\0", "") for line in iter(lambda: text.readline(MAX_LINE), ""))
-            yield from _delimited(name, lines, _delimiter(sample))
+            yield from _delimited(name, _lines(text), _delimiter(sample))
     finally:
         if not file.closed:
             text.detach()  # the file is its owner's to close
 
 
+def _lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise ValueError(f"a line is longer than {MAX_LINE:,} characters")
+        yield line.replace("\0", "")
+
+
+def _is_list(lines: list[str]) -> bool:
+    """Addresses with nothing but names between them, typed or pasted from a mail client."""
+    addressed = [line for line in lines if "@" in line]
+    for line in takewhile(lambda line: "@" not in line, lines):
+        titles = [slug(title) for title in re.split(r"[,;|\t]", line) if title.strip()]
+        if len(titles) > 1 and KNOWN_COLUMNS.intersection(titles):
+            return False
+    counts = {line.count("@") for line in addressed}
+    if len(addressed) > 1 and len(counts) == 1 and counts != {1}:
+        return False  # columns of addresses
+    bare = (not re.search(r"\w", _ADDRESS.sub("", _NAME.sub("", line))) for line in addressed)
+    plain = [
+        only or bool(_ALONE.fullmatch(line)) for only, line in zip(bare, addressed, strict=True)
+    ]
+    return sum(plain) > 0.7 * len(plain) and not any(_has_status(line) for line in addressed)
+
+
+def _has_status(line: str) -> bool:
+    return any(slug(cell) in STATUS_WORDS for cell in re.split(r"[,;|\t]", line))
+
+
 def _delimiter(sample: str) -> str | None:
-    """None for a list with one address a line, where a comma may be part of a name."""
+    """None for a plain list, where a comma may be part of a name."""
     import clevercsv
 
     lines = [line for line in sample.split("\n")[:60] if line.strip()]
-    addressed = [line for line in lines if "@" in line]
-    headed = (
-        bool(lines)
-        and "@" not in lines[0]
-        and re.search(r"mail.*[,;|\t]\w|\w[,;|\t].*mail", lines[0].lower())
-    )
-    if (
-        addressed
-        and not headed
-        and sum(bool(_ALONE.fullmatch(ln)) for ln in addressed) > 0.7 * len(addressed)
-    ):
+    if _is_list(lines):
         return None
     try:
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
@@ -175,7 +194,9 @@ def _delimiter(sample: str) -> str | None:
 
 def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterator[Line]:
     if delimiter is None:
-        yield from ((n, [line.strip().strip(",;")]) for n, line in enumerate(lines, 1))
+        for number, line in enumerate(lines, 1):
+            several = _ADDRESS.findall(_NAME.sub("", line)) if line.count("@") > 1 else []
+            yield from ((number, [one]) for one in several or [line.strip().strip(",;")])
         return
     # Strict, or a quote that is never closed would swallow every row after it.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
@@ -191,11 +212,12 @@ def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterat
 
 
 def _json(file: IO[bytes]) -> Iterator[Line]:
-    """An array of objects, such as our own export. The first one's keys are the header."""
-    header: list[str] = []
+    """An array of objects, such as our own export. Their keys are the header."""
+    keys: dict[str, None] = {}
+    for item in ijson.items(file, "item"):
+        if not isinstance(item, dict) or len(keys := keys | dict.fromkeys(item)) > 1000:
+            raise ValueError("it is not an array of like objects")
+    yield 1, list(keys)
+    file.seek(0)
     for number, item in enumerate(ijson.items(file, "item"), 2):
-        if not isinstance(item, dict):
-            raise ValueError(f"item {number - 1} is not an object")
-        if not header:
-            yield 1, (header := list(item))
-        yield number, [to_cell(item.get(key)) for key in header]
+        yield number, [to_cell(item.get(key)) for key in keys]

@@ -172,7 +172,7 @@ def _origin(entry: Staged, unread_date: str = "") -> str:
     """The consent record's source."""
     if entry.own and entry.origin:
         return storable(entry.origin[:200])
-    file_name = entry.source.name.rpartition("/")[2][:70]
+    file_name = entry.source.name.partition("/")[0][:70]
     parts = (
         unread_date and f"signed up {unread_date[:40]}",
         entry.origin and f"origin {entry.origin}",

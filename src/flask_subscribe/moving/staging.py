@@ -85,33 +85,36 @@ class Stage:
             self._rows += 1
             if self._rows % PROGRESS_EVERY == 0:
                 self._progress("Read", self._rows)
-            try:
-                email = address_in(entry.address)
-            except InvalidAddress as error:
-                self.leave_out(
-                    source,
-                    entry.line,
-                    "bad row",
-                    str(error) if entry.address else "It has no address.",
-                )
-                continue
-            if (rank := self._rank(entry, email, source)) is not None:
+            if email := self._address(entry, source):
+                source.unsaid |= entry.standing is None
                 source.dates.note(entry.joined)
+                rank = p.STANDINGS.index(entry.standing or "confirmed")
                 own = json.dumps(entry.own) if entry.own else None
                 yield email, rank, number, entry.line, entry.joined, entry.left, entry.origin, own
 
-    def _rank(self, entry: Entry, email: str, source: Source) -> int | None:
-        source.unsaid |= entry.standing is None
+    def _address(self, entry: Entry, source: Source) -> str | None:
+        try:
+            email = address_in(entry.address)
+        except InvalidAddress as error:
+            reason = str(error) if entry.address else "It has no address."
+            self.leave_out(source, entry.line, "bad row", reason)
+            return None
         if email.endswith(p.PLACEHOLDER_DOMAINS):
             self.leave_out(source, entry.line, "deleted account", "")
-        elif entry.standing in (p.NEVER, p.UNKNOWN):
-            reason = f"{email} has a status that we do not know." * (entry.standing == p.UNKNOWN)
-            self.leave_out(source, entry.line, entry.standing, reason)
-        else:
-            return max(
-                p.STANDINGS.index(said or "confirmed") for said in (entry.standing, self._status)
+            return None
+        return email
+
+    def _apply_status(self) -> None:
+        """It is for the files that need it, or if none does, for all. So a list of opt-outs can
+        be imported beside an export without opting that out too.
+        """
+        needy = [n for n, source in enumerate(self.sources) if source.unsaid and source.used]
+        rank = p.STANDINGS.index(self._status or "confirmed")
+        for sheet in needy or range(len(self.sources)) if rank else ():
+            self._db.execute(
+                "UPDATE seen SET rank = :rank WHERE sheet = :sheet AND rank < :rank",
+                {"rank": rank, "sheet": sheet},
             )
-        return None
 
     def leave_out(self, source: Source, line: int, outcome: str, reason: str) -> None:
         row = (self.sources.index(source), line, outcome, reason[:400])
@@ -119,16 +122,18 @@ class Stage:
 
     def strictest(self) -> Iterator[Staged]:
         """Each address once: the first of the rows that give it its strictest standing."""
-        previous = None
-        for email, rank, sheet, *rest, own in self._db.execute(
-            "SELECT * FROM seen ORDER BY email, rank DESC, rowid"
-        ):
+        self._apply_status()
+        previous, ordered = None, "SELECT * FROM seen ORDER BY email, rank DESC, rowid"
+        for email, rank, sheet, line, joined, left, origin, own in self._db.execute(ordered):
+            source, standing = self.sources[sheet], p.STANDINGS[rank]
             if email == previous:
-                self.leave_out(self.sources[sheet], rest[0], "repeated", "")
+                self.leave_out(source, line, "repeated", "")
+            elif standing in (p.NEVER, p.UNKNOWN):
+                unclear = f"It is not clear whether {email} is subscribed."
+                self.leave_out(source, line, standing, unclear if standing == p.UNKNOWN else "")
             else:
-                line, joined, left, origin = rest
-                source, extra = self.sources[sheet], json.loads(own) if own else []
-                yield Staged(email, p.STANDINGS[rank], source, line, joined, left, origin, extra)
+                extra = json.loads(own) if own else []
+                yield Staged(email, standing, source, line, joined, left, origin, extra)
             previous = email
 
     def left_out(self) -> Counter[str]:

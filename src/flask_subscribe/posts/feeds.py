@@ -1,5 +1,6 @@
 """RSS and Atom entries as posts, for blogs that have no publish step."""
 
+import calendar
 import hashlib
 import io
 import time
@@ -43,7 +44,7 @@ def poll(config: Config) -> None:
 
 
 def read(source: str) -> Counter[str]:
-    """Counts entries as `recorded` (on a first read), `new`, `known` or `skipped`."""
+    """Counts entries as `recorded` (on a first read), `new`, `held`, `known` or `skipped`."""
     import feedparser  # on use: few hosts need it, and every process loads this module
 
     remote = source.startswith(("http://", "https://"))
@@ -59,9 +60,10 @@ def read(source: str) -> Counter[str]:
         facts.put("feed_lock", "")  # two readers at once take turns
         # A feed that has moved is known by its entries.
         first = not facts.get(marker) and not any(_row(reference=_id(e)) for e in feed.entries)
+        judge = _Judge(feed.entries)
         for entry in reversed(feed.entries):
             try:
-                counts[_take(_post(entry, base, keys, notify=not first), first)] += 1
+                counts[judge.take(entry, _post(entry, base, keys, notify=not first))] += 1
             except (ValueError, OverflowError) as error:
                 state.log.warning("The feed's entry %r was skipped. %s", entry.get("title"), error)
                 counts["skipped"] += 1
@@ -96,22 +98,46 @@ def _row(**filters: Any) -> Row | None:
     return session.first(sa.select(mailings).filter_by(kind="post", **filters).limit(1))
 
 
-def _take(post: Post, first: bool) -> str:
-    if row := _row(reference=post.id):
-        publishing.correct(row, post)
-    elif not (_row(url=post.url) or _row(title=post.title, published_at=post.published_at)):
-        publishing.publish(post)
-        return "recorded" if first else "new"
-    return "known"
+class _Judge:
+    """Which entries are new. One that only might be is held for an admin."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        self._links = Counter(entry.get("link") for entry in entries)
+        self._undated = sum(not _date(e) and not _row(reference=_id(e)) for e in entries)
+
+    def take(self, entry: Any, post: Post) -> str:
+        if row := _row(reference=post.id):
+            publishing.correct(row, post)
+            return "known"
+        # Podcasts and link blogs give many entries one link.
+        linked = _row(url=post.url) if self._links[entry.link] == 1 else None
+        same = linked and (linked.title == post.title or linked.published_at == post.published_at)
+        if same or _row(title=post.title, published_at=post.published_at):
+            return "known"
+        doubt = self._doubt(entry, post, linked) if post.notify else None
+        publishing.publish(post, doubt)
+        return "held" if doubt else "new" if post.notify else "recorded"
+
+    def _doubt(self, entry: Any, post: Post, linked: Row | None) -> str | None:
+        if linked or ("published" not in entry and _row(title=post.title)):
+            return "The feed had an entry with its link or its title before."
+        if not _date(entry) and ("published" in entry or "updated" in dict(entry)):
+            return "Its date in the feed cannot be read."
+        if not _date(entry) and self._undated > 2:
+            return "It is one of several that appeared in the feed with no date."
+        return None
+
+
+def _date(entry: Any) -> datetime | None:
+    name = "published" if "published" in entry else "updated"
+    when = dict(entry).get(f"{name}_parsed")
+    return when and datetime.fromtimestamp(calendar.timegm(when), UTC)
 
 
 def _plain(detail: Any) -> str:
     value = detail.get("value", "") if detail else ""
-    return (
-        Markup(value).striptags()
-        if "html" in (detail or {}).get("type", "")
-        else " ".join(value.split())
-    )
+    is_html = detail and "html" in detail.get("type", "")
+    return Markup(value).striptags() if is_html else " ".join(value.split())
 
 
 def _post(entry: Any, base: str, keys: dict[str, str], notify: bool) -> Post:
@@ -127,12 +153,11 @@ def _post(entry: Any, base: str, keys: dict[str, str], notify: bool) -> Post:
     terms = (" ".join((tag.term or "").split()) for tag in entry.get("tags", []))
     pictures = [e.get("href") for e in entry.get("enclosures", []) if "image" in e.get("type", "")]
     pictures += [thumbnail.get("url") for thumbnail in entry.get("media_thumbnail", [])]
-    when = dict(entry).get("published_parsed") or dict(entry).get("updated_parsed")
     return Post(
         id=_id(entry),
         title=(_plain(entry.get("title_detail")) or excerpt[:80] or entry.link)[:400].strip(),
         url=urljoin(base, entry.link),
-        published_at=datetime(*when[:5], min(when[5], 59), tzinfo=UTC) if when else clock.now(),  # type: ignore[misc]
+        published_at=_date(entry) or clock.now(),
         excerpt=excerpt or None,
         html=html or None,
         author=entry.get("author_detail", {}).get("name"),

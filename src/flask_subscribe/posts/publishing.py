@@ -24,10 +24,17 @@ TOO_OLD = "It was first seen more than 7 days after its date."
 REUSED_ID = "Its id belonged to a post with another URL and another date."
 
 
-def publish(post: Post) -> None:
+def publish(post: Post, doubt: str | None = None) -> None:
+    """`doubt` is a reason to hold the post, if it is not known already."""
     snapshot, now = _snapshot(post), clock.now()
     key = {"kind": "post", "reference": reference(post.id)}
-    fresh = {**snapshot, "status": "new", "notify": bool(post.notify), "created_at": now}
+    fresh = {
+        **snapshot,
+        "status": "new",
+        "notify": bool(post.notify),
+        "created_at": now,
+        "note": doubt,
+    }
     session.lock_or_insert(mailings, {**key, "generation": 0}, **fresh)
     known = session.locked(
         sa.select(mailings).filter_by(**key).order_by(mailings.c.generation.desc())

@@ -16,6 +16,8 @@ from ..i18n import gettext as _
 from . import hosts
 from .blueprint import blueprint
 
+ADMITTED = "flask_subscribe.admin"  # in the WSGI environ, once the admin guard has said yes
+
 
 class Refused(Exception):
     """Ends a request with a page that says why."""
@@ -100,7 +102,11 @@ def _refused(error: Refused) -> Response:
 @blueprint.errorhandler(SchemaError)
 def _not_set_up(error: Exception) -> Response:
     state.log.error("%s", error)
-    message = str(error) if state.config().developing else _("Please try again later.")
+    message = (
+        str(error)
+        if state.config().developing or ADMITTED in request.environ
+        else _("Please try again later.")
+    )
     return notice(_("Subscriptions are not available right now"), message, 503)
 
 

@@ -43,6 +43,7 @@ def _door() -> ResponseReturnValue | None:
         return verdict
     if not verdict or isinstance(verdict, tuple) or callable(verdict):
         abort(404)
+    request.environ[pages.ADMITTED] = True
     i18n.speak("en")
     hosts.keep_our_policy(POLICY)
     view = current_app.view_functions[request.endpoint or ""]
