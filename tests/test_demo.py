@@ -89,6 +89,20 @@ def test_the_whole_trip(visit, worker, relay, redis, database):
     assert [m.subject for m in relay.to(READER)][2:] == ["First light"]
 
 
+def test_the_local_inbox_shows_mail_whose_links_work(visit, database):
+    port = free_port()
+    config = {"SQLALCHEMY_DATABASE_URI": database, "SUBSCRIBE_BASE_URL": f"http://127.0.0.1:{port}"}
+    app = create_app({**config, "TESTING": True})
+    app.test_client().post("/subscribe", data={"email": READER})
+    app.test_cli_runner().invoke(args=["subscribe", "tick"])
+    page = visit(app, "/subscribe/inbox", port)
+    assert violations(page) == []
+    with page.context.expect_page() as opened:
+        page.frame_locator("iframe").get_by_role("link", name="Confirm my subscription").click()
+    opened.value.get_by_role("button", name="Confirm my subscription").click()
+    expect(opened.value.get_by_text("You are subscribed.")).to_be_visible()
+
+
 def test_the_demos_pages(visit, database):
     app = create_app({"SQLALCHEMY_DATABASE_URI": database, "TESTING": True})
     page = visit(app)
