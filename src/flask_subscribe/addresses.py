@@ -24,7 +24,7 @@ def normalize(text: object) -> str:
         raise InvalidAddress(f"An address is text of at most {MAX_LENGTH} characters.")
     local, _, domain = text.partition("@")
     try:
-        # Nearly all the validator's time goes to the domain, and lists repeat a few domains.
+        # The validator is slow, and lists repeat a few domains.
         if local.isascii() and _PLAIN_LOCAL_PART.fullmatch(local.lower()):
             address = f"{local.lower()}@{_domain(domain)}"
         else:

@@ -5,6 +5,8 @@ import signal
 import sys
 import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 import sqlalchemy as sa
@@ -19,6 +21,14 @@ from ..jobs import worker as workers
 from ..store import outbox, schema, session, settings
 from ..store.models import sends
 from .group import commands, printable
+
+_TOLD = {
+    "sent": "sent",
+    "retry": "to retry",
+    "unknown": "unanswered",
+    "fail": "failed",
+    "suppress": "bounced",
+}
 
 max_emails = click.option(
     "--max-emails", type=click.IntRange(1), metavar="N", help="Exit after sending N emails."
@@ -38,17 +48,24 @@ def upgrade(sql: bool) -> None:
     click.echo("The flask-subscribe tables are up to date.")
 
 
+@contextmanager
+def _stopped_by_signals() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = workers.on_signals(stop.set) if in_main_thread else {}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
 @commands.command()
 @max_emails
 def tick(max_emails: int | None) -> None:
     """Do all that is due and fits the budget, then exit."""
-    stop, counts = threading.Event(), Counter[str]()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGTERM, signal.SIGINT) if in_main_thread else ()
-    before = {
-        n: signal.signal(n, lambda *_: threading.Thread(target=stop.set).start()) for n in numbers
-    }
-    try:
+    counts: Counter[str] = Counter()
+    with _stopped_by_signals() as stop:
         while True:
             left = max_emails and max_emails - counts["sent"]
             shift = ticks.tick(state.current().app, Shift(ticks.TIME_BOX, stop, left))
@@ -56,17 +73,7 @@ def tick(max_emails: int | None) -> None:
             # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
             if shift.left > 0 or shift.waited or shift.ended or not shift.counts["sent"]:
                 break
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    words = {
-        "sent": "sent",
-        "retry": "to retry",
-        "unknown": "unanswered",
-        "fail": "failed",
-        "suppress": "bounced",
-    }
-    told = [f"{counts[action]:,} {word}" for action, word in words.items() if counts[action]]
+    told = [f"{counts[action]:,} {word}" for action, word in _TOLD.items() if counts[action]]
     click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
     if not shift.well:
         for problem in report(settings.load()).problems:

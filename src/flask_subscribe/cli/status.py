@@ -63,10 +63,11 @@ def _tell(found: Report) -> None:
     elif found.empty_at is None:
         _line("Queue", "waiting for a paused relay")
     else:
+        left = found.empty_at - now
         _line(
             "Queue",
-            f"empty in about {duration(found.empty_at - now)}"
-            if found.empty_at > now
+            f"empty in about {duration(left)}"
+            if left.total_seconds() > 0
             else "empty with the next tick",
         )
     _line("Last tick", f"{duration(now - found.last_tick)} ago" if found.last_tick else "never")

@@ -39,7 +39,7 @@ _CLAIMED = sa.select(
     WANTED.label("wanted"),
 ).outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
 
-# Its fields are read some thirty times a message, and a result row's are ten times slower.
+# Its fields are read many times for each message, and a tuple's are cheaper than a row's.
 _Claimed = namedtuple("_Claimed", _CLAIMED.selected_columns.keys())  # type: ignore[misc]
 
 
@@ -55,7 +55,7 @@ class Claim:
 
 
 class Claimer:
-    """Makes one claim. `passed_over` leaves out the sends whose templates are broken."""
+    """Makes one claim. Sends that meet a condition in `passed_over` are left in the queue."""
 
     def __init__(self, route: Route, lease: Lease, passed_over: list[Condition]) -> None:
         self._route, self._lease, self._passed_over = route, lease, passed_over

@@ -67,8 +67,10 @@ class Courier(threading.Thread):
             except Exception as error:
                 state.log.exception("A connection failed in an unforeseen way.")
                 self._hang_up(politely=False)
-                action = "unknown" if parcel.started else "pause"
-                outcome = Outcome.of(parcel, Verdict(action, type(error).__name__, "data"))  # type: ignore[arg-type]
+                verdict = Verdict(
+                    "unknown" if parcel.started else "pause", type(error).__name__, "data"
+                )
+                outcome = Outcome.of(parcel, verdict)
             if self._channel is None and outcome.verdict.stage in ("connect", "auth"):
                 if self._following:
                     self._report(Outcome.of(self._following, RELEASE))

@@ -1,7 +1,7 @@
 """Commands and replies on an open SMTP session, in as few system calls as can be.
 
-Each call lets go of the GIL, and ten threads that fight over it spend more time on that than on
-mail. `smtplib`'s socket polls before every read and write; this one waits only when it has to.
+Each call lets go of the GIL, and handing that between many threads is costly.
+`smtplib`'s socket polls before every read and write; this one waits only when it has to.
 """
 
 import selectors

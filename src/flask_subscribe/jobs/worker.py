@@ -21,7 +21,7 @@ POLL = 2  # seconds between ticks when nothing can wake us
 def work(most_emails: int | None = None) -> None:
     app_state, own = state.current(), duty()
     own.emails_left = most_emails
-    _end_on_signals(own)
+    on_signals(own.end)
     if state.config().active_runner == "rq":
         ticks = app_state.keep(Ticks)
         _start(dialects.listen, app_state.db.engine, ticks.nudge, own.stop)
@@ -31,8 +31,7 @@ def work(most_emails: int | None = None) -> None:
     else:
         _start(dialects.listen, app_state.db.engine, own.woken.set, own.stop)
         state.log.info("Worker started, without RQ.")
-        # A signal handler must not run in the thread that holds an event's lock.
-        _start(own.loop, POLL).join()
+        own.loop(POLL)
 
 
 def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
@@ -41,9 +40,11 @@ def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
     return thread
 
 
-def _end_on_signals(own: Duty) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: _start(own.end))
+def on_signals(end: Callable[[], None]) -> dict[int, Any]:
+    """Call `end` on SIGTERM and SIGINT, and return the handlers that this replaces."""
+    # In a thread, since the handler may interrupt code that holds the lock of an event.
+    numbers = (signal.SIGTERM, signal.SIGINT)
+    return {number: signal.signal(number, lambda *_: _start(end)) for number in numbers}
 
 
 def _keep_time(own: Duty, ticks: Ticks) -> None:
@@ -90,5 +91,5 @@ def _run_jobs(own: Duty, ticks: Ticks) -> None:
             worker.work(logging_level="WARNING")
         except RedisError:
             pass  # the scheduler's thread reports it, and ticks meanwhile
-        _end_on_signals(own)
+        on_signals(own.end)
         own.stop.wait(1)

@@ -13,7 +13,7 @@ from ..config import Config
 from ..i18n import gettext as _
 from .pages import Refused
 
-PER_ADDRESS = "5/hour"
+PER_VISITOR = "5/hour"
 HONEYPOT = "website"
 _INSIDE = [
     ip_network(network)
@@ -77,7 +77,7 @@ def admit(fields: Mapping[str, object], *, captcha: bool = True) -> bool:
         app_state.keep(_explain_proxy)
     else:
         try:
-            with app_state.keep(_limiter).shared_limit(PER_ADDRESS, scope="form"):
+            with app_state.keep(_limiter).shared_limit(PER_VISITOR, scope="form"):
                 pass
         except RateLimitExceeded:
             raise Refused(429, _("Too many tries"), _("Please try again in an hour.")) from None
