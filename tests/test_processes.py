@@ -12,6 +12,8 @@ from support import servers
 from support.checks import busiest
 from support.servers import wait_until
 
+from flask_subscribe.jobs.rq_runner import run_tick
+
 READER = "reader@example.com"
 
 
@@ -187,6 +189,15 @@ def test_jobs_do_not_pile_up_without_a_worker(make_blog, redis):
         blog.publish(number)
     assert Queue("subscribe", connection=redis.client).count == 1
     assert Scheduler(connection=redis.client).count() == 1
+
+
+def test_clearing_piled_up_ticks_leaves_one_waiting(make_blog, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    queue = Queue("subscribe", connection=redis.client)
+    redis.client.rpush(queue.key, *["subscribe-every-minute"] * 5)
+    with blog.app.app_context():
+        run_tick()
+    assert queue.count == 1
 
 
 def test_a_plain_rq_worker_runs_our_jobs(make_blog, relay, redis):

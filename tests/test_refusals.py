@@ -170,7 +170,8 @@ def test_prompt_mail_to_a_broken_relay_suppresses_no_confirmed_reader(blog, rela
     assert suppressed(blog) == set()
 
 
-def test_a_run_that_nothing_can_settle_ends_without_blame(blog, relay, time):
+def test_a_run_that_nothing_can_settle_ends_without_blame(make_blog, relay, time):
+    blog = make_blog(connections=1)
     relay.refuse("end", DEAD, only=blog.add_many(10)[4:])
     blog.publish()
     blog.run(time, every=360, days=5)

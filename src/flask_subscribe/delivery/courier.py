@@ -96,7 +96,7 @@ class Courier(threading.Thread):
 
     def _hand_over(self, channel: Channel, parcel: Parcel) -> Outcome:
         message, fresh = parcel.message, self._fresh
-        parcel.offered_at = parcel.offered_at or clock.now()
+        parcel.offered_at = parcel.offered_at or clock.instant()
         refused = channel.offer(message)
         if len(refused) == len(message.recipients):
             outcome = Outcome(parcel, _by_address(parcel, refused, RELEASE), fresh)
@@ -124,7 +124,7 @@ class Courier(threading.Thread):
         if parcel is None:
             self._ready.put(None)
         else:
-            parcel.offered_at = clock.now()
+            parcel.offered_at = clock.instant()
         return parcel
 
     def _hang_up(self, politely: bool = True) -> None:

@@ -106,7 +106,7 @@ class Health:
         # Another connection's success may have been under way before the trouble began, so it
         # clears only the refusals that came before it, and only a probe ends a pause.
         if not self.paused:
-            began = (outcome.parcel.offered_at or clock.now()).timestamp()
+            began = outcome.parcel.offered_at
             later = [entry for entry in self._streak.get("entries", []) if entry["at"] > began]
             self._streak = {**self._streak, "entries": later} if later else {}
         elif outcome.parcel.probe:
@@ -162,7 +162,7 @@ class Health:
         if len({entry["who"] for entry in entries} | {who}) < STREAK:
             if not any(entry["id"] == send.id for entry in entries):
                 entry = {"id": send.id, "who": who, "attempts": send.attempts}
-                entries = [*entries, {**entry, "at": clock.now().timestamp()}]
+                entries = [*entries, {**entry, "at": outcome.parcel.offered_at}]
             self._streak = {"signature": signature, "entries": entries[-50:]}
             return None
         for entry in entries:

@@ -1,7 +1,6 @@
 """What passes between a tick and its connections."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Literal, NamedTuple
 
 from ..store.models import Row
@@ -41,7 +40,7 @@ class Parcel:
     held_back: int = 0  # recipients for whom the budget had no room
     probe: bool = False
     witness: str | None = None
-    offered_at: datetime | None = None
+    offered_at: float = 0  # an instant
     started: bool = False
 
 

@@ -67,7 +67,9 @@ class Ticks:
         """Schedule the wake-up for what comes due before the next regular tick."""
         with self._trying():
             # An `rqscheduler` that ran without a worker has queued this many times over.
-            self.redis.lrem(self.queue.key, 0, self._regular)
+            # One tick must stay, since a nudge may have found it there and added none.
+            if self.redis.lrem(self.queue.key, 0, self._regular):
+                self.nudge()
             self._assert_schedule()
             if ready_at and ready_at < datetime.now(UTC) + timedelta(seconds=EVERY):
                 # The scheduler rounds down. A result that expired would take the job with it.
