@@ -107,6 +107,19 @@ def test_an_old_post_is_held(blog, relay, time, caplog):
     assert "Post 1 is held" in caplog.text
 
 
+@pytest.mark.parametrize("reused_id", [False, True])
+def test_switching_notify_off_and_on_does_not_lift_a_hold(blog, relay, time, reused_id):
+    if reused_id:
+        blog.publish(url="/earlier")
+        blog.tick()
+    blog.add()
+    dated = time() - timedelta(days=1 if reused_id else 8)
+    for notify in (True, False, True):
+        blog.publish(published_at=dated, notify=notify)
+    assert subjects(blog, relay) == []
+    assert "“Post 1” is held" in blog.cli("status").output
+
+
 def test_a_reused_id_is_held_and_leaves_the_first_post_alone(blog, relay, time):
     blog.add_many(2)
     blog.publish()

@@ -100,9 +100,8 @@ class Renderer:
         if name.endswith(".txt"):
             return Content(subject, first)
         html = _INLINER.inline(self._compile(name, first) if name.endswith(".mjml") else first)
-        html = self._slots.restore(
-            html, "text"
-        )  # last, so that it keeps its escaping to the letter
+        # Text goes back in last, so that it keeps its escaping to the letter.
+        html = self._slots.restore(html, "text")
         twin = name.rpartition(".")[0] + ".txt"
         text = self._run(twin, variables) if self.has(twin) else body.as_text(html)
         return Content(subject, text, html)

@@ -94,7 +94,8 @@ def _standing(row: Row, published_at: datetime, notify: bool) -> dict[str, Any]:
             return {"status": "released", "lapsed": True}
         return {**scheduled, "lapsed": False}
     # A note outlasts an admin's "send anyway", so that a correction does not hold it again.
-    if row.note and row.status == "scheduled":
+    # With notify off, a row is scheduled without any admin having said so.
+    if row.note and row.status == "scheduled" and row.notify:
         return {"notify": notify}
     first_seen = now if row.status == "withdrawn" or not row.notify else row.created_at
     note = row.note or (REUSED_ID if row.generation else None)
