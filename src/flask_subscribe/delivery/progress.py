@@ -12,7 +12,7 @@ from ..store import outbox, session
 from ..store.models import Lane, Row, mailings, relays, sends
 from . import budget
 from .eligibility import RUNNING
-from .routes import routes
+from .routes import route_for
 
 m, s = mailings.c, sends.c
 STATUSES = (*outbox.UNSENT, "sent", "failed", "bounced", "cancelled")
@@ -65,7 +65,7 @@ def of_mailings(config: Config, *where: sa.ColumnElement[bool], limit: int) -> l
     if not rows:
         return []
     counts = _counts([row.id for row in rows])
-    route = next(route for route in routes(config) if config.bulk_sender in route.senders)
+    route = route_for(config, config.bulk_sender)
     resting = relays.c.stopped | relays.c.paused_at.is_not(None)
     halted = session.first(sa.select(relays.c.name).where(relays.c.name == route.name, resting))
     older = sa.select(m.id).where(RUNNING, m.id < rows[-1].id)

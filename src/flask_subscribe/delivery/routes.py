@@ -67,3 +67,7 @@ def routes(config: Config) -> list[Route]:
         budget = () if local or app_state.capture else senders[name].budget
         found.append(Route(name, config, senders, transport, budget, local))
     return found
+
+
+def route_for(config: Config, sender: str) -> Route:
+    return next(route for route in routes(config) if sender in route.senders)

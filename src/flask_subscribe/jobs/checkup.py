@@ -36,7 +36,8 @@ def examine(selector: str | None) -> Findings:
         yield Finding("ok", "The schema is up to date.")
     except SchemaError as error:
         stored = False
-        yield Finding("error", str(error).partition(". ")[0] + ".", str(error).partition(". ")[2])
+        what, _, fix = str(error).partition(". ")
+        yield Finding("error", f"{what}.", fix)
     except sa.exc.DBAPIError:
         stored = False
         yield Finding("error", "The database is out of reach.", "Check SQLALCHEMY_DATABASE_URI.")

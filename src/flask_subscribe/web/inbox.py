@@ -11,7 +11,7 @@ from ..delivery.routes import routes
 from ..store import session
 from ..store.models import inbox as table
 from . import frames, hosts, pages
-from .blueprint import blueprint
+from .blueprint import ID, blueprint
 
 SHOWN = 30
 
@@ -36,7 +36,7 @@ def inbox() -> Response:
     return Response(pages.fragment("admin/inbox.html", messages=messages, opened=opened))
 
 
-@blueprint.get("/inbox/<int(max=2147483647):number>")
+@blueprint.get(f"/inbox/<{ID}:number>")
 def inbox_message(number: int) -> Response:
     data = session.scalar(sa.select(table.c.data).filter_by(id=number)) if exists() else None
     if data is None:

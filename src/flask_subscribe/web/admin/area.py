@@ -13,10 +13,10 @@ from werkzeug.exceptions import HTTPException
 from ... import clock, i18n, state
 from ...delivery.report import duration
 from .. import guards, hosts, pages
+from ..blueprint import MAX_ID
 
 area = Blueprint("admin", __name__)
 
-ID = "int(max=2147483647)"
 PAGE_SIZE = 50
 MAX_FORM_BYTES = 490_000
 # A preview's frame inherits this policy, and an email is made of inline styles.
@@ -92,7 +92,7 @@ def done(message: str, endpoint: str, good: bool = True, **values: Any) -> Respo
 
 def number(name: str) -> int:
     """An id from the query string, or 0."""
-    return min(max(request.args.get(name, 0, type=int), 0), 2**31 - 1)
+    return min(max(request.args.get(name, 0, type=int), 0), MAX_ID)
 
 
 def topic_names() -> dict[str, str]:

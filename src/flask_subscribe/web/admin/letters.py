@@ -82,7 +82,8 @@ def letter() -> ResponseReturnValue:
         return _compose(typed, 400, error=str(error), readers=None)
     if action == "review":
         readers = letters.readers(keys)
-        names = [topic_names()[key] for key in keys]
+        offered = topic_names()
+        names = [offered[key] for key in keys]
         return page(
             "review", letter=typed, content=content, readers=readers, moment=moment, names=names
         )

@@ -7,7 +7,8 @@ from ...delivery import progress
 from ...posts import steering
 from ...store import session, settings
 from ...store.models import mailings as table
-from .area import ID, PAGE_SIZE, area, done, number, page, topic_names
+from ..blueprint import ID
+from .area import PAGE_SIZE, area, done, number, page, topic_names
 
 SHOWN = 20
 _ACTIONS = {

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from ... import addresses, i18n, state
 from ...config import Config, parsers, words
 from ...delivery import trial
-from ...delivery.routes import routes
+from ...delivery.routes import route_for
 from ...emails import kinds, samples
 from ...emails.render import Content
 from ...errors import InvalidInput, TemplateError
@@ -149,7 +149,7 @@ def send_test() -> Response:
     except (InvalidInput, TemplateError) as error:
         return form.show(400, error=str(error))
     sender = config.bulk_sender if form.kind in kinds.BULK else config.prompt_sender
-    route = next(route for route in routes(config) if sender in route.senders)
+    route = route_for(config, sender)
     row = trial.send(to, content, route, sender)
     return form.show(**{"success" if row.status == "sent" else "error": _answer(row, route.local)})
 

@@ -14,7 +14,8 @@ from ...subscribers import choices, directory, lifecycle, privacy, records, sign
 from ...subscribers.choices import Choices
 from ...values import CADENCES
 from .. import choosing
-from .area import ID, PAGE_SIZE, area, done, number, page, topic_names
+from ..blueprint import ID
+from .area import PAGE_SIZE, area, done, number, page, topic_names
 
 SOURCE = "added by an admin"
 _BARRED = {
