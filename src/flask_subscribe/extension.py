@@ -1,13 +1,13 @@
 """`Subscribe`: the wiring, and the thin public methods."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from flask import Flask, has_app_context
 from flask.globals import current_app
 
-from . import addresses, cli, signals, state, web
+from . import addresses, cli, hooks, signals, state, web
 from .config import DEFAULT, Config
 from .emails import own
 from .errors import ConfigError, InvalidInput
@@ -18,10 +18,13 @@ from .store.models import Lane, sends
 from .subscribers import choices, lifecycle, records, signup
 from .values import Post, Send, Subscriber, Topic, Transport
 
-Topics = TypeVar("Topics", bound=Callable[[], Iterable[Topic]])
+Topics = TypeVar(
+    "Topics",
+    bound=Callable[[], Iterable[Topic] | AsyncIterable[Topic] | Awaitable[Iterable[Topic]]],
+)
 Check = TypeVar("Check", bound=Callable[[], object])
-Reader = TypeVar("Reader", bound=Callable[[], str | None])
-Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | None])
+Reader = TypeVar("Reader", bound=Callable[[], str | Awaitable[str | None] | None])
+Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | Awaitable[str | None] | None])
 Carrier = TypeVar("Carrier", bound=Transport)
 
 SOURCE = "added by the site"
@@ -56,33 +59,47 @@ class Subscribe:
 
     def topics_loader(self, function: Topics) -> Topics:
         """Register the function that lists what readers can follow."""
+        hooks.check_callable("topics_loader", function)
         self._hooks.topics_loader = function
         return function
 
     def admin_guard(self, function: Check) -> Check:
         """Register the function that says whether this request may use the admin area."""
+        hooks.check_callable("admin_guard", function)
         self._hooks.admin_guard = function
         return function
 
     def reader_loader(self, function: Reader) -> Reader:
         """Register the function that gives the signed-in reader's verified address, or None."""
+        hooks.check_callable("reader_loader", function)
         self._hooks.reader_loader = function
         return function
 
     def captcha_verifier(self, function: Check) -> Check:
         """Register the function that says whether this request passed the host's captcha."""
+        hooks.check_callable("captcha_verifier", function)
         self._hooks.captcha_verifier = function
         return function
 
     def image_rewriter(self, function: Rewriter) -> Rewriter:
         """Register the function that swaps an image's URL for one that mail clients show."""
+        hooks.check_callable("image_rewriter", function, "url")
         self._hooks.image_rewriter = function
         return function
 
-    def transport(self, sender: str = DEFAULT) -> Callable[[Carrier], Carrier]:
+    @overload
+    def transport(self, sender: str = DEFAULT) -> Callable[[Carrier], Carrier]: ...
+
+    @overload
+    def transport(self, sender: Carrier) -> Carrier: ...
+
+    def transport(self, sender: str | Carrier = DEFAULT) -> Callable[[Carrier], Carrier] | Carrier:
         """Register the function that delivers a sender's mail, in place of SMTP."""
+        if not isinstance(sender, str):  # the decorator was used without parentheses
+            return self.transport(DEFAULT)(sender)
 
         def register(function: Carrier) -> Carrier:
+            hooks.check_callable("transport", function, "message")
             self._hooks.transports[sender.lower()] = function
             return function
 

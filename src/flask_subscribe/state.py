@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -11,7 +11,7 @@ from flask_sqlalchemy import SQLAlchemy
 
 from .config import Config
 from .errors import ConfigError
-from .values import Topic, Transport
+from .values import Transport
 
 T = TypeVar("T")
 
@@ -20,11 +20,13 @@ log = logging.getLogger("flask_subscribe")
 
 @dataclass
 class Hooks:
-    topics_loader: Callable[[], Iterable[Topic]] | None = None
+    """The functions that the host registered. Only the module `hooks` calls them."""
+
+    topics_loader: Callable[[], object] | None = None
     admin_guard: Callable[[], object] | None = None
-    reader_loader: Callable[[], str | None] | None = None
+    reader_loader: Callable[[], object] | None = None
     captcha_verifier: Callable[[], object] | None = None
-    image_rewriter: Callable[[str], str | None] | None = None
+    image_rewriter: Callable[[str], object] | None = None
     transports: dict[str, Transport] = field(default_factory=dict)
 
 
@@ -56,8 +58,3 @@ def current() -> State:
 def config() -> Config:
     """The host's settings, without an admin's edits; `store.settings.load` has those too."""
     return Config(current().app)
-
-
-def topics() -> list[Topic]:
-    loader = current().hooks.topics_loader
-    return list({topic.key: topic for topic in loader()}.values()) if loader else []

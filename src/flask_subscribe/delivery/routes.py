@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from .. import state
+from .. import hooks, state
 from ..config import SETTINGS, Config, Sender
 from ..config.parsers import Budget
 from ..store.models import Lane, Row, sends
@@ -54,13 +54,14 @@ def routes(config: Config) -> list[Route]:
     """Raises ConfigError if a setting that sending needs is missing."""
     app_state = state.current()
     own_name(config)  # which needs the base URL
+    with_transport = () if app_state.capture else hooks.transports(config)
     by_relay: dict[str, dict[str, Sender]] = {}
     for sender in map(config.sender, config.sender_names):
-        relay = sender.name if sender.name in app_state.hooks.transports else sender.relay
+        relay = sender.name if sender.name in with_transport else sender.relay
         by_relay.setdefault(relay, {})[sender.name] = sender
     found = []
     for name, senders in by_relay.items():
-        transport = app_state.capture or app_state.hooks.transports.get(name)
+        transport = app_state.capture or hooks.transport_of(name, config)
         local = not transport and not senders[name].server
         if local and not config.developing:
             raise SETTINGS["smtp_url"].error("is not set")

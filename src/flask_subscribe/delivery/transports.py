@@ -4,6 +4,7 @@ import socket
 
 from flask import Flask
 
+from .. import hooks
 from ..values import Message, Refusal, Transport
 from .parcels import Verdict
 
@@ -32,7 +33,7 @@ class TransportChannel:
     def finish(self, message: Message, following: Message | None) -> Verdict:
         try:
             with self._app.app_context():
-                self._transport(message)
+                hooks.deliver(self._transport, message)
         except Refusal as refusal:
             return Verdict(refusal.action, str(refusal), "end")
         except Exception as error:

@@ -11,7 +11,7 @@ from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from markupsafe import Markup
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from .. import state
+from .. import hooks
 from ..i18n import gettext as _
 
 WIDTH = 536  # the column, in pixels
@@ -116,7 +116,7 @@ def _fit_image(node: LexborNode, url: str) -> None:
     if source is None:
         node.replace_with(given.get("alt") or "")
         return
-    node.attrs["src"], node.attrs["alt"] = image_url(source), given.get("alt") or ""
+    node.attrs["src"], node.attrs["alt"] = hooks.rewrite_image(source), given.get("alt") or ""
     width = (given.get("width") or "").removesuffix("px")
     if width.isdecimal() and len(width) < 6:
         node.attrs["width"] = str(min(int(width), WIDTH))
@@ -149,15 +149,6 @@ def _direction(text: str) -> str | None:
     """ "rtl" if the first letter runs that way. Few mail clients know `dir="auto"`."""
     kinds = (unicodedata.bidirectional(character) for character in text[:200])
     return "rtl" if next((k for k in kinds if k in ("L", "R", "AL")), "L") != "L" else None
-
-
-def image_url(url: str) -> str:
-    rewrite = state.current().hooks.image_rewriter
-    try:
-        return urljoin(url, (rewrite and rewrite(url)) or url)
-    except Exception:  # a picture that some cannot see is better than mail that nobody gets
-        state.log.exception("The image_rewriter failed, so the image stays as it is.")
-        return url
 
 
 def as_text(html: str) -> str:

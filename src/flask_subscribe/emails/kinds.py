@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from markdown_it import MarkdownIt
 
-from .. import i18n, urls
+from .. import hooks, i18n, urls
 from ..config import Config, words
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..i18n import gettext as _
@@ -42,7 +42,7 @@ def site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
     site = {
         "name": config.site_name,
         "url": urls.absolute("/"),
-        "logo": config.logo_url and body.image_url(urls.absolute(config.logo_url)),
+        "logo": config.logo_url and hooks.rewrite_image(urls.absolute(config.logo_url)),
         "postal_address": config.postal_address,
     }
     return {"site": site, "colors": colors, "dark": dark, **i18n.html_language()}
@@ -110,7 +110,7 @@ class Writer:
             url=urls.absolute(row.url),
             date=i18n.long_date(when.date()),
             author=row.author,
-            image=row.image and body.image_url(urls.absolute(row.image)),
+            image=row.image and hooks.rewrite_image(urls.absolute(row.image)),
             excerpt=row.excerpt or (row.html and body.opening(row.html)),
         )
 

@@ -14,7 +14,7 @@ import httpx
 import sqlalchemy as sa
 from markupsafe import Markup
 
-from .. import clock, fetching, state
+from .. import clock, fetching, hooks, state
 from ..config import Config
 from ..errors import InvalidInput
 from ..store import facts, session
@@ -53,7 +53,7 @@ def read(source: str) -> Counter[str]:
     if not feed.get("version") or (feed.bozo and not feed.entries):
         raise InvalidInput("The feed cannot be read: it is not RSS or Atom.")
     base = urljoin(source if remote else "", feed.feed.get("link", ""))
-    keys = {word.casefold(): t.key for t in state.topics() for word in (t.name, t.key)}
+    keys = {word.casefold(): t.key for t in hooks.topics() for word in (t.name, t.key)}
     marker = "feed:" + _digest(source if remote else str(Path(source).resolve()))
     counts: Counter[str] = Counter()
     with session.transaction():

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from blinker import Signal
 from sqlalchemy.orm import Session, SessionTransaction
 
-from .. import state
+from .. import hooks, state
 from . import dialects, schema
 from .models import Row
 
@@ -200,6 +200,5 @@ def wake_after_commit() -> None:
 
 def signal_after_commit(signal: Signal, **values: Any) -> None:
     if signal.receivers:
-        app = state.current().app
         savepoint = _session().get_nested_transaction()
-        _pending().actions.append((savepoint, lambda: signal.send(app, **values)))
+        _pending().actions.append((savepoint, lambda: hooks.send_signal(signal, **values)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from .. import i18n, state
+from .. import hooks, i18n
 from ..config import Config
 from ..i18n import gettext as _
 from ..store import settings
@@ -23,7 +23,7 @@ def topics_on_offer(followed: Sequence[str] = ()) -> list[Topic]:
     """A topic that the host removed stays for those who follow it: without it they could be
     left with none, which means everything.
     """
-    offered = state.topics()
+    offered = hooks.topics()
     gone = set(followed) - {topic.key for topic in offered}
     return offered + [Topic(key, key, _("No longer offered")) for key in sorted(gone)]
 

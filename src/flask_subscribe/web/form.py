@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response, has_request_context, jsonify, request
 from markupsafe import Markup
 
-from .. import addresses, i18n, state
+from .. import addresses, hooks, i18n, state
 from ..config import parsers
 from ..delivery.routes import routes
 from ..errors import InvalidAddress, InvalidInput
@@ -48,7 +48,7 @@ def show(
     chosen = chosen or Choices(
         request.args.get("cadence", ""), tuple(request.args.getlist("topics"))
     )
-    choices = choosing.fields(chosen, offered_cadences(), state.topics())
+    choices = choosing.fields(chosen, offered_cadences(), hooks.topics())
     return pages.page("pages/subscribe.html", status, email=email, choices=choices, mistake=mistake)
 
 
@@ -61,7 +61,7 @@ def form() -> Response:
     cadence = fields.get("cadence") or state.config().first_cadence
     try:
         email = address(fields.get("email"))
-        choosing.check(cadence, keys, offered_cadences(), state.topics() if keys else [])
+        choosing.check(cadence, keys, offered_cadences(), hooks.topics() if keys else [])
         admitted = guards.admit(fields)
     except Mistake as mistake:
         return _refuse(fields, keys, mistake, 400)

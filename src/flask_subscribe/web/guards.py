@@ -8,7 +8,7 @@ from flask_limiter import Limiter, RateLimitExceeded
 from flask_wtf.csrf import validate_csrf
 from wtforms import ValidationError
 
-from .. import state
+from .. import hooks, state
 from ..config import Config
 from ..i18n import gettext as _
 from .pages import Refused
@@ -81,8 +81,7 @@ def admit(fields: Mapping[str, object], *, captcha: bool = True) -> bool:
                 pass
         except RateLimitExceeded:
             raise Refused(429, _("Too many tries"), _("Please try again in an hour.")) from None
-    verify = app_state.hooks.captcha_verifier
-    if captcha and verify and not verify():
+    if captcha and not hooks.captcha_passed():
         raise Refused(
             400,
             _("The check failed"),

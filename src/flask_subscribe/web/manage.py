@@ -8,9 +8,9 @@ from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
-from .. import addresses, clock, i18n, state
+from .. import addresses, clock, hooks, i18n, state
 from ..config import parsers
-from ..errors import InvalidAddress, InvalidInput
+from ..errors import InvalidInput
 from ..i18n import gettext as _
 from ..store import session
 from ..store.columns import storable
@@ -38,7 +38,7 @@ def manage_link(token: str) -> ResponseReturnValue:
 
 @blueprint.route("/manage", methods=["GET", "POST"])
 def manage() -> ResponseReturnValue:
-    if email := _signed_in():
+    if email := hooks.signed_in_reader():
         if request.method == "POST":
             guards.require_csrf_token()
         if (reader := records.find(email)) is None:
@@ -52,14 +52,6 @@ def manage() -> ResponseReturnValue:
         return _mail_link(form.address(typed), captcha=True)
     except Mistake as mistake:
         return pages.page("pages/link.html", 400, email=typed, mistake=mistake)
-
-
-def _signed_in() -> str | None:
-    loader = state.current().hooks.reader_loader
-    try:
-        return addresses.normalize(email) if loader and (email := loader()) else None
-    except (InvalidAddress, AttributeError):  # the latter: `current_user.email` of nobody
-        return None
 
 
 def _mail_link(email: str, captcha: bool) -> Response:

@@ -7,10 +7,8 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, Response, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
-from werkzeug import Response as AnyResponse
-from werkzeug.exceptions import HTTPException
 
-from ... import clock, i18n, state
+from ... import clock, hooks, i18n, state
 from ...delivery.report import duration
 from .. import guards, hosts, pages
 from ..blueprint import MAX_ID
@@ -25,24 +23,13 @@ POLICY = (
 )
 
 
-def _ask_guard() -> object:
-    guard = state.current().hooks.admin_guard
-    try:
-        return guard and current_app.ensure_sync(guard)()
-    except HTTPException:
-        raise
-    except Exception as error:  # such as `current_user.is_admin` for an anonymous user
-        state.log.warning("The admin guard raised %r, so the visitor was turned away.", error)
-        return False
-
-
 @area.before_request
 def _door() -> ResponseReturnValue | None:
-    verdict = _ask_guard()
-    if isinstance(verdict, AnyResponse):  # a redirect to a login page is truthy, and is no yes
-        return verdict
-    if not verdict or isinstance(verdict, tuple) or callable(verdict):
+    answer = hooks.ask_admin_guard()
+    if answer is False:
         abort(404)
+    if answer is not True:
+        return answer  # such as a redirect to the host's login page
     request.environ[pages.ADMITTED] = True
     i18n.speak("en")
     hosts.keep_our_policy(POLICY)
@@ -96,4 +83,4 @@ def number(name: str) -> int:
 
 
 def topic_names() -> dict[str, str]:
-    return {topic.key: topic.name for topic in state.topics()}
+    return {topic.key: topic.name for topic in hooks.topics()}

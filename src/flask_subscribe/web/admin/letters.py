@@ -9,7 +9,7 @@ from typing import Any
 from flask import Response, jsonify, request
 from flask.typing import ResponseReturnValue
 
-from ... import clock, state
+from ... import clock, hooks
 from ...emails import samples
 from ...emails.render import Content
 from ...errors import InvalidInput, TemplateError
@@ -66,7 +66,7 @@ class _Letter:
 
 
 def _compose(letter: _Letter, status: int = 200, **variables: Any) -> Response:
-    return page("letter", status, letter=letter, topics=state.topics(), **variables)
+    return page("letter", status, letter=letter, topics=hooks.topics(), **variables)
 
 
 @area.route("/letters/new", methods=["GET", "POST"])

@@ -1,0 +1,179 @@
+"""Every call of a function that the host registered, and every check of what it answers.
+
+A hook may be a plain function or an `async def`. A mistake in one must never pass for a yes, or
+for mail that was sent.
+"""
+
+import asyncio
+import contextvars
+import inspect
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from urllib.parse import urljoin
+
+from blinker import Signal
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
+
+from . import addresses, state
+from .config import DEFAULT, Config
+from .errors import ConfigError, InvalidAddress
+from .values import Message, Refusal, Topic, Transport
+
+# What Flask accepts from a view, apart from a WSGI app. A login check such as Flask-Login's
+# `login_required` returns one of these to turn a visitor away, and they are all truthy.
+_RESPONSE_TYPES = (str, bytes, bytearray, Mapping, list, tuple, Iterator, AsyncIterable)
+
+
+def check_callable(hook: str, function: Any, *parameters: str) -> None:
+    """Refuse, when it is registered, a hook that could not be called with these parameters."""
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise ConfigError(
+            f"@subscribe.{hook} needs a function such as `def {hook}({', '.join(parameters)})`,"
+            f" not {function!r:.80}."
+        ) from None
+    except ValueError:
+        pass  # some built-in functions do not tell their signature
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    result = function(*arguments, **options)
+    while inspect.isawaitable(result):
+        result = _wait_for(result)
+    return result
+
+
+def _wait_for(awaitable: Awaitable[Any]) -> Any:
+    async def wait() -> Any:
+        return await awaitable
+
+    # In another thread, because this one may be running the event loop of an async view.
+    # The copied context lets the hook see Flask's `request` and `current_app`.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
+
+
+def _means_yes(hook: str, answer: object) -> bool:
+    if not answer:
+        return False
+    is_wsgi_app = callable(answer)
+    is_client_response = hasattr(answer, "status_code")  # of httpx or requests
+    if isinstance(answer, _RESPONSE_TYPES) or is_wsgi_app or is_client_response:
+        state.log.warning(
+            "The %s returned a %s, which counts as no. It should return True or False.",
+            hook,
+            type(answer).__name__,
+        )
+        return False
+    return True
+
+
+def ask_admin_guard() -> bool | Response:
+    """Whether this request may use the admin area, or the response that turns it away."""
+    guard = state.current().hooks.admin_guard
+    if guard is None:
+        return False
+    try:
+        answer = _call(guard)
+    except HTTPException:
+        raise
+    except Exception as error:  # such as `current_user.is_admin` for an anonymous user
+        state.log.warning("The admin guard raised %r, so the visitor was turned away.", error)
+        return False
+    if isinstance(answer, Response):
+        return answer
+    return _means_yes("admin_guard", answer)
+
+
+def captcha_passed() -> bool:
+    verifier = state.current().hooks.captcha_verifier
+    return verifier is None or _means_yes("captcha_verifier", _call(verifier))
+
+
+def signed_in_reader() -> str | None:
+    """The address of the reader who is signed in to the host, if any."""
+    loader = state.current().hooks.reader_loader
+    if loader is None:
+        return None
+    try:
+        return addresses.normalize(_call(loader))
+    except (InvalidAddress, AttributeError):  # the latter: `current_user.email` of nobody
+        return None
+
+
+def topics() -> list[Topic]:
+    """The topics on offer, each key once."""
+    loader = state.current().hooks.topics_loader
+    if loader is None:
+        return []
+    loaded = _call(loader)
+    if isinstance(loaded, AsyncIterable):
+        loaded = _wait_for(_collect(loaded))
+    found = list(loaded) if isinstance(loaded, Iterable) else [loaded]
+    for topic in found:
+        if not isinstance(topic, Topic):
+            raise ConfigError(
+                f"The topics_loader must return a list of Topic(key, name), not {topic!r:.80}."
+            )
+    return list({topic.key: topic for topic in found}.values())
+
+
+async def _collect(items: AsyncIterable[Any]) -> list[Any]:
+    return [item async for item in items]
+
+
+def rewrite_image(url: str) -> str:
+    rewriter = state.current().hooks.image_rewriter
+    if rewriter is None:
+        return url
+    try:
+        return urljoin(url, str(_call(rewriter, url) or url))
+    except Exception:  # a picture that some cannot see is better than mail that nobody gets
+        state.log.exception("The image_rewriter failed, so the image stays as it is.")
+        return url
+
+
+def transports(config: Config) -> Mapping[str, Transport]:
+    """The host's transports, by sender. Settings can change, so their names are checked on use."""
+    registered = state.current().hooks.transports
+    for sender in registered:
+        if sender not in config.sender_names:
+            raise ConfigError(
+                f"@subscribe.transport({sender!r}) names no sender. Add it to SUBSCRIBE_SENDERS,"
+                f" or use one of: {', '.join(config.sender_names)}."
+            )
+    return registered
+
+
+def transport_of(sender: str, config: Config) -> Transport | None:
+    """A sender that has no transport and no server of its own uses the default's transport."""
+    registered = transports(config)
+    if sender in registered:
+        return registered[sender]
+    if "smtp_url" in config.senders.get(sender, {}):
+        return None
+    return registered.get(DEFAULT)
+
+
+def deliver(transport: Transport, message: Message) -> None:
+    """Returns once the transport has taken the message. Raises Refusal if it has not."""
+    result = _call(transport, message)
+    if isinstance(result, Refusal):
+        raise result
+    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+        raise Refusal("pause", "The transport uses `yield`, so its code never runs.")
+
+
+def send_signal(signal: Signal, **values: Any) -> None:
+    """Tell every receiver, and log what any of them raises."""
+    if signal.is_muted:
+        return
+    app = state.current().app
+    for receiver in signal.receivers_for(app):
+        try:
+            _call(receiver, app, **values)
+        except Exception:
+            state.log.exception("A receiver of a signal failed.")
