@@ -124,7 +124,8 @@ class Subscribe:
                 signup.add_confirmed(email, wanted, SOURCE)
             else:
                 signup.request(email, wanted, SOURCE, Lane.HOST)
-        return self.get(email)
+        row = records.lock(email)  # a plain read could be as old as the host's transaction
+        return row and records.public(row)
 
     def get(self, email: str) -> Subscriber | None:
         row = records.find(addresses.normalize(email))

@@ -96,25 +96,37 @@ class _Importer:
         self.counts: Counter[str] = Counter()
 
     def take(self, batch: list[Staged]) -> None:
-        number, s = 0 if self._dry_run else outbox.lock_counter(), subscribers.c
-        emails = [entry.email for entry in batch]
+        number = 0 if self._dry_run else outbox.lock_counter()
+        self._scheduled = cache(lambda chosen: asdict(chosen) | choices.next_digest(chosen))
+        fresh = {}
+        for entry in self._settle_known(batch):
+            if values := self._row(entry, number):
+                fresh[entry.email] = values
+        if fresh and not self._dry_run:
+            session.insert_many(subscribers, list(fresh.values()))
+            overtaken = _undo_overtaken(fresh)
+            self._settle_known([entry for entry in batch if entry.email in overtaken])
+            fresh = {email: row for email, row in fresh.items() if email not in overtaken}
+            signup.ask_all([email for email in fresh if fresh[email]["status"] == "pending"])
+        self.counts.update(row["status"] for row in fresh.values())
+
+    def _settle_known(self, entries: list[Staged]) -> list[Staged]:
+        """Deal with the addresses that we hold or that opted out, and return the others."""
+        if not entries:
+            return []
+        emails, s = [entry.email for entry in entries], subscribers.c
         # In this order: a purge in between must not leave an opt-out in neither.
         query = sa.select(s.email, s.status, s.reason).where(session.among(s.email, emails))
         held = {row.email: row for row in session.rows(query)}
         purged = optouts.reasons(emails)
-        self._scheduled = cache(lambda chosen: asdict(chosen) | choices.next_digest(chosen))
-        fresh = []
-        for entry in batch:
+        unknown = []
+        for entry in entries:
             if entry.email in held or entry.email in purged:
-                self.counts[
-                    self._tighten(entry, held.get(entry.email), purged.get(entry.email))
-                ] += 1
-            elif values := self._row(entry, number):
-                self.counts[values["status"]] += 1
-                fresh.append(values)
-        if fresh and not self._dry_run:
-            session.insert_many(subscribers, fresh)
-            signup.ask_all([row["email"] for row in fresh if row["status"] == "pending"])
+                outcome = self._tighten(entry, held.get(entry.email), purged.get(entry.email))
+                self.counts[outcome] += 1
+            else:
+                unknown.append(entry)
+        return unknown
 
     def _tighten(self, entry: Staged, row: Row | None, purged: str | None) -> str:
         held = optouts.reason_of(row) if row else purged
@@ -166,6 +178,22 @@ class _Importer:
         return self._default.changed(
             cadence.lower() or None, keys, timezone, language and i18n.closest(language)
         )
+
+
+def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:
+    """The addresses that another transaction added or opted out since we looked them up.
+
+    Our insert has waited for any such transaction, so its work can be seen now.
+    """
+    s = subscribers.c
+    opted_out = set(optouts.reasons(inserted))
+    if opted_out:
+        secrets = [inserted[email]["secret"] for email in opted_out]
+        session.execute(subscribers.delete().where(s.email.in_(opted_out), s.secret.in_(secrets)))
+    # A row that was passed over matters only if the file has something against mailing it.
+    stricter = [email for email in inserted if inserted[email]["status"] != "confirmed"]
+    stored = session.rows(sa.select(s.email, s.secret).where(session.among(s.email, stricter)))
+    return opted_out | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}
 
 
 def _origin(entry: Staged, unread_date: str = "") -> str:

@@ -4,7 +4,8 @@ import secrets
 import select
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ from sqlalchemy.dialects import mysql, postgresql, sqlite
 from .. import state
 
 CHANNEL = "subscribe_sends"
+LOCK_WAIT = 1  # seconds
 _PLANNER = "SELECT " + ", ".join(
     f"set_config('{name}', 'off', true)"
     for name in (
@@ -44,6 +46,34 @@ def begin_writing(connection: sa.Connection) -> None:
     """SQLite has no row locks. Any write, even of nothing, takes its one lock."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(_TAKE_WRITE_LOCK)
+
+
+@contextmanager
+def short_lock_waits(connection: sa.Connection) -> Iterator[None]:
+    """Within one transaction, fail instead of waiting long for a lock. SQLite always does."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT}s'")
+    if connection.dialect.name not in ("mysql", "mariadb"):
+        yield
+        return
+    # Here the setting belongs to the connection, which the host uses after us.
+    connection.exec_driver_sql(
+        f"SET @subscribe_wait = @@innodb_lock_wait_timeout, innodb_lock_wait_timeout = {LOCK_WAIT}"
+    )
+    try:
+        yield
+    finally:
+        if not connection.invalidated:
+            connection.exec_driver_sql("SET innodb_lock_wait_timeout = @subscribe_wait")
+
+
+def is_lock_timeout(error: BaseException) -> bool:
+    """`error` is the driver's. PostgreSQL, MariaDB and SQLite each have a code for this."""
+    return (
+        "55P03" in (getattr(error, "sqlstate", None), getattr(error, "pgcode", None))
+        or error.args[:1] == (1205,)
+        or getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY"
+    )
 
 
 def insert_new(connection: sa.Connection, table: sa.Table) -> Any:

@@ -1,7 +1,7 @@
 """All our SQL runs in the host's `db.session`. This file says who commits, and what follows."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -127,7 +127,8 @@ def locked(query: Any, *, skip: bool = False) -> list[Row]:
 def lock_or_insert(table: sa.Table, key: dict[str, Any], **defaults: Any) -> Row:
     query = sa.select(table).filter_by(**key)
     # A locking read that finds nothing takes a gap lock on MariaDB, and two of those deadlock.
-    if first(query) is None or not (found := locked(query)):
+    found = locked(query) if first(query) else []
+    while not found:  # a row that refused the insert may be deleted before it is locked
         execute(insert_new(table).values(**key, **defaults))
         found = locked(query)
     return found[0]
@@ -142,11 +143,30 @@ def transaction() -> Iterator[None]:
     try:
         session.connection(execution_options=dialects.isolation(session.get_bind()))
         dialects.begin_writing(connection())
-        yield
+        with ExitStack() as stack:
+            if session.info.get("subscribe_short_lock_waits"):
+                stack.enter_context(dialects.short_lock_waits(connection()))
+            yield
         session.commit()
     except BaseException:
         session.rollback()
         raise
+
+
+@contextmanager
+def short_lock_waits() -> Iterator[None]:
+    """Our transactions within this block fail instead of waiting long for a lock."""
+    info = _session().info
+    info["subscribe_short_lock_waits"] = True
+    try:
+        yield
+    finally:
+        del info["subscribe_short_lock_waits"]
+
+
+def roll_back() -> None:
+    """Make the session usable again after a read has failed."""
+    _session().rollback()
 
 
 def follow_indexes() -> None:

@@ -33,7 +33,7 @@ def _void_confirmations(row: Row) -> None:
 
 def unsubscribe(email: str, by: str) -> None:
     """`by` is reader, host, admin, provider or import. Only a reader's own opt-out can be undone."""
-    row = records.lock(email)
+    row = records.lock_address(email)
     if row is None:
         optouts.record({email: "unsubscribed"})
         return
@@ -66,7 +66,7 @@ def undo(email: str) -> bool:
 
 def suppress(email: str, reason: str, detail: str) -> None:
     """`reason` is bounce, complaint, or blocked: another platform stopped for a reason unknown."""
-    row = records.lock(email)
+    row = records.lock_address(email)
     if row is None:
         optouts.record({email: reason})
     elif optouts.stricter(reason, optouts.reason_of(row)):
@@ -131,8 +131,7 @@ def lift(email: str) -> None:
 
 def barred(email: str, row: Row | None) -> str | None:
     """The strictest reason that we hold not to mail an address."""
-    held, kept = row and optouts.reason_of(row), optouts.reason(email)
-    return held if optouts.stricter(held, kept) else kept
+    return optouts.strictest(row and optouts.reason_of(row), optouts.reason(email))
 
 
 def known_dead(emails: list[str]) -> set[str]:

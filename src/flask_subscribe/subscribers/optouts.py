@@ -7,11 +7,16 @@ import sqlalchemy as sa
 from ..store import facts, session
 from ..store.models import Row, optouts
 
-_STRICTNESS = (None, "unsubscribed", "blocked", "bounce", "complaint")
+REASONS = ("unsubscribed", "blocked", "bounce", "complaint")  # from mildest to strictest
+_STRICTNESS = (None, *REASONS)
 
 
 def stricter(reason: str | None, than: str | None) -> bool:
     return _STRICTNESS.index(reason) > _STRICTNESS.index(than)
+
+
+def strictest(*reasons: str | None) -> str | None:
+    return max(reasons, key=_STRICTNESS.index)
 
 
 def reason_of(row: Row) -> str | None:
@@ -30,6 +35,19 @@ def reasons(emails: Iterable[str]) -> dict[str, str]:
 
 def reason(email: str) -> str | None:
     return reasons([email]).get(email)
+
+
+def latest_reason(email: str) -> str | None:
+    """Like `reason`, but also sees an opt-out that is newer than this transaction's snapshot.
+
+    A host's transaction may read from a snapshot, but an insert always meets the newest row.
+    Where the database will not show that row, it fails the transaction instead.
+    """
+    key = {"hash": facts.hasher()(email)}
+    found: str = session.lock_or_insert(optouts, key, reason="").reason
+    if not found:
+        session.execute(optouts.delete().filter_by(**key))
+    return found or None
 
 
 def record(new: Mapping[str, str]) -> None:

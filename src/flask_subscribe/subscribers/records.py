@@ -24,12 +24,15 @@ def lock(email: str) -> Row | None:
     return found[0] if found else None
 
 
-def lock_or_create(email: str, cadence: str, topics: tuple[str, ...], source: str) -> Row:
-    now = clock.now()
-    return session.lock_or_insert(
+def lock_or_create(
+    email: str, cadence: str, topics: tuple[str, ...], source: str
+) -> tuple[Row, bool]:
+    """The address's row, and whether this call made it. A new one is pending."""
+    now, secret = clock.now(), new_secret()
+    row = session.lock_or_insert(
         subscribers,
         {"email": email},
-        secret=new_secret(),
+        secret=secret,
         status="pending",
         cadence=cadence,
         topics=topics,
@@ -38,6 +41,31 @@ def lock_or_create(email: str, cadence: str, topics: tuple[str, ...], source: st
         created_at=now,
         idle_since=now,
     )
+    return row, row.secret == secret
+
+
+def lock_address(email: str) -> Row | None:
+    """Like `lock`, but None also means that nobody else is adding the address right now.
+
+    A read cannot see another transaction's new row, but the unique key can. So this inserts a
+    row, which waits for any such transaction, and deletes it again. Whoever adds the address
+    later waits in turn, and then finds the opt-out that the caller has recorded.
+    """
+    row, created = lock_or_create(email, "none", (), "")
+    if created:
+        delete(row)
+        return None
+    return row
+
+
+def is_locked(email: str) -> bool:
+    """Whether another transaction holds the address's row. Does not wait."""
+    query = sa.select(subscribers.c.id).filter_by(email=email)
+    return session.first(query) is not None and not session.locked(query, skip=True)
+
+
+def delete(row: Row) -> None:
+    session.execute(subscribers.delete().filter_by(id=row.id))
 
 
 def new_secret() -> str:

@@ -1,5 +1,6 @@
 """Double opt-in. Asking changes nothing about a known subscriber; confirming does."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from .. import addresses, clock, state
 from ..store import facts, outbox, session
 from ..store.models import Lane, Row, confirmations, subscribers
-from . import choices, lifecycle, records
+from . import choices, lifecycle, optouts, records
 from .choices import Choices
 
 EMAILS_A_DAY = 3
@@ -20,15 +21,28 @@ def _within_daily_limit(email: str) -> bool:
     return any(facts.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
 
 
+def _lock_unless_barred(
+    email: str, wanted: Choices, source: str, barring: Collection[str]
+) -> Row | None:
+    """The address's row, made if need be. None if it has an opt-out for one of these reasons."""
+    # In this order: once we hold the row, no opt-out can slip in behind the check.
+    row, created = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    if optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) not in barring:
+        return row
+    if created:
+        records.delete(row)
+    return None
+
+
 def request(
     email: str, wanted: Choices, source: str, lane: Lane = Lane.FORM, *, limited: bool = True
 ) -> bool:
     """Mail a confirmation or, to a confirmed address, a manage link. False if neither may go."""
-    if lifecycle.barred(email, records.find(email)) == "complaint":
-        return False
     if limited and not _within_daily_limit(email):
         return False
-    row = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    row = _lock_unless_barred(email, wanted, source, ["complaint"])
+    if row is None:
+        return False
     if row.status == "confirmed":
         outbox.queue("manage", lane, email, subscriber_id=row.id)
         return True
@@ -86,7 +100,8 @@ def confirm(email: str, confirmation_id: int) -> None:
         consent = {"confirmed_at": clock.now(), "source": asked.source}
         lifecycle.join(row, Choices.of(asked), number, **consent)
         if state.config().welcome:
-            outbox.queue("welcome", Lane.HOST, email, subscriber_id=row.id)
+            # In the form's lane, since a stranger who owns many addresses can confirm them all.
+            outbox.queue("welcome", Lane.FORM, email, subscriber_id=row.id)
 
 
 def resubscribe(email: str) -> bool:
@@ -103,10 +118,10 @@ def resubscribe(email: str) -> bool:
 def add_confirmed(email: str, wanted: Choices, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
     number = outbox.lock_counter()
-    if lifecycle.barred(email, records.find(email)):
+    row = _lock_unless_barred(email, wanted, source, optouts.REASONS)
+    if row is None:
         return False
-    row = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
     if row.status == "pending":
         outbox.cancel_for(row.id, "confirm")
         lifecycle.join(row, wanted, number, confirmed_at=clock.now(), source=source)
-    return row.status in ("pending", "confirmed")
+    return True
