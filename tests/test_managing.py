@@ -2,6 +2,7 @@
 
 import pytest
 from flask import session
+from support.admin import Owner
 
 READER = "reader@example.com"
 
@@ -238,3 +239,41 @@ def test_anybody_can_ask_for_a_link_and_learns_nothing(blog, relay):
     blog.tick()
     assert answers[0] == answers[1]
     assert relay.copies == {READER: 1}
+
+
+@pytest.mark.every_database
+def test_erasing_finds_a_reader_however_the_hosts_mail_names_them(blog, links):
+    named, secret = f"Sample Reader <{READER}>", {"subject": "Private", "text": "Private"}
+    blog.call("send_email", named, **secret)
+    blog.call("send_email", ["other@example.com", named], **secret)
+    for field in ("cc", "bcc", "reply_to"):
+        blog.call("send_email", "other@example.com", **{field: named}, **secret)
+    for recipient, sender in (
+        ('"Reader, Sample" <Reader@Example.COM>', None),
+        (f"Sample Reader <{READER}", None),
+        (named, "no such sender"),
+    ):
+        blog.sql(
+            "INSERT INTO subscribe_sends (recipient, sender, subject, text)"
+            " VALUES (:recipient, :sender, 'Private', 'Private')",
+            recipient=recipient,
+            sender=sender,
+        )
+    blog.call("send_email", "proofreader@example.com", subject="Theirs", text="Theirs")
+    blog.tick()
+    blog.press(links["manage"], action="erase")
+    *shared, unrelated = blog.sends(kind="host")
+    kept = str(shared).lower()
+    assert [word for word in (READER, "sample", "private") if word in kept] == []
+    assert [send.recipient for send in shared[:5]] == [None] + ["other@example.com"] * 4
+    assert (unrelated.recipient, unrelated.text) == ("proofreader@example.com", "Theirs")
+
+
+def test_erasing_empties_the_local_inbox_of_a_readers_mail(make_blog):
+    blog = make_blog({"TESTING": True}, smtp_url=None)
+    owner = Owner(blog)
+    for address in (READER, "proofreader@example.com"):
+        blog.submit(address)
+    blog.tick()
+    owner.post("/subscribers/1", action="erase")
+    assert blog.sql("SELECT recipients FROM subscribe_inbox") == [("proofreader@example.com",)]

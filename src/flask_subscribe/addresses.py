@@ -1,6 +1,7 @@
 """Email addresses, in the one spelling that we store and send to."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ from .errors import InvalidAddress
 MAX_LENGTH = 254
 _PLAIN_LOCAL_PART = re.compile(r"[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*")
 _NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
+
+
+_LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,])+')
+_WORD_BREAK = re.compile(r'[\s<>,;"()]+')
 
 
 class Mailbox(NamedTuple):
@@ -64,6 +69,20 @@ def mailbox(text: object) -> Mailbox:
     if len(name) > 200 or not name.isprintable():
         raise InvalidAddress("A name beside an address is at most 200 printable characters.")
     return Mailbox(name, normalize(address))
+
+
+def split_list(text: str | None) -> list[str]:
+    """The items of `a@example.com, "Last, First" <b@example.com>`, checking nothing."""
+    return [item.strip(" ") for item in _LIST_ITEM.findall(text or "") if item.strip(" ")]
+
+
+def mentions(text: str, address: str) -> bool:
+    """Whether a text has this normalized address in it, in any spelling. It may be malformed."""
+    for word in _WORD_BREAK.split(text):
+        with suppress(InvalidAddress):
+            if "@" in word and normalize(word) == address:
+                return True
+    return False
 
 
 def without_tag(address: str) -> str:

@@ -26,7 +26,6 @@ _RESERVED = re.compile(
     r"|content-(type|transfer-encoding)|resent-.*",
     re.IGNORECASE,
 )
-_LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,])+')
 
 Addresses = str | Sequence[str]
 
@@ -84,7 +83,7 @@ def read(columns: Mapping[str, Any]) -> Email:
 
 
 def _mailboxes(text: str | None) -> list[Mailbox]:
-    return [addresses.mailbox(item) for item in _LIST_ITEM.findall(text or "") if item.strip(" ")]
+    return [addresses.mailbox(item) for item in addresses.split_list(text)]
 
 
 def _object(name: str, text: str | None) -> dict[str, Any]:

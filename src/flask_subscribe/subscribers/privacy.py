@@ -5,10 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from .. import clock, signals
+from .. import addresses, clock, signals
 from ..config import Config
 from ..store import outbox, session
-from ..store.models import Lane, Row, confirmations, mailings, sends, subscribers
+from ..store.models import Lane, Row, confirmations, inbox, mailings, sends, subscribers
 from . import links, optouts, records
 
 _FIELDS = (
@@ -51,13 +51,37 @@ def erase(email: str) -> None:
     if (row := records.lock(email)) is None:
         return
     _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
-    # The host's own finished mail keeps its row, whose key still refuses a repeat.
-    finished = sends.c.status.in_(("sent", "failed", "bounced", "cancelled"))
-    theirs = sends.update().where(finished, sends.c.lane == Lane.HOST, sends.c.recipient == email)
-    personal = ("recipient", "subject", "error", "reply", "outcomes", *outbox.CONTENT)
-    session.execute(theirs.values(erased=True, erase_from=None, **dict.fromkeys(personal)))
+    _blank_transactional_mail(email)
+    in_inbox = session.rows(sa.select(inbox.c.id, inbox.c.recipients))
+    theirs = [mail.id for mail in in_inbox if addresses.mentions(mail.recipients, email)]
+    session.execute(inbox.delete().where(inbox.c.id.in_(theirs)))
     if row.status == "confirmed":
         session.signal_after_commit(signals.on_unsubscribed, email=email)
+
+
+def _blank_transactional_mail(email: str) -> None:
+    """The host's finished mail keeps its row, whose key refuses a repeat, and its other people."""
+    s = sends.c
+    columns = (s.recipient, s.cc, s.bcc, s.reply_to)
+    # SQL can only narrow the search: plain SQL may have spelled the domain in another way.
+    local_part = email.partition("@")[0] + "@"
+    candidates = sa.select(s.id, *columns).where(
+        s.status.in_(("sent", "failed", "bounced", "cancelled")),
+        s.lane.in_((Lane.NEW, Lane.HOST)),
+        sa.or_(*(sa.func.lower(c).contains(local_part, autoescape=True) for c in columns)),
+    )
+    content = dict.fromkeys(("subject", "error", "reply", "outcomes", *outbox.CONTENT))
+    for send_id, *lists in session.rows(candidates):
+        if not any(addresses.mentions(text or "", email) for text in lists):
+            continue
+        others = {c.name: _without(email, text) for c, text in zip(columns, lists, strict=True)}
+        blanked = sends.update().filter_by(id=send_id)
+        session.execute(blanked.values(erased=True, erase_from=None, **content, **others))
+
+
+def _without(email: str, text: str | None) -> str | None:
+    others = [item for item in addresses.split_list(text) if not addresses.mentions(item, email)]
+    return ", ".join(others) or None
 
 
 def purge(config: Config, limit: int) -> int:
