@@ -3,7 +3,7 @@
 from flask import Flask
 
 from ..config import Config
-from . import admin, confirm, form, hosts, inbox, manage, unsubscribe, webhooks
+from . import admin, confirm, form, hosts, inbox, manage, token_pages, unsubscribe, webhooks
 from .blueprint import blueprint
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "inbox",
     "manage",
     "register",
+    "token_pages",
     "unsubscribe",
     "webhooks",
 ]

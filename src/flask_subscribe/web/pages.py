@@ -134,7 +134,7 @@ def _keep_private(response: Response) -> Response:
         response.headers["Cache-Control"] = "no-store"
         response.headers["X-Robots-Tag"] = "noindex, nofollow"
         # Not no-referrer: on HTTPS, CSRFProtect wants a Referer from the host's own forms.
-        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers.setdefault("Referrer-Policy", "same-origin")
         response.headers.setdefault("X-Frame-Options", "SAMEORIGIN")
     return response
 
