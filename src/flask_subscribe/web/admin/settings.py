@@ -120,16 +120,26 @@ def settings() -> ResponseReturnValue:
     form = _Form()
     if request.method != "POST" or "refresh" in request.form:
         return form.show()
+    if "reset" in request.form:
+        return _reset(form, request.form["reset"])
     if form.error:
         return form.show(400, error=f"Nothing was saved. {form.error}")
     with session.transaction():
         for field in form.fields:
-            if field.is_default or field.name == request.form.get("reset"):
+            if field.is_default:
                 stored.reset(field.key)
             else:
                 stored.save(field.key, field.value)
-    message = "Reset to the default." if "reset" in request.form else "Saved."
-    return done(message, "settings", language=form.language or None, kind=form.kind)
+    return done("Saved.", "settings", language=form.language or None, kind=form.kind)
+
+
+def _reset(form: _Form, name: str) -> Response:
+    """Reset one field. What is typed in the others stays on the page, unsaved."""
+    field = next((field for field in form.fields if field.name == name), None) or abort(400)
+    with session.transaction():
+        stored.reset(field.key)
+    field.value, field.edited, field.error = field.default, False, None
+    return form.show(success=f"{field.label} is back at its default. Other changes are not saved.")
 
 
 @area.post("/settings/preview")
