@@ -75,7 +75,7 @@ def test_the_form_takes_half_while_bulk_waits_and_never_the_last_slot(make_blog,
 
 
 def test_form_mail_expires_unsent_after_a_day(make_blog, relay, time):
-    blog = make_blog(budget="3/day")
+    blog = make_blog(budget="4/day")
     flood(blog, 4)
     blog.run(time, every=720, days=2)
     assert [send.status for send in blog.sends()] == ["sent", "sent", "cancelled", "cancelled"]
@@ -114,3 +114,42 @@ def test_a_tick_says_when_the_budget_has_room_again(make_blog, time):
     blog.add_many(3)
     blog.publish()
     assert blog.tick().ready_at == time() + timedelta(seconds=140)
+
+
+@pytest.mark.parametrize("budget", ["450/day", "500/minute; 450/day", "450 per 6 hours"])
+def test_the_form_takes_half_of_a_long_window_before_other_mail_waits(
+    make_blog, relay, time, budget
+):
+    blog = make_blog(budget=budget)
+    flood(blog, 260)
+    blog.run(time, every=60, hours=4)
+    assert len(relay.mail) == 225
+    blog.add()
+    blog.publish()
+    blog.call("send_email", "customer@example.com", subject="Reset", text="Link")
+    blog.tick()
+    assert (relay.copies["customer@example.com"], relay.copies["reader@example.com"]) == (1, 1)
+
+
+def test_the_form_leaves_half_of_the_reserve_that_bulk_left(make_blog, relay, time):
+    blog = make_blog(budget="1000/minute; 100/day")
+    blog.add_many(100)
+    blog.publish()
+    blog.tick()
+    flood(blog, 20)
+    blog.tick()
+    assert len(relay.mail) == 95
+    for number in range(5):
+        blog.call("send_email", f"customer{number}@example.com", subject="Reset", text="Link")
+    blog.tick()
+    assert len(relay.mail) == 100
+
+
+def test_welcome_emails_count_as_the_forms(make_blog, relay, time):
+    blog = make_blog(budget="20/day", welcome=True)
+    flood(blog, 10)
+    blog.tick()
+    for mail in relay.mail:
+        blog.press(mail.link("/confirm/"))
+    blog.tick()
+    assert len(relay.mail) == 10

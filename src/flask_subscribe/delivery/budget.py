@@ -35,6 +35,11 @@ def bulk_share(window: Window) -> int:
     return max(1, window.limit - math.ceil(window.limit / 10))
 
 
+def _form_ceiling(window: Window) -> int:
+    """Of the tenth that bulk mail leaves free, form mail leaves half for the host's own."""
+    return max(1, window.limit - math.ceil(window.limit / 20))
+
+
 def _gap(budget: Budget) -> timedelta:
     return max(timedelta(seconds=budget[0].seconds / bulk_share(budget[0])), timedelta.resolution)
 
@@ -87,11 +92,15 @@ class Allowance:
 
     def _left(self, window: Window, lane: Lane, bulk_waits: bool) -> tuple[int, datetime]:
         use, limit = self.use(window.seconds), window.limit
-        left = (bulk_share(window) if lane is Lane.BULK else limit) - use.total
-        if lane is Lane.FORM and window.seconds >= HOUR:
-            left = max(1, limit - 1) - use.total
-            if bulk_waits:
-                left = min(left, max(1, limit // 2) - use.form)
+        if lane is Lane.BULK:
+            return bulk_share(window) - use.total, use.frees_at
+        if lane is not Lane.FORM or window.seconds < HOUR:
+            return limit - use.total, use.frees_at
+        left = _form_ceiling(window) - use.total
+        # A long window that strangers had filled would keep other mail out for hours, so there
+        # the form's half applies even before any other mail waits.
+        if bulk_waits or window.seconds > HOUR:
+            left = min(left, max(1, limit // 2) - use.form)
         return left, use.frees_at
 
     def _left_this_hour(self, bulk_waits: bool) -> tuple[int, datetime]:
