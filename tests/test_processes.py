@@ -3,6 +3,7 @@
 import itertools
 import signal
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -252,4 +253,33 @@ def test_the_thread_runner_needs_no_redis_and_no_worker(make_blog, relay):
         assert answer.status_code == 200
     wait_until(lambda: len(relay.accepted) == 5, seconds=30)
     assert ends(server)
+    assert set(relay.copies.values()) == {1}
+
+
+def test_gevent_patches_the_standard_library_after_we_were_imported(make_blog, relay):
+    blog, port = make_blog(), servers.free_port()
+    server = blog.spawn(
+        "gunicorn",
+        "--preload",
+        "--worker-class=gevent",
+        "--timeout=10",
+        f"--bind=127.0.0.1:{port}",
+        "support.blog:with_mail_at_start_up()",
+        SUBSCRIBE_RUNNER=None,
+    )
+    wait_until(lambda: servers.listening(port))
+
+    def sign_up(number):
+        form = {"email": f"r{number}@example.com"}
+        url = f"http://127.0.0.1:{port}/subscribe"
+        return httpx.post(url, data=form, timeout=60, trust_env=False).status_code
+
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(sign_up, range(4))) == [200] * 4
+        wait_until(lambda: len(relay.accepted) == 5, seconds=30)
+        assert sign_up(4) == 200
+        wait_until(lambda: len(relay.accepted) == 6, seconds=30)
+    finally:
+        assert ends(server)
     assert set(relay.copies.values()) == {1}

@@ -195,3 +195,13 @@ def from_environment():
     settings = Flask(__name__).config
     settings.from_prefixed_env()
     return Blog(settings, Path.cwd(), create=False).app
+
+
+def with_mail_at_start_up():
+    """As `from_environment`, for a host that calls us before its server forks."""
+    app = from_environment()
+    with app.app_context():
+        Subscribe().send_email("owner@blog.example", subject="Started", text="Started")
+        app.extensions["sqlalchemy"].session.commit()
+        app.extensions["sqlalchemy"].engine.dispose()
+    return app

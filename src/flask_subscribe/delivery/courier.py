@@ -4,11 +4,11 @@ Before each final dot it asks the tick, which first commits this connection's la
 checks that the send is still wanted. So a crash can repeat only one message per connection.
 """
 
+import queue
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from queue import Empty, SimpleQueue
 
 from .. import clock, state
 from .parcels import RELEASE, Outcome, Parcel, Verdict
@@ -23,7 +23,7 @@ class Asking:
     """May this parcel be finished? The answer is until when, or None."""
 
     parcel: Parcel
-    answer: "SimpleQueue[datetime | None]"
+    answer: "queue.SimpleQueue[datetime | None]"
 
 
 @dataclass(slots=True)
@@ -41,12 +41,12 @@ class Courier(threading.Thread):
     def __init__(
         self,
         connect: Callable[[], Channel],
-        ready: "SimpleQueue[Parcel | None]",
+        ready: "queue.SimpleQueue[Parcel | None]",
         report: Callable[[Event], None],
     ) -> None:
         super().__init__(name="subscribe-courier", daemon=True)
         self._connect, self._ready, self._report = connect, ready, report
-        self._answer: SimpleQueue[datetime | None] = SimpleQueue()
+        self._answer: queue.SimpleQueue[datetime | None] = queue.SimpleQueue()
         self._channel: Channel | None = None
         self._fresh = True
         self._following: Parcel | None = None
@@ -119,7 +119,7 @@ class Courier(threading.Thread):
     def _take_following(self) -> Parcel | None:
         try:
             parcel = self._ready.get_nowait()
-        except Empty:
+        except queue.Empty:
             return None
         if parcel is None:
             self._ready.put(None)

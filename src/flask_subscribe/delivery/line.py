@@ -1,10 +1,10 @@
 """One relay within one tick: its claimed sends and its couriers."""
 
+import queue
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from queue import Empty, SimpleQueue
 
 from ..store.models import Lane, Row
 from .claims import Claim
@@ -23,7 +23,7 @@ class Line:
         self.claim_at = 0.0  # on the monotonic clock
         self.ready_at: datetime | None = None
         self._report = report
-        self._ready: SimpleQueue[Parcel | None] = SimpleQueue()
+        self._ready: queue.SimpleQueue[Parcel | None] = queue.SimpleQueue()
         self._couriers: list[Courier] = []
         self._width = route.config.connections
 
@@ -72,7 +72,7 @@ class Line:
         """Take back all that no courier has picked up."""
         ids = [send.id for send in self.claimed]
         self.claimed.clear()
-        with suppress(Empty):
+        with suppress(queue.Empty):
             while parcel := self._ready.get_nowait():
                 self.out.discard(parcel)
                 ids.append(parcel.send.id)

@@ -11,30 +11,28 @@ from .duty import Duty
 EXIT_PATIENCE = 20  # seconds for the messages in hand when the process ends
 
 
-class _Thread:
-    """The `thread` runner. A thread does not survive a fork, so each process starts its own."""
+def _duties(_app_state: state.State) -> dict[int, Duty]:
+    """Those of the `thread` runner, by process id. A thread does not survive a fork."""
+    return {}
 
-    def __init__(self, app_state: state.State) -> None:
-        self._state, self._lock = app_state, threading.Lock()
-        self._pid: int | None = None
-        self.duty: Duty | None = None
 
-    def start(self) -> None:
-        with self._lock:
-            if self._pid == os.getpid():
-                return
-            self._pid, self.duty = os.getpid(), Duty(self._state)
-            thread = threading.Thread(
-                target=self.duty.loop, args=[60], name="subscribe", daemon=True
-            )
-            thread.start()
-            atexit.register(thread.join, EXIT_PATIENCE)
-            atexit.register(self.duty.end)
+def _start_thread(app_state: state.State) -> None:
+    duties, pid = app_state.keep(_duties), os.getpid()
+    if pid in duties:
+        return
+    # `setdefault` picks one of several first requests. A lock would freeze a gevent worker, if
+    # it had been made before gevent's patches.
+    duty = Duty(app_state)
+    if duties.setdefault(pid, duty) is duty:
+        thread = threading.Thread(target=duty.loop, args=[60], name="subscribe", daemon=True)
+        thread.start()
+        atexit.register(thread.join, EXIT_PATIENCE)
+        atexit.register(duty.end)
 
 
 def before_request() -> None:
     if state.config().active_runner == "thread":
-        state.current().keep(_Thread).start()
+        _start_thread(state.current())
 
 
 def wake() -> None:
@@ -42,5 +40,5 @@ def wake() -> None:
     runner = state.config().active_runner
     if runner == "rq":
         state.current().keep(rq_runner.Ticks).nudge()
-    elif runner == "thread" and (duty := state.current().keep(_Thread).duty):
+    elif runner == "thread" and (duty := state.current().keep(_duties).get(os.getpid())):
         duty.woken.set()
