@@ -98,6 +98,7 @@ def test_the_overview_counts_and_says_what_needs_the_owner(make_blog, relay, tim
     blog = make_blog(budget="20/hour")
     owner = Owner(blog)
     assert "No tick has run yet" in owner.get().text
+    time.advance(days=40)
     blog.add_many(500)
     blog.call("unsubscribe", blog.add(topics=["atlas"]))
     blog.publish(1)

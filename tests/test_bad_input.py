@@ -360,7 +360,7 @@ def test_any_bytes_as_an_import_or_a_feed(blog):
             ):
                 assert all(count > 0 for count in result.counts.values())
             with suppress(InvalidInput):
-                feeds.read(str(blog.folder / "feed"))
+                feeds.Download(str(blog.folder / "feed")).take_in()
 
     check()
     assert all(

@@ -160,11 +160,12 @@ def test_a_short_month_has_its_digest_on_its_last_day(make_blog, relay, time):
 
 
 def test_a_backdated_post_is_not_skipped(blog, relay, time):
+    time.set("2030-01-19 12:00")
     blog.add(cadence="daily")
     blog.publish(1)
-    at(blog, time, "2030-01-10 08:00")
+    at(blog, time, "2030-01-20 08:00")
     blog.publish(2, published_at=time() - timedelta(days=5))
-    at(blog, time, "2030-01-11 08:00")
+    at(blog, time, "2030-01-21 08:00")
     assert contents(relay) == [[1], [2]]
 
 
@@ -207,3 +208,43 @@ def test_the_welcome_email_lists_recent_posts_in_the_readers_topics(make_blog, r
         blog.press(relay.mail[0].link("/confirm/"))
     blog.tick()
     assert (relay.mail[1].subject, contents(relay)[1:]) == ("Welcome to Example", [[2, 3, 4, 5, 7]])
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("first_run", ["paused", "waiting for the relay"])
+def test_cancelling_a_run_drops_only_its_own_posts(blog, owner, relay, time, first_run):
+    readers = [blog.add(f"reader{number}@example.com", cadence="daily") for number in range(3)]
+    blog.publish(1)
+    time.set("2030-01-10 08:00")
+    blog.tick(most=1)
+    if first_run == "paused":
+        owner.post("/mailings/2", action="pause")
+    else:
+        blog.cli("pause")
+    for number in (2, 3, 4):
+        blog.publish(number)
+        blog.run(time, every=720, days=1)
+    if first_run == "paused":
+        assert contents(relay, readers[2]) == [[2], [3], [4]]
+    owner.post("/mailings/2", action="cancel")
+    blog.cli("resume")
+    blog.run(time, every=720, days=1)
+    received = [sorted(n for digest in contents(relay, each) for n in digest) for each in readers]
+    assert received == [[1, 2, 3, 4], [2, 3, 4], [2, 3, 4]]
+
+
+@pytest.mark.parametrize("action", ["pause", "cancel"])
+def test_a_last_digest_does_not_join_a_stopped_run(blog, owner, relay, time, action):
+    blog.add("first@example.com", cadence="daily")
+    blog.add(cadence="daily")
+    blog.publish(1)
+    time.set("2030-01-10 08:00")
+    blog.tick(most=1)
+    blog.cli("pause")
+    blog.publish(2)
+    blog.tick()
+    owner.post("/mailings/2", action=action)
+    blog.call("update", READER, cadence="each")
+    blog.cli("resume")
+    blog.tick()
+    assert contents(relay) == [[2]]

@@ -193,8 +193,9 @@ class History:
     indirect=["database"],
 )
 def test_each_reader_gets_each_matching_post_once(make_blog, relay, time, seed):
+    blog = make_blog(keep_sends_days=40)
     time.set(["2030-03-25 12:00", "2030-10-01 12:00"][seed % 2])  # before the clocks change
-    history = History(make_blog(keep_sends_days=40), relay, time, seed)
+    history = History(blog, relay, time, seed)
     for _ in range(70):
         history.step()
     history.finish()

@@ -98,6 +98,7 @@ def test_notify_is_fixed_at_release(blog, relay, time):
 
 
 def test_an_old_post_is_held(blog, relay, time, caplog):
+    time.advance(days=30)
     blog.add()
     blog.publish(1, published_at=time() - timedelta(days=7, minutes=1))
     blog.publish(2, published_at=time() - timedelta(days=6))
@@ -109,8 +110,9 @@ def test_an_old_post_is_held(blog, relay, time, caplog):
 
 @pytest.mark.parametrize("reused_id", [False, True])
 def test_switching_notify_off_and_on_does_not_lift_a_hold(blog, relay, time, reused_id):
+    time.advance(days=30)
     if reused_id:
-        blog.publish(url="/earlier")
+        blog.publish(title="Something else", url="/earlier")
         blog.tick()
     blog.add()
     dated = time() - timedelta(days=1 if reused_id else 8)
@@ -189,9 +191,9 @@ def test_a_change_of_cadence_in_the_middle_of_a_fan_out_loses_nothing(
 def test_a_bare_date_keeps_its_day(make_blog, relay, time):
     blog = make_blog(timezone="America/Los_Angeles")
     blog.add()
-    blog.publish(published_at=date(2030, 1, 8))
+    blog.publish(published_at=date(2030, 1, 9))
     blog.tick()
-    assert "January 8, 2030" in relay.mail[0].text
+    assert "January 9, 2030" in relay.mail[0].text
 
 
 @pytest.mark.parametrize(
@@ -211,3 +213,17 @@ def test_a_bad_post_is_refused_by_name(blog, time, fields, named):
     fields = {"id": 1, "title": "T", "url": "/t", "published_at": time(), **fields}
     with blog.app.app_context(), pytest.raises(InvalidInput, match=named):
         on_published.send(blog.app, post=Post(**fields))
+
+
+def test_a_post_from_before_the_installation_is_held_without_a_banner(blog, owner, relay, time):
+    blog.add()
+    archived = time() - timedelta(days=3)
+    blog.publish(1, published_at=archived)
+    blog.publish(2, published_at=time() - timedelta(hours=23))
+    blog.publish(3, published_at=time() - timedelta(days=300))
+    blog.publish(1, published_at=archived, title="A typo was fixed")
+    assert subjects(blog, relay) == ["Post 2"]
+    assert "is held" not in blog.cli("status").output + owner.get().text
+    assert "before flask-subscribe was installed" in owner.get("/mailings?held=1").text
+    owner.post("/mailings/1", action="send")
+    assert subjects(blog, relay) == ["Post 2", "A typo was fixed"]

@@ -1,10 +1,7 @@
 """Migrations: ours, the host's, and databases that an earlier release wrote."""
 
-import json
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import flask_migrate
@@ -17,8 +14,6 @@ from flask_migrate import Migrate
 
 from flask_subscribe import SchemaError
 from flask_subscribe.store import models, schema
-
-STORED = Path(__file__).with_name("stored")
 
 
 def describe(engine):
@@ -86,7 +81,7 @@ def test_a_schema_that_is_behind_or_ahead(make_blog, monkeypatch, tmp_path):
     make_blog()
     folder = shutil.copytree(Path(schema.__file__).with_name("migrations"), tmp_path / "next")
     (folder / "next.py").write_text(
-        'revision, down_revision = "next", "0001"\ndef upgrade(op): pass'
+        'revision, down_revision = "next", "0002"\ndef upgrade(op): pass'
     )
     with monkeypatch.context() as patch:
         patch.setattr(
@@ -115,46 +110,3 @@ def test_flask_migrate_proposes_nothing_about_our_tables(make_blog, monkeypatch)
             command()
     (script,) = (blog.folder / "migrations/versions").glob("*.py")
     assert ("articles" in script.read_text(), "subscribe_" in script.read_text()) == (True, False)
-
-
-def test_a_database_of_the_first_format_opens_whole_and_its_links_work(
-    make_blog, database, relay, time
-):
-    with closing(sqlite3.connect(sa.make_url(database).database)) as stored:
-        stored.executescript((STORED / "0001.sql").read_text("utf-8"))
-    links = json.loads((STORED / "0001-links.json").read_text())
-    blog = make_blog(create=False)
-    assert blog.cli("upgrade").exit_code == 0
-    assert all(blog.sql(sa.select(table)) for table in models.metadata.tables.values())
-    assert {send.kind for send in blog.sends()} == {
-        "confirm",
-        "manage",
-        "welcome",
-        "post",
-        "digest",
-        "letter",
-        "host",
-        "test",
-    }
-
-    time.set("2030-01-10 09:00")
-    blog.run(time, every=60, hours=2)
-    assert sorted((mail.recipients[0], mail.subject) for mail in relay.mail) == [
-        ("customer@example.com", "A later receipt"),
-        ("daily@example.com", "Hoy en Example: 1 entrada nueva"),
-        ("each@example.com", "New: Scheduled"),
-    ]
-    assert "each@example.com" in blog.open(links["manage"]).text
-    assert "e•••@" in blog.open(links["preferences"]).text
-    for name in ("confirm", "unsubscribe"):
-        blog.press(links[name])
-    statuses = {
-        name: blog.get(f"{name}@example.com").status for name in ("pending", "each", "left", "dead")
-    }
-    assert statuses == {
-        "pending": "confirmed",
-        "each": "unsubscribed",
-        "left": "unsubscribed",
-        "dead": "suppressed",
-    }
-    assert blog.call("add", "erased@example.com", confirmed=True) is None

@@ -7,7 +7,9 @@ import re
 import runpy
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 from flask import render_template_string
 
@@ -27,15 +29,22 @@ with app.test_request_context():
         render_template_string("{{ subscribe_form() }}"),
     )
 
+
+def publish(number, date):
+    article = SimpleNamespace(id=number, title=f"Post {number}", url=f"/posts/{number}", date=date)
+    with app.app_context():
+        blog["publish"](article)
+
+
 with capture(app) as outbox:
     assert [client.get(asset).status_code for asset in assets] == [200, 200]
     client.post(
         "/subscribe", data={"email": "reader@example.com"}, headers={"Accept-Language": "es"}
     )
     client.post(outbox.tick()[0].link("/confirm/"))
+    publish(0, datetime.now(UTC) - timedelta(days=3))  # an old post that is saved again
     for number in (1, 2):
-        with app.app_context():
-            blog["publish"](number, f"Post {number}", f"/posts/{number}")
+        publish(number, datetime.now(UTC))
         for mail in outbox.tick():
             client.post(mail.link("/unsubscribe/"))
 

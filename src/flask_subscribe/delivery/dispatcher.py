@@ -1,8 +1,8 @@
 """The loop that claims and packs. It does all the database work; couriers do the talking."""
 
+import queue
 import time
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from .. import clock
 from ..errors import TemplateError
@@ -18,6 +18,7 @@ from .parcels import Outcome
 from .rounds import Round
 from .routes import routes
 from .shift import Shift
+from .steps import Step
 
 PROMPT = (Lane.HOST, Lane.FORM)
 ALL = (*PROMPT, Lane.BULK)
@@ -32,7 +33,7 @@ class Dispatcher:
         self._shift, self._lanes = shift, lanes
         self._others = [sends.c.id != only] if only else []
         self._config = settings.load()
-        self._events: SimpleQueue[tuple[Line, Event]] = SimpleQueue()
+        self._events: queue.SimpleQueue[tuple[Line, Event]] = queue.SimpleQueue()
         self._lines = [Line(route, self._events.put) for route in routes(self._config)]
         self._lease = leases.Lease(self._config)
         self._packer, self._holds = Packer(self._config), Holds()
@@ -114,8 +115,9 @@ class Dispatcher:
             for line, route in zip(self._lines, routes(config), strict=True):
                 line.route = route
                 self._recall(line)
-        intake.admit(config)
-        leases.recover([line.route for line in self._lines], self._lease)
+        steps, served = self._shift.steps, [line.route for line in self._lines]
+        steps.attempt(Step.ADMIT, intake.admit, config)
+        steps.attempt(Step.RECOVER, leases.recover, served, self._lease)
         self._polled_at = time.monotonic()
 
     def _supply(self, line: Line, idle: bool) -> bool:
@@ -190,7 +192,7 @@ class Dispatcher:
         session.stop_reading()
         soonest = min(line.claim_at for line in self._lines) - time.monotonic()
         events = []
-        with suppress(Empty):
+        with suppress(queue.Empty):
             events.append(self._events.get(timeout=min(max(soonest, 0.02), 0.2)))
             while True:
                 events.append(self._events.get_nowait())

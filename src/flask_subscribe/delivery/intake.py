@@ -87,5 +87,6 @@ def cancel_stopped() -> bool:
         query = sa.select(m.status, m.cancelled, m.lapsed).filter_by(id=stopped.id)
         if reason := _why_cancelled(session.locked(query)[0]):
             ids = _ids(sends.c.lane == Lane.BULK, sends.c.mailing_id == stopped.id)
-            outbox.cancel(reason, sends.c.id.in_(ids))
+            outbox.detach_later_periods(ids)
+            outbox.cancel(reason, sends.c.id.in_(ids), sends.c.mailing_id == stopped.id)
     return True

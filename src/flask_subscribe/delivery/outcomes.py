@@ -12,7 +12,7 @@ from .. import clock, signals, state
 from ..store import outbox, session
 from ..store.columns import storable
 from ..store.models import Lane, inbox, sends
-from ..subscribers import lifecycle
+from ..subscribers import lifecycle, records
 from . import budget, health
 from .leases import MAX_ATTEMPTS, UNLEASED, Lease
 from .parcels import ABOUT_THE_MESSAGE, Outcome
@@ -45,11 +45,22 @@ def record(route: Route, lease: Lease, outcomes: list[Outcome]) -> health.Health
         stages = [verdict.stage for verdict in outcome.verdicts.values()]
         spent[outcome.parcel.send.lane] += sum(stage in ABOUT_THE_MESSAGE for stage in stages)
         doubted = judged.judge(outcome)
+        _postpone_blocked_bounces(outcome)
         if not plainly_sent(outcome):
             _write(outcome, lease, doubted)
     judged.save()
     budget.charge(relay, route.budget, spent)
     return judged
+
+
+def _postpone_blocked_bounces(outcome: Outcome) -> None:
+    """Suppressing a reader whom a host's transaction holds would make all mail wait for it.
+
+    The send is retried instead, and the relay will refuse the address again.
+    """
+    for address, verdict in outcome.verdicts.items():
+        if verdict.action == "suppress" and records.is_locked(address):
+            outcome.verdicts[address] = verdict._replace(action="retry")
 
 
 def announce(route: Route, outcomes: list[Outcome]) -> None:

@@ -8,11 +8,12 @@ from babel.dates import format_timedelta
 
 from .. import clock
 from ..config import Config
-from ..posts import feeds
+from ..posts import publishing
 from ..store import facts, session
 from ..store.models import Lane, mailings, relays, sends, subscribers
-from . import budget, holds, intake, providers
+from . import budget, holds, intake, providers, steps
 from .routes import Route, routes
+from .steps import Step
 
 SILENCE = timedelta(minutes=5)  # ticks come once a minute
 
@@ -98,13 +99,13 @@ def _relay(route: Route, idle_mailings: list[int]) -> RelayReport:
 def report(config: Config) -> Report:
     idle = [mailing.id for mailing in intake.queued_mailings() if not intake.is_running(mailing)]
     found = Report(facts.time_of("tick"), [_relay(route, idle) for route in routes(config)])
-    found.problems += _silence(found)
+    found.problems += _silence(found) + _failing_steps(config, found.last_tick)
     for relay in found.relays:
         found.problems += _relay_problems(relay)
     for problem in holds.problems():
         fix = "Mend it, and the mail goes out by itself."
         found.problems.append(Problem(f"Mail is held by a template. {problem}", fix, stuck=True))
-    found.problems += _orphans(config) + _form_problems() + _held_posts() + _outside(config)
+    found.problems += _orphans(config) + _form_problems() + _held_posts() + _outside()
     return found
 
 
@@ -124,6 +125,37 @@ def _silence(found: Report) -> list[Problem]:
     fix = "Start `flask subscribe worker`, or run `flask subscribe tick` from cron every minute."
     stuck = any(session.first(query.limit(1)) for query in overdue)
     return [Problem(f"{what}, so no mail is going out.", fix, stuck)]
+
+
+def _failing_steps(config: Config, last_tick: datetime | None) -> list[Problem]:
+    failures, problems = steps.failures(), []
+    if not config.feed_url:
+        failures.pop(Step.FEED, None)
+    for step, failure in failures.items():
+        fix = "It is tried again by itself."
+        if step is Step.FEED:
+            fix = f"Check SUBSCRIBE_FEED_URL. {fix}"
+        if failure.ticks == 1:
+            problems.append(Problem(f"{step.value} failed. {failure.cause}", fix))
+        else:
+            problems.append(Problem(f"{step.value} keeps failing. {failure.cause}", fix, True))
+    if last_tick and Step.RELEASE not in failures:
+        problems += _passed_over(last_tick)
+    return problems
+
+
+def _passed_over(last_tick: datetime) -> list[Problem]:
+    """A mailing that ticks skip because it is locked, or whose failure could not be stored."""
+    m = mailings.c
+    query = sa.select(m.title, m.due_at).where(~m.cancelled, m.due_at <= last_tick - SILENCE)
+    for unqueued in (m.status == "scheduled", m.fanned_to >= 0):
+        if row := session.first(query.where(unqueued).limit(1)):
+            late = duration(clock.now() - row.due_at)
+            fix = "Look in the log, and for an open transaction that has changed it."
+            return [
+                Problem(f"“{row.title}” has been due for {late}, and is not queued.", fix, True)
+            ]
+    return []
 
 
 def _relay_problems(relay: RelayReport) -> list[Problem]:
@@ -148,10 +180,8 @@ def _orphans(config: Config) -> list[Problem]:
     return [Problem(what, "Put it back in SUBSCRIBE_SENDERS.", stuck=True)] if name else []
 
 
-def _outside(config: Config) -> list[Problem]:
+def _outside() -> list[Problem]:
     problems = []
-    if config.feed_url and (problem := facts.get(feeds.PROBLEM)):
-        problems.append(Problem(problem, "Check SUBSCRIBE_FEED_URL. It is tried again by itself."))
     link, asked_at = facts.get(providers.SNS_LINK), facts.time_of(f"{providers.SNS_LINK}_at")
     if link and asked_at and clock.now() - asked_at < timedelta(days=2):  # then it has expired
         what = "Amazon SNS will report bounces once you confirm its subscription."
@@ -189,6 +219,8 @@ def _form_problems() -> list[Problem]:
 def _held_posts() -> list[Problem]:
     m = mailings.c
     held = sa.select(m.title, m.note).where(m.status == "held", ~m.cancelled).order_by(m.id.desc())
+    if archive_ends := publishing.archive_ends():  # editing an old post is no cause for alarm
+        held = held.where(m.published_at >= archive_ends)
     if not (rows := session.rows(held)):
         return []
     others = f" {len(rows) - 1:,} more are held too." if len(rows) > 1 else ""

@@ -7,19 +7,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from .steps import Steps
+
 
 @dataclass
 class Shift:
     seconds: float
-    stop: threading.Event = field(default_factory=threading.Event)
+    stop: threading.Event = field(default_factory=lambda: threading.Event())
     most: int | None = None  # emails
     on_backlog: Callable[[], None] | None = None
 
     began: float = field(default_factory=time.monotonic)
     counts: Counter[str] = field(default_factory=Counter)  # by verdict
+    steps: Steps = field(default_factory=Steps)
     waited: bool = False  # for the budget
     ready_at: datetime | None = None
-    well: bool = True  # no relay is in trouble, and no template is broken
+    well: bool = True  # no relay is in trouble, no template is broken and no step has failed
 
     @property
     def left(self) -> float:

@@ -3,14 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from .. import clock, state
+from ..delivery import steps
 from ..delivery.shift import Shift
-from ..errors import SubscribeError
-from .tick import TIME_BOX, tick
-
-AFTER_FAILURE = timedelta(seconds=5)
+from .tick import AFTER_FAILURE, TIME_BOX, tick
 
 
 class Duty:
@@ -52,13 +50,10 @@ class Duty:
         self.woken.set()
 
     def _log(self, error: Exception) -> None:
-        # A database error quotes its parameters, which may be addresses or secrets.
-        cause = getattr(error, "orig", None)
-        summary = f"{type(error).__name__}: {cause or error}"
-        if summary != self._last_failure:
-            expected = cause is not None or isinstance(error, SubscribeError)
-            state.log.error("A tick failed. %s", summary, exc_info=not expected)
-        self._last_failure = summary
+        cause = steps.describe(error)
+        if cause != self._last_failure:
+            state.log.error("A tick failed. %s", cause, exc_info=steps.is_unforeseen(error))
+        self._last_failure = cause
 
 
 def duty() -> Duty:

@@ -9,15 +9,17 @@ from flask import Flask
 from .. import clock, state
 from ..config import Config
 from ..delivery import intake, leases
-from ..delivery.dispatcher import PROMPT, Dispatcher
+from ..delivery.dispatcher import ALL, PROMPT, Dispatcher
 from ..delivery.routes import routes
 from ..delivery.shift import Shift
+from ..delivery.steps import Step
 from ..posts import digests, feeds, release
 from ..store import dialects, facts, session, settings
 from ..store.models import Lane, sends, subscribers
 from . import cleanup
 
 TIME_BOX = 50  # seconds
+AFTER_FAILURE = timedelta(seconds=5)
 HEARTBEAT = timedelta(seconds=10)
 PROMPT_EVERY = 2  # seconds of queueing bulk mail between turns for prompt mail
 
@@ -26,15 +28,19 @@ def tick(app: Flask, shift: Shift) -> Shift:
     """Afterwards, `shift.ready_at` is when there will be more to do."""
     with app.app_context():  # a session of its own
         session.follow_indexes()
-        config = settings.load()
+        config, steps = settings.load(), shift.steps
         routes(config)  # with a setting missing, change nothing
-        _beat()
-        intake.expire_form_mail()
-        feeds.poll(config)
+        steps.attempt(Step.HEARTBEAT, _beat)
+        steps.attempt(Step.EXPIRE, intake.expire_form_mail)
+        download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
         _queue_what_is_due(config, shift)
-        Dispatcher(shift).run()
-        cleanup.run(config, shift.stop)
-        shift.ready_at = clock.now() if shift.left <= 0 else _next_due(shift.ready_at)
+        _send(shift)
+        if download:
+            _take_in_feed(download, config, shift)
+        steps.attempt(Step.CLEAN_UP, cleanup.run, config, shift.stop)
+        steps.forget_mended()
+        shift.well &= not steps.failed
+        shift.ready_at = _when_to_tick_again(shift)
     if shift.counts:
         counts = ", ".join(f"{count} {action}" for action, count in sorted(shift.counts.items()))
         state.log.info("Tick: %s.", counts)
@@ -48,17 +54,49 @@ def _beat() -> None:
             facts.stamp("tick")
 
 
+def _send(shift: Shift, lanes: tuple[Lane, ...] = ALL) -> None:
+    with shift.steps.watch(Step.SEND):
+        Dispatcher(shift, lanes).run()
+
+
 def _queue_what_is_due(config: Config, shift: Shift) -> None:
-    digests.follow_settings(config)
+    attempt = shift.steps.attempt
+    attempt(Step.RESCHEDULE, digests.follow_settings, config)
     breather, turn_at = dialects.Breather(), time.monotonic() + PROMPT_EVERY
-    while not shift.over and (release.step() or digests.step(config) or intake.cancel_stopped()):
+    while not shift.over and (
+        attempt(Step.RELEASE, release.step)
+        or attempt(Step.DIGESTS, digests.step, config)
+        or attempt(Step.CANCEL, intake.cancel_stopped)
+    ):
         breather.breathe()
         if time.monotonic() > turn_at:
-            Dispatcher(shift, PROMPT).run()
+            _send(shift, PROMPT)
             turn_at = time.monotonic() + PROMPT_EVERY
 
 
-def _next_due(ready_at: datetime | None) -> datetime | None:
+def _take_in_feed(download: feeds.Download, config: Config, shift: Shift) -> None:
+    """Mail keeps going while the feed's server takes its time."""
+    session.stop_reading()
+    while not download.wait(PROMPT_EVERY):
+        if shift.ended:
+            return
+        _send(shift)
+    counts = shift.steps.attempt(Step.FEED, download.take_in)
+    if counts and counts["new"]:
+        _queue_what_is_due(config, shift)
+        _send(shift)
+
+
+def _when_to_tick_again(shift: Shift) -> datetime | None:
+    if shift.left <= 0:
+        return clock.now()
+    due = _next_due()
+    if due and shift.steps.failed:  # a failed step's work is still due, and would fail again now
+        due = max(due, clock.now() + AFTER_FAILURE)
+    return min(filter(None, (due, shift.ready_at)), default=None)
+
+
+def _next_due() -> datetime | None:
     s, paused = sends.c, subscribers.c.paused_until
     # Bounded, since plain SQL can write times that Python cannot hold.
     ahead = (s.due_at > clock.now(), s.due_at < clock.now() + timedelta(days=366))
@@ -73,4 +111,4 @@ def _next_due(ready_at: datetime | None) -> datetime | None:
         sa.select(sa.func.min(paused)).where(paused.is_not(None)),
     ]
     times = session.rows(sa.select(*(query.scalar_subquery() for query in queries)))[0]
-    return min(filter(None, (*times, ready_at)), default=None)
+    return min(filter(None, times), default=None)

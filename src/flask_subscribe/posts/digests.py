@@ -86,7 +86,8 @@ def _queue(cadence: str, period: date, readers: list[Row], number: int) -> list[
         for topics in {reader.topics for reader in fresh}
     }
     if owed := [reader.id for reader in fresh if newest[reader.topics] > reader.settled]:
-        span = {"after_number": subscribers.c.settled, "upto_number": sa.literal(number)}
+        upto = sa.literal(number)
+        span = {"after_number": subscribers.c.settled, "upto_number": upto, "run_upto_number": upto}
         outbox.queue_bulk("digest", run.id, session.among(subscribers.c.id, owed), **span)
     return [*done, *(reader.id for reader in fresh)]
 

@@ -1,61 +1,80 @@
-"""The host's two signals. Each writes one row, however long the list is."""
+"""The host's two signals. Each writes one row, however long the list is.
+
+An id has one row for each post that it has named, counted by `generation`. A row is *final* once it
+was released or cancelled, and from then on only the same post can change it. An id has at most one
+row that is not final, and that may change freely, since nobody has had it.
+"""
 
 import hashlib
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
-from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
 from .. import clock, state
-from ..config import parsers
 from ..errors import InvalidInput
-from ..store import session, settings
-from ..store.columns import storable
+from ..store import facts, session, settings
 from ..store.models import Row, mailings
 from ..values import Post
+from . import identity
+from .identity import Match
+from .snapshots import Snapshot
 
 AGE_LIMIT = timedelta(days=7)
-MAX_BYTES = {"html": 2_000_000, "excerpt": 10_000, "title": 2_000, "author": 1_000}
-MAX_BYTES |= {"url": 2_000, "image": 2_000}
-MAX_TOPICS = 200
+BEFORE_INSTALLATION = timedelta(days=1)
 
+# Why a post is held.
 TOO_OLD = "It was first seen more than 7 days after its date."
-REUSED_ID = "Its id belonged to a post with another URL and another date."
+ARCHIVED = "It is dated more than a day before flask-subscribe was installed."
+REUSED_ID = "Its id belonged to an earlier post, and it is not clear whether this is a new one."
 
 
-def publish(post: Post, doubt: str | None = None) -> None:
-    """`doubt` is a reason to hold the post, if it is not known already."""
-    snapshot, now = _snapshot(post), clock.now()
+def publish(post: Post, doubt: str | None = None) -> bool:
+    """Returns whether the post is held. `doubt` is a reason to hold it, if it is new."""
+    snapshot, notify = Snapshot.of(post), bool(post.notify)
     key = {"kind": "post", "reference": reference(post.id)}
-    fresh = {
-        **snapshot,
-        "status": "new",
-        "notify": bool(post.notify),
-        "created_at": now,
-        "note": doubt,
-    }
-    session.lock_or_insert(mailings, {**key, "generation": 0}, **fresh)
-    known = session.locked(
-        sa.select(mailings).filter_by(**key).order_by(mailings.c.generation.desc())
-    )
-    row = next((row for row in known if _same_post(row, snapshot)), None)
-    if row is None:
-        row = session.lock_or_insert(mailings, {**key, "generation": len(known)}, **fresh)
-    changes = _standing(row, snapshot["published_at"], bool(post.notify))
-    if changes.get("status") == "held":
-        state.log.warning("Post %r is held and will not be mailed. %s", post.id, changes["note"])
-    updated = mailings.update().filter_by(id=row.id)
-    session.execute(updated.values(**snapshot, **changes, revision=row.revision + 1))
+    unseen = {**asdict(snapshot), **_unseen(notify)}
+    session.lock_or_insert(mailings, {**key, "generation": 0}, **unseen)
+    rows = session.locked(rows_of(post.id))
+    final = [row for row in rows if is_final(row)]
+    open_row = next((row for row in rows if not is_final(row)), None)
+    matches = [compare(row, snapshot) for row in final]
+
+    if Match.SAME in matches:
+        row, doubt = final[matches.index(Match.SAME)], None
+        if open_row:  # the id has gone back to the earlier post
+            _write(open_row, status="withdrawn")
+    else:
+        if Match.UNCLEAR in matches or any(row.status != "withdrawn" for row in final):
+            doubt = REUSED_ID
+        if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
+            _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
+        generation = open_row.generation if open_row else len(rows)
+        row = session.lock_or_insert(mailings, {**key, "generation": generation}, **unseen)
+
+    if row.number is None:
+        changes = _changes_before_release(row, snapshot.published_at, notify, doubt)
+    else:
+        changes = _changes_after_release(row, snapshot.published_at)
+    _write(row, **asdict(snapshot), **changes, revision=row.revision + 1)
     session.wake_after_commit()
+    held = changes.get("status") == "held"
+    if held:
+        state.log.warning("Post %r is held and will not be mailed. %s", post.id, changes["note"])
+    return held
 
 
-def correct(row: Row, post: Post) -> None:
+def correct(row: Row, snapshot: Snapshot) -> None:
     """Bring a snapshot up to date, and change nothing about whether or when it is mailed."""
-    snapshot = {**_snapshot(post), "published_at": row.published_at}
-    if any(getattr(row, name) != value for name, value in snapshot.items()):
-        corrected = mailings.update().filter_by(id=row.id)
-        session.execute(corrected.values(**snapshot, revision=mailings.c.revision + 1))
+    snapshot = replace(snapshot, published_at=row.published_at)
+    if snapshot != Snapshot.stored_in(row):
+        _write(row, **asdict(snapshot), revision=mailings.c.revision + 1)
+
+
+def change_id(row: Row, post_id: object) -> None:
+    """Give a post an id that has no rows yet."""
+    _write(row, reference=reference(post_id), generation=0)
 
 
 def withdraw(post_id: object) -> None:
@@ -74,66 +93,81 @@ def reference(post_id: object) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def _same_post(row: Row, snapshot: dict[str, Any]) -> bool:
-    """Before its release a post may change freely: nobody can get it twice."""
-    unreleased = row.number is None and row.status != "withdrawn"
-    return unreleased or any(getattr(row, n) == snapshot[n] for n in ("url", "published_at"))
+def rows_of(post_id: object) -> sa.Select[Any]:
+    """The query for an id's rows, newest first."""
+    query = sa.select(mailings).filter_by(kind="post", reference=reference(post_id))
+    return query.order_by(mailings.c.generation.desc())
 
 
-def _standing(row: Row, published_at: datetime, notify: bool) -> dict[str, Any]:
-    """What publishing does to a row's status."""
+def is_final(row: Row) -> bool:
+    return row.number is not None or bool(row.cancelled)
+
+
+def compare(row: Row, snapshot: Snapshot) -> Match:
+    """Whether a post that has a row's id is the post in that row."""
+    stored = Snapshot.stored_in(row)
+    if stored == snapshot:
+        return Match.SAME
+    return identity.under_same_id(stored, snapshot, withdrawn=row.status == "withdrawn")
+
+
+def archive_ends() -> datetime | None:
+    """A post dated before this was on the blog before we were."""
+    installed = facts.time_of("installed")
+    return installed and installed - BEFORE_INSTALLATION
+
+
+def _unseen(notify: bool) -> dict[str, Any]:
+    """The state of a post that comes for the first time. `publish` then gives it its status."""
     now = clock.now()
-    hold = timedelta(minutes=settings.load().hold_minutes)
-    scheduled = {"status": "scheduled", "due_at": max(published_at, now) + hold}
-    if row.number is not None:
-        if published_at > now:
-            return scheduled
-        if row.status != "withdrawn":
-            return {"due_at": now} if row.status == "scheduled" else {}
-        if now - published_at > AGE_LIMIT:
-            return {"status": "released", "lapsed": True}
-        return {**scheduled, "lapsed": False}
-    # A note outlasts an admin's "send anyway", so that a correction does not hold it again.
-    # With notify off, a row is scheduled without any admin having said so.
-    if row.note and row.status == "scheduled" and row.notify:
+    return {"status": "new", "notify": notify, "note": None, "paused": False, "created_at": now}
+
+
+def _write(row: Row, **values: Any) -> None:
+    session.execute(mailings.update().filter_by(id=row.id).values(**values))
+
+
+def _scheduled(published_at: datetime) -> dict[str, Any]:
+    delay = timedelta(minutes=settings.load().hold_minutes)
+    return {"status": "scheduled", "due_at": max(published_at, clock.now()) + delay}
+
+
+def _changes_before_release(
+    row: Row, published_at: datetime, notify: bool, doubt: str | None
+) -> dict[str, Any]:
+    # A held post keeps its note when an admin says to send it, so that a correction does not
+    # hold it again. With notify off, a row is scheduled without any admin having said so.
+    approved = row.note and row.status == "scheduled" and row.notify
+    if approved:
         return {"notify": notify}
-    first_seen = now if row.status == "withdrawn" or not row.notify else row.created_at
-    note = row.note or (REUSED_ID if row.generation else None)
-    note = note or (TOO_OLD if first_seen - published_at > AGE_LIMIT else None)
-    if note and notify:
+    if not notify:
+        return {**_scheduled(published_at), "notify": False}
+    if note := row.note or doubt or _too_old(row, published_at):
         return {"status": "held", "note": note, "notify": True}
-    return {**scheduled, "notify": notify}
+    return {**_scheduled(published_at), "notify": True}
 
 
-def _snapshot(post: Post) -> dict[str, Any]:
-    if not isinstance(post, Post):
-        raise InvalidInput(f"on_published needs post=Post(...), not a {type(post).__name__}.")
-    snapshot: dict[str, Any] = {}
-    for name, limit in MAX_BYTES.items():
-        value = getattr(post, name)
-        text = "" if value is None else storable(str(value))
-        if len(text.encode()) > limit:
-            raise InvalidInput(f"Post.{name} is larger than the limit of {limit:,} bytes.")
-        snapshot[name] = (text.strip() if name == "html" else " ".join(text.split())) or None
-    for name in ("title", "url"):
-        if not snapshot[name]:
-            raise InvalidInput(f"Post.{name} is empty.")
-    for name in ("url", "image"):
-        _check_link(name, snapshot[name] or "")
-    if len(post.topics) > MAX_TOPICS:
-        raise InvalidInput(f"A post can have at most {MAX_TOPICS} topics.")
-    try:
-        accent = parsers.color(post.accent) if post.accent else None
-    except ValueError as error:
-        raise InvalidInput(f"Post.accent: {error}.") from None
-    published_at = clock.as_utc(post.published_at)
-    return {**snapshot, "accent": accent, "topics": post.topics, "published_at": published_at}
+def _too_old(row: Row, published_at: datetime) -> str | None:
+    archive_end = archive_ends()
+    if archive_end and published_at < archive_end:
+        return ARCHIVED
+    first_seen = row.created_at
+    if row.status == "withdrawn" or not row.notify:
+        first_seen = clock.now()  # this is when it would start to be mailed
+    if first_seen - published_at > AGE_LIMIT:
+        return TOO_OLD
+    return None
 
 
-def _check_link(name: str, url: str) -> None:
-    try:
-        scheme = urlsplit(url).scheme
-    except ValueError:
-        scheme = "malformed"
-    if scheme not in ("", "http", "https"):
-        raise InvalidInput(f"Post.{name} must be a path or an http(s) URL, not {url!r:.80}.")
+def _changes_after_release(row: Row, published_at: datetime) -> dict[str, Any]:
+    """Being scheduled again restores a post's unsent mail, and mails nobody twice."""
+    now = clock.now()
+    if published_at > now:
+        return _scheduled(published_at)
+    if row.status == "scheduled":
+        return {"due_at": now}
+    if row.status != "withdrawn":
+        return {}
+    if now - published_at > AGE_LIMIT:
+        return {"status": "released", "lapsed": True}
+    return {**_scheduled(published_at), "lapsed": False}

@@ -175,6 +175,7 @@ sends = Table(
     Column("created_at", Moment),
     Column("finished_at", Moment),
     Column("erase_from", Moment),  # when a send that still has its content finished
+    Column("run_upto_number", Id),  # a digest's `upto_number` before later periods merged into it
     Index("subscribe_sends_queue", "status", "lane", "mailing_id", "due_at", "id"),
     Index("subscribe_sends_once", "subscriber_id", "mailing_id", unique=True),
     Index("subscribe_sends_key", "send_key", unique=True, **_present("send_key")),

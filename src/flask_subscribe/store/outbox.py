@@ -19,8 +19,16 @@ AWAY = "The reader no longer wants this mail."
 BY_ADMIN = "Cancelled by an admin."
 
 RECEIVING = sa.and_(subscribers.c.status == "confirmed", subscribers.c.paused_until.is_(None))
-# A digest that may have arrived keeps its posts, since a repeat has the same Message-ID.
-EXTENDABLE = sa.and_(sends.c.kind == "digest", sends.c.status == "queued", ~sends.c.maybe_sent)
+_RUN_IS_STOPPED = (
+    sa.exists()
+    .where(mailings.c.id == sends.c.mailing_id, mailings.c.paused | mailings.c.cancelled)
+    .correlate(sends)
+)
+# Whether later posts may merge into a digest. One that may have arrived keeps its posts, since a
+# repeat has the same Message-ID, and one in a stopped run would stop the later posts too.
+EXTENDABLE = sa.and_(
+    sends.c.kind == "digest", sends.c.status == "queued", ~sends.c.maybe_sent, ~_RUN_IS_STOPPED
+)
 REQUEUED: dict[str, Any] = {"status": "queued", "finished_at": None, "erase_from": None}
 
 
@@ -90,6 +98,13 @@ def cancel(reason: str, *where: sa.ColumnElement[bool]) -> int:
     return session.execute(
         cancelled.values(status="cancelled", error=reason, finished_at=now)
     ).rowcount
+
+
+def detach_later_periods(ids: list[int]) -> None:
+    """Take out of a cancelled run the digests that later periods merged into, with those posts."""
+    s = sends.c
+    merged = sends.update().where(s.id.in_(ids), s.upto_number > s.run_upto_number)
+    session.execute(merged.values(mailing_id=None, after_number=s.run_upto_number))
 
 
 def cancel_for(subscriber_id: int, *kinds: str) -> None:

@@ -1,0 +1,91 @@
+"""The second schema, and what rows of the first need in order to fit it."""
+
+import hashlib
+import hmac
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from alembic.operations import Operations
+from sqlalchemy.dialects import mysql
+
+from flask_subscribe import clock
+
+revision = "0002"
+down_revision = "0001"
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+
+facts = sa.table("subscribe_facts", sa.column("name", sa.String), sa.column("value", sa.Text))
+
+
+def upgrade(op: Operations) -> None:
+    _add_column(op, "subscribe_sends", sa.Column("run_upto_number", ID))
+    installed = clock.now()
+    if not op.get_context().as_sql:  # printed SQL is for an empty database
+        connection = op.get_bind()
+        installed = min([installed, *_first_uses(connection)])
+        _find_where_digest_runs_end(connection)
+        _honour_overtaken_opt_outs(connection)
+    op.execute(facts.delete().where(facts.c.name == op.inline_literal("feed_problem")))
+    values = {"name": "installed", "value": installed.isoformat()}
+    op.execute(facts.insert().values({k: op.inline_literal(v) for k, v in values.items()}))
+
+
+def _add_column(op: Operations, table: str, column: sa.Column[Any]) -> None:
+    """SQLite and MariaDB keep a new column even if the upgrade is interrupted after it."""
+    if not op.get_context().as_sql:
+        present = sa.inspect(op.get_bind()).get_columns(table)
+        if any(found["name"] == column.name for found in present):
+            return
+    op.add_column(table, column)
+
+
+def _first_uses(connection: sa.Connection) -> list[datetime]:
+    """The first format did not note when it was installed, so its oldest rows must tell."""
+    oldest = sa.select(sa.func.min(sa.column("created_at", MOMENT)))
+    tables = ("subscribe_mailings", "subscribe_sends", "subscribe_confirmations")
+    found = (connection.scalar(oldest.select_from(sa.table(name))) for name in tables)
+    return [clock.as_utc(moment) for moment in found if moment]
+
+
+def _find_where_digest_runs_end(connection: sa.Connection) -> None:
+    """A digest's own period ends with the last post that was due when the digest was queued."""
+    connection.exec_driver_sql(
+        """
+        UPDATE subscribe_sends SET run_upto_number = coalesce(
+            (SELECT max(post.number) FROM subscribe_mailings AS post
+             WHERE post.number > subscribe_sends.after_number
+               AND post.number <= subscribe_sends.upto_number
+               AND post.due_at <= subscribe_sends.created_at),
+            after_number)
+        WHERE kind = 'digest' AND mailing_id IS NOT NULL AND status <> 'sent'
+        """
+    )
+
+
+def _honour_overtaken_opt_outs(connection: sa.Connection) -> None:
+    """A confirmed reader has an opt-out's hash only if the two once crossed. The opt-out wins."""
+    reasons = {
+        row.hash: row.reason
+        for row in connection.exec_driver_sql("SELECT hash, reason FROM subscribe_optouts")
+    }
+    key = connection.scalar(sa.select(facts.c.value).where(facts.c.name == "key"))
+    if not reasons or not key:
+        return
+    confirmed = "SELECT id, email FROM subscribe_subscribers WHERE status = 'confirmed'"
+    overtaken = {}
+    for reader in connection.execute(sa.text(confirmed).execution_options(yield_per=10_000)):
+        digest = hmac.digest(key.encode(), reader.email.encode(), hashlib.sha256).hex()
+        if digest in reasons:
+            overtaken[reader.id] = reasons[digest]
+    leave = sa.text(
+        "UPDATE subscribe_subscribers SET status = :status, reason = :reason, digest_at = NULL,"
+        " prior_status = 'unsubscribed', left_at = :now, idle_since = :now WHERE id = :id"
+    ).bindparams(sa.bindparam("now", clock.now(), MOMENT))
+    for reader_id, reason in overtaken.items():
+        if reason == "unsubscribed":
+            connection.execute(leave, {"id": reader_id, "status": reason, "reason": "host"})
+        else:
+            connection.execute(leave, {"id": reader_id, "status": "suppressed", "reason": reason})
