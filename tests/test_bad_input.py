@@ -12,13 +12,14 @@ from hypothesis import strategies as st
 from support.admin import Owner
 
 from flask_subscribe import ConfigError, InvalidInput, addresses
+from flask_subscribe.bounces import reports
 from flask_subscribe.config import PROVIDERS, SETTINGS
-from flask_subscribe.delivery import bounces, replies
-from flask_subscribe.emails import body, mime
+from flask_subscribe.emails import mime, post_html
 from flask_subscribe.emails.render import Content
-from flask_subscribe.moving import importing
-from flask_subscribe.posts import feeds
+from flask_subscribe.import_export import importer
+from flask_subscribe.mailings import feeds
 from flask_subscribe.testing import Mail, capture
+from flask_subscribe.transports import smtp_replies
 
 READER = "reader@example.com"
 NASTY = [
@@ -143,7 +144,7 @@ def test_readers_with_real_links(blog, relay):
     blog.publish()
     blog.tick()
     links = sorted(
-        {url for mail in relay.mail for url in body.links(mail.html) if "/subscribe/" in url}
+        {url for mail in relay.mail for url in post_html.links(mail.html) if "/subscribe/" in url}
     )
     links += [f"{links[-1]}/digest", f"{links[-1]}/undo"]
 
@@ -292,7 +293,7 @@ def test_a_setting_is_parsed_or_named(name, raw):
     st.sampled_from(["rcpt", "data", "end"]), st.integers(400, 499), mixed("user unknown", "5.1.1 ")
 )
 def test_no_temporary_refusal_suppresses(stage, code, words):
-    assert replies.classify(stage, code, words) in ("retry", "pause")
+    assert smtp_replies.classify(stage, code, words) in ("retry", "pause")
 
 
 def raw(*pieces):
@@ -316,7 +317,7 @@ def raw(*pieces):
 )
 def test_any_bytes_can_be_read_as_a_bounce(data):
     assert all(
-        re.fullmatch(r"\S+@\S+", found.evidence.address) for found in bounces.read(data).findings
+        re.fullmatch(r"\S+@\S+", found.evidence.address) for found in reports.read(data).findings
     )
 
 
@@ -356,7 +357,7 @@ def test_any_bytes_as_an_import_or_a_feed(blog):
         with blog.app.app_context():
             with (
                 suppress(InvalidInput),
-                importing.run([("list", io.BytesIO(table))], "confirmed", dry_run=False) as result,
+                importer.run([("list", io.BytesIO(table))], "confirmed", dry_run=False) as result,
             ):
                 assert all(count > 0 for count in result.counts.values())
             with suppress(InvalidInput):

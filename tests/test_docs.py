@@ -11,8 +11,8 @@ from support.blog import TESTS
 
 import flask_subscribe.testing
 from flask_subscribe import Subscribe, cli
-from flask_subscribe.config import SETTINGS, words
-from flask_subscribe.emails import kinds, templates
+from flask_subscribe.config import SETTINGS, wording
+from flask_subscribe.emails import list_mail, templates
 from flask_subscribe.emails.render import Renderer
 
 ROOT = TESTS.parent
@@ -64,7 +64,7 @@ def test_every_public_name_is_in_the_reference():
 def test_every_wording_is_documented_with_its_placeholders():
     rows = table(TEMPLATES, r"(\w+_subject|\w+_intro|footer)")
     documented = {name: code(row.split("|")[-2]) for name, row in rows.items()}
-    assert documented == {name: set(wording.placeholders) for name, wording in words.WORDS.items()}
+    assert documented == {name: set(word.placeholders) for name, word in wording.WORDS.items()}
 
 
 def declared(name):
@@ -91,7 +91,7 @@ def test_each_templates_variables_are_documented(blog):
         assert used - assigned - {"super", "self"} <= variables | declared(layout)[0], name
 
 
-@pytest.mark.parametrize("kind", kinds.KINDS)
+@pytest.mark.parametrize("kind", list_mail.KINDS)
 def test_an_email_gets_the_variables_that_it_lists(blog, monkeypatch, kind):
     given, render = set(), Renderer.render
     monkeypatch.setattr(Renderer, "render", lambda self, *a: given.update(a[2]) or render(self, *a))

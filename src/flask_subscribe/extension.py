@@ -9,13 +9,15 @@ from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
 from .config import DEFAULT, Config
-from .emails import own
+from .emails import transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
-from .posts import publishing
-from .store import outbox, schema, session
-from .store.models import Lane, sends
-from .subscribers import choices, lifecycle, records, signup
+from .mailings import posts
+from .outbox import enqueue
+from .outbox.states import Lane
+from .store import schema, session
+from .store.tables import sends
+from .subscribers import lifecycle, preferences, rows, signup
 from .values import Post, Send, Subscriber, Topic, Transport
 
 Topics = TypeVar(
@@ -117,19 +119,19 @@ class Subscribe:
     ) -> Subscriber | None:
         """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
         email = addresses.normalize(email)
-        wanted = choices.Choices(state.config().first_cadence)
+        wanted = preferences.Choices(state.config().first_cadence)
         wanted = wanted.changed(cadence, topics, timezone, language)
         with session.joining():
             if confirmed:
                 signup.add_confirmed(email, wanted, SOURCE)
             else:
                 signup.request(email, wanted, SOURCE, Lane.HOST)
-        row = records.lock(email)  # a plain read could be as old as the host's transaction
-        return row and records.public(row)
+        row = rows.lock(email)  # a plain read could be as old as the host's transaction
+        return row and rows.public(row)
 
     def get(self, email: str) -> Subscriber | None:
-        row = records.find(addresses.normalize(email))
-        return row and records.public(row)
+        row = rows.find(addresses.normalize(email))
+        return row and rows.public(row)
 
     def update(
         self,
@@ -143,7 +145,7 @@ class Subscribe:
         """Change a subscriber's choices. Returns None if the address is unknown."""
         email = addresses.normalize(email)
         with session.joining():
-            choices.change(
+            preferences.change(
                 email, cadence=cadence, topics=topics, timezone=timezone, language=language
             )
         return self.get(email)
@@ -155,16 +157,16 @@ class Subscribe:
 
     def send_email(
         self,
-        to: own.Addresses,
+        to: transactional.Addresses,
         template: str | None = None,
         subject: str | None = None,
         variables: Mapping[str, Any] | None = None,
         *,
         html: str | None = None,
         text: str | None = None,
-        cc: own.Addresses | None = None,
-        bcc: own.Addresses | None = None,
-        reply_to: own.Addresses | None = None,
+        cc: transactional.Addresses | None = None,
+        bcc: transactional.Addresses | None = None,
+        reply_to: transactional.Addresses | None = None,
         headers: Mapping[str, str] | None = None,
         sender: str | None = None,
         send_at: datetime | None = None,
@@ -175,13 +177,15 @@ class Subscribe:
         data = {"variables": variables, "headers": headers}
         texts = {"template": template, "subject": subject, "html": html, "text": text}
         with session.joining():
-            return own.queue(addressed, data, sender=sender, send_at=send_at, key=key, **texts)
+            return transactional.queue(
+                addressed, data, sender=sender, send_at=send_at, key=key, **texts
+            )
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""
         if (id is None) == (key is None):
             raise InvalidInput("get_send takes either an id or a key.")
-        return outbox.find(sends.c.id == id if key is None else sends.c.send_key == key)
+        return enqueue.find(sends.c.id == id if key is None else sends.c.send_key == key)
 
 
 def _check_context(sender: object) -> None:
@@ -195,11 +199,11 @@ def _check_context(sender: object) -> None:
 def _publish(sender: object, post: Post) -> None:
     _check_context(sender)
     with session.joining():
-        publishing.publish(post)
+        posts.publish(post)
 
 
 @signals.on_unpublished.connect
 def _withdraw(sender: object, post_id: object) -> None:
     _check_context(sender)
     with session.joining():
-        publishing.withdraw(post_id)
+        posts.withdraw(post_id)

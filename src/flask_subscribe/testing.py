@@ -10,8 +10,8 @@ from functools import cached_property
 
 from flask import Flask
 
-from .delivery.shift import Shift
-from .emails import body
+from .delivery.tick_run import Shift
+from .emails import post_html
 from .jobs.tick import tick
 from .values import Message
 
@@ -43,7 +43,7 @@ class Mail:
 
     def link(self, containing: str) -> str:
         """The first link in the HTML whose URL has this text, such as "/confirm/"."""
-        for url in body.links(self.html):
+        for url in post_html.links(self.html):
             if containing in url:
                 return url
         raise LookupError(f"No link in {self.subject!r} has {containing!r}.")

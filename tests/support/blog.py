@@ -14,9 +14,9 @@ from flask import Flask, render_template_string
 from flask_sqlalchemy import SQLAlchemy
 
 from flask_subscribe import Post, Subscribe, Topic, clock, on_published, on_unpublished
-from flask_subscribe.delivery.shift import Shift
+from flask_subscribe.delivery.tick_run import Shift
 from flask_subscribe.jobs.tick import tick
-from flask_subscribe.store.models import sends, subscribers
+from flask_subscribe.store.tables import sends, subscribers
 
 TESTS = Path(__file__).resolve().parents[1]
 TOPICS = [Topic("atlas", "Atlas", group="Projects"), Topic("kiln", "Kiln", group="Projects")]
@@ -173,7 +173,7 @@ class Blog:
         environment = {
             **os.environ,
             "FLASK_APP": "support.blog:from_environment()",
-            "PYTHONPATH": str(TESTS),
+            "PYTHONPATH": os.pathsep.join([str(TESTS), *sys.path]),
         }
         environment |= {
             f"FLASK_{key}": str(value) for key, value in config.items() if value is not None

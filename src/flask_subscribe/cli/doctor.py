@@ -2,7 +2,7 @@
 
 import click
 
-from ..jobs import checkup
+from ..jobs import doctor as checkup
 from .group import commands, printable
 
 _COLORS = {"ok": "green", "warning": "yellow", "error": "red"}

@@ -17,6 +17,9 @@ class _Group(AppGroup):
 
 
 commands = _Group("subscribe", help="Email subscriptions.")
+dry_run = click.option(
+    "--dry-run", is_flag=True, help="Show what would happen, and change nothing."
+)
 
 
 def printable(text: object) -> str:

@@ -8,14 +8,14 @@ import click
 import sqlalchemy as sa
 
 from .. import clock
-from ..delivery import progress
-from ..delivery.report import RelayReport, Report, duration, report
-from ..store import session, settings
-from ..store.models import sends, subscribers
-from ..subscribers import directory
+from ..monitoring import progress
+from ..monitoring.status import RelayReport, Report, duration, report
+from ..store import admin_settings, session
+from ..store.tables import sends, subscribers
+from ..subscribers import search
 from .group import commands, printable
 
-_STATUSES = {subscribers: directory.STATUSES, sends: progress.STATUSES}
+_STATUSES = {subscribers: search.STATUSES, sends: progress.STATUSES}
 
 
 def _counts(table: sa.Table) -> dict[str, int]:
@@ -27,7 +27,7 @@ def _counts(table: sa.Table) -> dict[str, int]:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(as_json: bool) -> None:
     """Show how sending stands. Exits with 1 when mail is stuck."""
-    found = report(settings.load())
+    found = report(admin_settings.load())
     counts = {"subscribers": _counts(subscribers), "sends": _counts(sends)}
     if as_json:
         whole = {**counts, **asdict(found), "empty_at": found.empty_at, "stuck": found.stuck}

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from .. import i18n, state
-from ..emails import kinds, samples
+from ..emails import list_mail, samples
 from ..emails import templates as email_templates
-from ..store import settings
+from ..store import admin_settings
 from .group import commands
 
 
@@ -35,12 +35,12 @@ def templates(name: str | None) -> None:
 
 
 @commands.command()
-@click.argument("kind", type=click.Choice(kinds.KINDS))
+@click.argument("kind", type=click.Choice(list_mail.KINDS))
 @click.option("--text", is_flag=True, help="Print the text part.")
 @click.option("--language", help="Such as es. The default is the site's.")
 def preview(kind: str, text: bool, language: str | None) -> None:
     """Print an email's HTML, made with sample data."""
     if language and not i18n.closest(language):
         raise click.BadParameter(f"The languages are: {', '.join(i18n.languages())}.")
-    content = samples.sample(kind, settings.load(), language)
+    content = samples.sample(kind, admin_settings.load(), language)
     click.echo((content.text if text else content.html or "").encode())

@@ -11,7 +11,7 @@ from ..addresses import Mailbox
 from ..errors import ConfigError
 from ..values import CADENCES
 from . import parsers as p
-from . import words as w
+from . import wording as w
 
 T = TypeVar("T")
 

@@ -1,1 +1,1 @@
-"""Handing queued sends to relays: claims, the budget, SMTP, and what refusals mean."""
+"""The send loop: claim, prepare, hand over, commit."""

@@ -10,14 +10,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock
-from ..store import dialects, outbox, session
-from ..store.models import Lane, Row, confirmations, relays, sends, subscribers
-from . import health, intake
-from .budget import Allowance
-from .eligibility import WANTED
+from ..outbox import enqueue
+from ..outbox.eligibility import WANTED
+from ..outbox.states import Lane
+from ..relays import circuit_breaker
+from ..relays.budget import Allowance
+from ..relays.control_address import witness_for
+from ..relays.relay import Route
+from ..store import dialects, session
+from ..store.tables import Row, confirmations, relays, sends, subscribers
+from . import queue_upkeep
 from .leases import UNLEASED, Lease
-from .routes import Route
-from .witnesses import witness_for
 
 s = sends.c
 Condition = sa.ColumnElement[bool]
@@ -59,7 +62,7 @@ class Claimer:
 
     def __init__(self, route: Route, lease: Lease, passed_over: list[Condition]) -> None:
         self._route, self._lease, self._passed_over = route, lease, passed_over
-        self._relay = health.lock(route.name)
+        self._relay = circuit_breaker.lock(route.name)
         self._now = clock.now()
         self._claim = Claim(well=not (self._relay.paused_at or self._relay.streak))
 
@@ -69,7 +72,11 @@ class Claimer:
 
     @cached_property
     def _mailings(self) -> list[int]:
-        return [mailing.id for mailing in intake.queued_mailings() if intake.is_running(mailing)]
+        return [
+            mailing.id
+            for mailing in queue_upkeep.queued_mailings()
+            if queue_upkeep.is_running(mailing)
+        ]
 
     def claim(self, most: int, lanes: tuple[Lane, ...]) -> Claim:
         claim, relay = self._claim, self._relay
@@ -121,7 +128,9 @@ class Claimer:
         claim.probe, untried = True, s.setbacks == 0
         if relay.probe_at > self._now:
             claim.ready_at = relay.probe_at
-            if health.doubting(relay):  # the refused mailing may be to blame, and not the relay
+            if circuit_breaker.doubting(
+                relay
+            ):  # the refused mailing may be to blame, and not the relay
                 for lane in {Lane.HOST, Lane.FORM}.intersection(lanes):
                     self._fill(lane, 1 - len(claim.sends), untried)
             return
@@ -146,7 +155,7 @@ class Claimer:
             return
         mine = relays.update().filter_by(name=self._route.name)
         session.execute(mine.values(probe_at=self._lease.until()))
-        if health.doubting(self._relay) and not self._route.config.redirect_to:
+        if circuit_breaker.doubting(self._relay) and not self._route.config.redirect_to:
             self._claim.witness = witness_for(str(self._claim.sends[0].recipient), self._route.name)
 
     def _take(self, lane: Lane, queue: Condition, room: int, from_the_end: bool = False) -> int:
@@ -184,7 +193,7 @@ class Claimer:
         found = session.rows(_CLAIMED.where(session.among(s.id, ids)).order_by(s.id))
         rows: list[Row] = list(map(_Claimed._make, found))
         if unwanted := [row.id for row in rows if not row.wanted]:
-            cancelled = {"status": "cancelled", "error": outbox.AWAY, "finished_at": self._now}
+            cancelled = {"status": "cancelled", "error": enqueue.AWAY, "finished_at": self._now}
             session.execute(
                 sends.update().where(s.id.in_(unwanted)).values(**cancelled, **UNLEASED)
             )

@@ -6,19 +6,21 @@ from contextlib import suppress
 
 from .. import clock
 from ..errors import TemplateError
-from ..store import dialects, session, settings
-from ..store.models import Lane, sends
-from . import health, intake, leases
+from ..outbox.states import Lane
+from ..relays import circuit_breaker
+from ..relays.relay import routes
+from ..store import admin_settings, dialects, session
+from ..store.tables import sends
+from ..transports.attempt import Outcome
+from . import leases, queue_upkeep
+from .broken_templates import Holds
 from .claims import Claimer
-from .courier import Event
-from .holds import Holds
-from .line import Line
-from .packing import Packer
-from .parcels import Outcome
-from .rounds import Round
-from .routes import routes
-from .shift import Shift
-from .steps import Step
+from .connection import Event
+from .connection_pool import Line
+from .group_commit import Round
+from .prepare import Packer
+from .tick_run import Shift
+from .tick_steps import Step
 
 PROMPT = (Lane.HOST, Lane.FORM)
 ALL = (*PROMPT, Lane.BULK)
@@ -32,7 +34,7 @@ class Dispatcher:
     ) -> None:
         self._shift, self._lanes = shift, lanes
         self._others = [sends.c.id != only] if only else []
-        self._config = settings.load()
+        self._config = admin_settings.load()
         self._events: queue.SimpleQueue[tuple[Line, Event]] = queue.SimpleQueue()
         self._lines = [Line(route, self._events.put) for route in routes(self._config)]
         self._lease = leases.Lease(self._config)
@@ -109,14 +111,14 @@ class Dispatcher:
     def _poll(self) -> None:
         if time.monotonic() - self._polled_at < POLL:
             return
-        config = settings.load() if self._polled_at else self._config
+        config = admin_settings.load() if self._polled_at else self._config
         if config.edits != self._config.edits:
             self._config, self._packer = config, Packer(config)
             for line, route in zip(self._lines, routes(config), strict=True):
                 line.route = route
                 self._recall(line)
         steps, served = self._shift.steps, [line.route for line in self._lines]
-        steps.attempt(Step.ADMIT, intake.admit, config)
+        steps.attempt(Step.ADMIT, queue_upkeep.admit, config)
         steps.attempt(Step.RECOVER, leases.recover, served, self._lease)
         self._polled_at = time.monotonic()
 
@@ -179,7 +181,7 @@ class Dispatcher:
         if ids := [*line.recall(), *also]:
             with session.transaction():
                 if probing:
-                    health.probe_now(line.route.name)
+                    circuit_breaker.probe_now(line.route.name)
                 self._lease.release(ids)
             line.last_claim.more = True
 

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from .. import clock, state
 from ..config import Config
+from ..outbox.eligibility import MAY_START
+from ..relays import budget, circuit_breaker
+from ..relays.relay import Route
 from ..store import session
-from ..store.models import sends
-from . import budget, health
-from .eligibility import MAY_START
-from .routes import Route
+from ..store.tables import sends
 
 MAX_ATTEMPTS = 5
 UNLEASED: dict[str, Any] = {"lease": None, "lease_until": None, "started": False}
@@ -103,7 +103,7 @@ def recover(routes: list[Route], own: Lease) -> None:
     budgets = {route.name: route.budget for route in routes}
     for (name,) in session.rows(sa.select(s.relay).where(expired).distinct()):
         with session.transaction():
-            relay = health.lock(name)
+            relay = circuit_breaker.lock(name)
             query = sa.select(s.id, s.lane, s.weight, s.started, s.attempts)
             rows = session.locked(query.where(expired, s.relay == name))
             spent: Counter[int] = Counter()

@@ -9,14 +9,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock, signals, state
-from ..store import outbox, session
+from ..outbox import enqueue
+from ..outbox.states import Lane
+from ..relays import budget, circuit_breaker
+from ..relays.relay import Route
+from ..store import session
 from ..store.columns import storable
-from ..store.models import Lane, inbox, sends
-from ..subscribers import lifecycle, records
-from . import budget, health
+from ..store.tables import inbox, sends
+from ..subscribers import lifecycle, rows
+from ..transports.attempt import ABOUT_THE_MESSAGE, Outcome
 from .leases import MAX_ATTEMPTS, UNLEASED, Lease
-from .parcels import ABOUT_THE_MESSAGE, Outcome
-from .routes import Route
 
 # The waits between five attempts. They add up to about a day.
 RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (3, 30, 240, 1170)]
@@ -37,9 +39,9 @@ def routine(route: Route, outcomes: list[Outcome], well: bool) -> bool:
     return well and not watched and all(map(plainly_sent, outcomes))
 
 
-def record(route: Route, lease: Lease, outcomes: list[Outcome]) -> health.Health:
-    relay = health.lock(route.name)
-    judged = health.Health(relay)
+def record(route: Route, lease: Lease, outcomes: list[Outcome]) -> circuit_breaker.Health:
+    relay = circuit_breaker.lock(route.name)
+    judged = circuit_breaker.Health(relay)
     spent: Counter[int] = Counter()
     for outcome in outcomes:
         stages = [verdict.stage for verdict in outcome.verdicts.values()]
@@ -59,7 +61,7 @@ def _postpone_blocked_bounces(outcome: Outcome) -> None:
     The send is retried instead, and the relay will refuse the address again.
     """
     for address, verdict in outcome.verdicts.items():
-        if verdict.action == "suppress" and records.is_locked(address):
+        if verdict.action == "suppress" and rows.is_locked(address):
             outcome.verdicts[address] = verdict._replace(action="retry")
 
 
@@ -73,7 +75,7 @@ def announce(route: Route, outcomes: list[Outcome]) -> None:
         ids = [outcome.parcel.send.id for outcome in delivered]
         for row in session.rows(sa.select(sends).where(sends.c.id.in_(ids))):
             if row.status == "sent":
-                session.signal_after_commit(signals.on_sent, send=outbox.public(row))
+                session.signal_after_commit(signals.on_sent, send=enqueue.public(row))
 
 
 def _write(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
@@ -140,5 +142,8 @@ def _next_try(outcome: Outcome, retrying: bool, now: datetime) -> dict[str, Any]
     stages = {verdict.stage for verdict in outcome.verdicts.values() if verdict.action == "pause"}
     if stages - {"connect", "auth"}:
         # It may itself be what the relay objects to, so it goes behind the others.
-        return {"setbacks": send.setbacks + 1, "due_at": now + health.rest(send.setbacks + 1)}
+        return {
+            "setbacks": send.setbacks + 1,
+            "due_at": now + circuit_breaker.rest(send.setbacks + 1),
+        }
     return {}

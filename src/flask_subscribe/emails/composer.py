@@ -14,12 +14,13 @@ from .. import clock, i18n
 from ..addresses import Mailbox
 from ..config import Config, Sender
 from ..errors import MessageError
-from ..posts import digests
+from ..mailings import digests
 from ..store import session
-from ..store.models import Row, mailings
+from ..store.tables import Row, mailings
 from ..subscribers import links
-from . import body, kinds, mime, own
-from .remote import RemoteLoader
+from . import list_mail as kinds
+from . import mime, post_html, transactional
+from .remote_templates import RemoteLoader
 from .render import Content, Renderer
 
 T = TypeVar("T")
@@ -59,16 +60,18 @@ class Composer:
         }
         return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send)}", tokens)
 
-    def own_mail(self, send: Row, email: own.Email, sender: Sender) -> bytes:
+    def own_mail(self, send: Row, email: transactional.Email, sender: Sender) -> bytes:
         reply_to = email.reply_to or ([sender.reply_to] if sender.reply_to else [])
         addressed = {"From": [sender.from_], "To": email.to, "Cc": email.cc, "Reply-To": reply_to}
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         headers += [mime.text_header(name, value) for name, value in email.headers.items()]
         return mime.Draft(self._own_content(email, sender), headers).splice(self._stamp(send), {})
 
-    def _own_content(self, email: own.Email, sender: Sender) -> Content:
+    def _own_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
-            return Content(email.subject, email.text or body.as_text(email.html or ""), email.html)
+            return Content(
+                email.subject, email.text or post_html.as_text(email.html or ""), email.html
+            )
         renderer = self._renderer
         if sender.template_url and not renderer.has(email.template):
             if sender.name not in self._remote:

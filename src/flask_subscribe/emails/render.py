@@ -14,7 +14,7 @@ from mjml import mjml2html
 
 from .. import urls
 from ..errors import MessageError, SubscribeError, TemplateError
-from . import body, templates
+from . import post_html, templates
 
 EXTENSIONS = (".mjml", ".html", ".txt")
 # A linked style sheet is left alone: inlining it would fetch whatever a template names.
@@ -45,7 +45,7 @@ class _Slots:
         if not self.active:
             return value
         text = str(escape(value))
-        if isinstance(value, Markup) and not isinstance(value, body.Html):
+        if isinstance(value, Markup) and not isinstance(value, post_html.Html):
             # What macros and blocks return: MJML, attributes or CSS.
             if "<mj-" in text or (text.isascii() and "<" not in text):
                 return value
@@ -103,7 +103,7 @@ class Renderer:
         # Text goes back in last, so that it keeps its escaping to the letter.
         html = self._slots.restore(html, "text")
         twin = name.rpartition(".")[0] + ".txt"
-        text = self._run(twin, variables) if self.has(twin) else body.as_text(html)
+        text = self._run(twin, variables) if self.has(twin) else post_html.as_text(html)
         return Content(subject, text, html)
 
     def _load(self, name: str) -> jinja2.Template:

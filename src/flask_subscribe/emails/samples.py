@@ -8,7 +8,7 @@ from .. import clock, i18n
 from ..config import Config
 from ..errors import InvalidInput
 from . import mime
-from .kinds import Writer
+from .list_mail import Writer
 from .render import Content, Renderer
 
 _HTML = """

@@ -11,8 +11,9 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..config import Config, parsers
-from ..store import dialects, facts, outbox, session
-from ..store.models import confirmations, inbox, ledger, relays, sends, tickets, uploads
+from ..outbox import enqueue
+from ..store import dialects, key_values, session
+from ..store.tables import confirmations, inbox, ledger, relays, sends, tickets, uploads
 from ..subscribers import privacy
 
 EVERY = timedelta(minutes=1)
@@ -23,7 +24,7 @@ CONFIRMATION_DAYS = 60
 
 
 def run(config: Config, stop: threading.Event) -> None:
-    last = facts.time_of("cleaned")
+    last = key_values.time_of("cleaned")
     if last and abs(clock.now() - last) < EVERY:
         return
     breather, deadline = dialects.Breather(), time.monotonic() + TIME_BOX
@@ -36,7 +37,7 @@ def run(config: Config, stop: threading.Event) -> None:
                 done = chore()
             breather.breathe()
     with session.transaction():
-        facts.stamp("cleaned")
+        key_values.stamp("cleaned")
 
 
 def _change(statement: Any, *where: sa.ColumnElement[bool]) -> int:
@@ -53,8 +54,8 @@ def _chores(config: Config) -> list[Callable[[], int]]:
     def older(column: sa.Column[Any], days: float) -> sa.ColumnElement[bool]:
         return column <= now - timedelta(days=days)
 
-    finished = s.status.not_in(outbox.UNSENT)
-    erase = sends.update().values(erased=True, erase_from=None, **dict.fromkeys(outbox.CONTENT))
+    finished = s.status.not_in(enqueue.UNSENT)
+    erase = sends.update().values(erased=True, erase_from=None, **dict.fromkeys(enqueue.CONTENT))
     spared = (s.status == "failed") & ~older(s.erase_from, FAILED_CONTENT_DAYS)
     unsent = sa.exists().where(
         s.subscriber_id == confirmations.c.subscriber_id,

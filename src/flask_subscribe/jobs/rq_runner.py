@@ -17,7 +17,7 @@ from rq_scheduler import Scheduler
 
 from .. import state
 from ..config import Config
-from .duty import duty
+from .ticker import duty
 
 JOB = f"{__name__}.run_tick"
 EVERY = 60

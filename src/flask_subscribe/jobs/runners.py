@@ -6,7 +6,7 @@ import threading
 
 from .. import state
 from . import rq_runner
-from .duty import Duty
+from .ticker import Duty
 
 EXIT_PATIENCE = 20  # seconds for the messages in hand when the process ends
 

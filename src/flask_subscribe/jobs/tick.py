@@ -8,14 +8,15 @@ from flask import Flask
 
 from .. import clock, state
 from ..config import Config
-from ..delivery import intake, leases
+from ..delivery import leases, queue_upkeep
 from ..delivery.dispatcher import ALL, PROMPT, Dispatcher
-from ..delivery.routes import routes
-from ..delivery.shift import Shift
-from ..delivery.steps import Step
-from ..posts import digests, feeds, release
-from ..store import dialects, facts, session, settings
-from ..store.models import Lane, sends, subscribers
+from ..delivery.tick_run import Shift
+from ..delivery.tick_steps import Step
+from ..mailings import digests, feeds, release
+from ..outbox.states import Lane
+from ..relays.relay import routes
+from ..store import admin_settings, dialects, key_values, session
+from ..store.tables import sends, subscribers
 from . import cleanup
 
 TIME_BOX = 50  # seconds
@@ -28,10 +29,10 @@ def tick(app: Flask, shift: Shift) -> Shift:
     """Afterwards, `shift.ready_at` is when there will be more to do."""
     with app.app_context():  # a session of its own
         session.follow_indexes()
-        config, steps = settings.load(), shift.steps
+        config, steps = admin_settings.load(), shift.steps
         routes(config)  # with a setting missing, change nothing
         steps.attempt(Step.HEARTBEAT, _beat)
-        steps.attempt(Step.EXPIRE, intake.expire_form_mail)
+        steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
         _queue_what_is_due(config, shift)
         _send(shift)
@@ -48,10 +49,10 @@ def tick(app: Flask, shift: Shift) -> Shift:
 
 
 def _beat() -> None:
-    last = facts.time_of("tick")
+    last = key_values.time_of("tick")
     if last is None or abs(clock.now() - last) >= HEARTBEAT:
         with session.transaction():
-            facts.stamp("tick")
+            key_values.stamp("tick")
 
 
 def _send(shift: Shift, lanes: tuple[Lane, ...] = ALL) -> None:
@@ -66,7 +67,7 @@ def _queue_what_is_due(config: Config, shift: Shift) -> None:
     while not shift.over and (
         attempt(Step.RELEASE, release.step)
         or attempt(Step.DIGESTS, digests.step, config)
-        or attempt(Step.CANCEL, intake.cancel_stopped)
+        or attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
     ):
         breather.breathe()
         if time.monotonic() > turn_at:
@@ -102,7 +103,7 @@ def _next_due() -> datetime | None:
     ahead = (s.due_at > clock.now(), s.due_at < clock.now() + timedelta(days=366))
     later = sa.select(sa.func.min(s.due_at)).where(s.status == "queued", *ahead)
     queues = [(lane, None) for lane in (*PROMPT, Lane.BULK)]
-    queues += [(Lane.BULK, mailing.id) for mailing in intake.queued_mailings()]
+    queues += [(Lane.BULK, mailing.id) for mailing in queue_upkeep.queued_mailings()]
     queries = [
         *(later.filter_by(lane=int(lane), mailing_id=mailing) for lane, mailing in queues),
         release.next_due(),

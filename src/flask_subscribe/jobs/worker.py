@@ -12,8 +12,8 @@ from rq import SimpleWorker
 
 from .. import state
 from ..store import dialects
-from .duty import Duty, duty
 from .rq_runner import EVERY, Ticks
+from .ticker import Duty, duty
 
 POLL = 2  # seconds between ticks when nothing can wake us
 

@@ -15,7 +15,7 @@ from flask import current_app, has_app_context
 from flask_sqlalchemy import SQLAlchemy
 
 from ..errors import SchemaError
-from .models import metadata
+from .tables import metadata
 
 VERSION_TABLE = "subscribe_version"
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, SessionTransaction
 
 from .. import hooks, state
 from . import dialects, schema
-from .models import Row
+from .tables import Row
 
 
 @dataclass

@@ -7,11 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock, signals
-from ..store import outbox, session
+from ..outbox import enqueue
+from ..outbox.states import LIST_MAIL
+from ..store import session
 from ..store.columns import storable
-from ..store.models import Row, confirmations, sends, subscribers
-from . import optouts, records
-from .choices import LIST_MAIL, Choices, next_digest
+from ..store.tables import Row, confirmations, sends, subscribers
+from . import optouts, rows
+from .preferences import Choices, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
 _PRESENT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
@@ -19,35 +21,35 @@ _PRESENT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_s
 
 def join(row: Row, choices: Choices, number: int, **values: Any) -> None:
     """Start mailing a reader, who is owed nothing up to the release `number`."""
-    outbox.cancel_for(row.id, *LIST_MAIL)
+    enqueue.cancel_for(row.id, *LIST_MAIL)
     optouts.forget(row.email)
     values = {**_PRESENT, "paused_until": None, **asdict(choices), **next_digest(choices), **values}
-    records.write(row, status="confirmed", settled=number, **values)
+    rows.write(row, status="confirmed", settled=number, **values)
     session.signal_after_commit(signals.on_confirmed, email=row.email)
 
 
 def _void_confirmations(row: Row) -> None:
     session.execute(confirmations.update().filter_by(subscriber_id=row.id).values(status="void"))
-    outbox.cancel_for(row.id, "confirm")
+    enqueue.cancel_for(row.id, "confirm")
 
 
 def unsubscribe(email: str, by: str) -> None:
     """`by` is reader, host, admin, provider or import. Only a reader's own opt-out can be undone."""
-    row = records.lock_address(email)
+    row = rows.lock_address(email)
     if row is None:
         optouts.record({email: "unsubscribed"})
         return
     _void_confirmations(row)
-    outbox.cancel_for(row.id, *LIST_MAIL)
+    enqueue.cancel_for(row.id, *LIST_MAIL)
     if row.status == "suppressed":
-        records.write(row, prior_status="unsubscribed")
+        rows.write(row, prior_status="unsubscribed")
     elif row.status != "unsubscribed":
         now = clock.now()
         left = {"left_at": now, "idle_since": now, "digest_at": None}
-        records.write(row, status="unsubscribed", reason=by, prior_status=row.status, **left)
+        rows.write(row, status="unsubscribed", reason=by, prior_status=row.status, **left)
         session.signal_after_commit(signals.on_unsubscribed, email=email)
     elif by != "reader":
-        records.write(row, reason=by)
+        rows.write(row, reason=by)
 
 
 def can_undo(row: Row) -> bool:
@@ -56,8 +58,8 @@ def can_undo(row: Row) -> bool:
 
 
 def undo(email: str) -> bool:
-    number = outbox.lock_counter()
-    row = records.lock(email)
+    number = enqueue.lock_counter()
+    row = rows.lock(email)
     if row and can_undo(row):
         join(row, Choices.of(row), number, paused_until=row.paused_until)
         return True
@@ -66,13 +68,13 @@ def undo(email: str) -> bool:
 
 def suppress(email: str, reason: str, detail: str) -> None:
     """`reason` is bounce, complaint, or blocked: another platform stopped for a reason unknown."""
-    row = records.lock_address(email)
+    row = rows.lock_address(email)
     if row is None:
         optouts.record({email: reason})
     elif optouts.stricter(reason, optouts.reason_of(row)):
         if reason == "complaint":
             _void_confirmations(row)
-        records.write(
+        rows.write(
             row,
             status="suppressed",
             reason=reason,
@@ -99,7 +101,7 @@ def _soften(email: str, *reasons: str) -> None:
 
 def acquit(email: str) -> None:
     """Take back a bounce that was the relay's fault. What was owed is still owed."""
-    row = records.lock(email)
+    row = rows.lock(email)
     if row is None:
         _soften(email, "bounce")
     elif row.reason == "bounce" and row.prior_status in ("pending", "unsubscribed"):
@@ -108,25 +110,25 @@ def acquit(email: str) -> None:
             if row.prior_status == "unsubscribed"
             else {"reason": None, "left_at": None}
         )
-        records.write(row, status=row.prior_status, detail=None, prior_status=None, **left)
+        rows.write(row, status=row.prior_status, detail=None, prior_status=None, **left)
     elif _only_bounced(row):
-        records.write(row, status="confirmed", **_PRESENT, **next_digest(Choices.of(row)))
-        dropped = sends.update().filter_by(subscriber_id=row.id, error=outbox.AWAY)
+        rows.write(row, status="confirmed", **_PRESENT, **next_digest(Choices.of(row)))
+        dropped = sends.update().filter_by(subscriber_id=row.id, error=enqueue.AWAY)
         dropped = dropped.where(sends.c.finished_at >= row.left_at)
-        session.execute(dropped.values(**outbox.REQUEUED, error=None))
+        session.execute(dropped.values(**enqueue.REQUEUED, error=None))
 
 
 def lift(email: str) -> None:
     """An admin's word. A reader who only bounced is back; any other must confirm again."""
-    number = outbox.lock_counter()
-    row = records.lock(email)
+    number = enqueue.lock_counter()
+    row = rows.lock(email)
     if row and _only_bounced(row):
         join(row, Choices.of(row), number)
         return
     _soften(email, "blocked", "bounce", "complaint")
     if row and row.status == "suppressed":
         lifted = {"reason": "admin", "detail": None, "prior_status": None}
-        records.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
+        rows.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
 
 
 def barred(email: str, row: Row | None) -> str | None:

@@ -12,8 +12,8 @@ from datetime import timedelta
 from itsdangerous import Signer
 
 from .. import clock
-from ..store.models import Row
-from . import records
+from ..store.tables import Row
+from . import rows
 
 CONFIRM_LIFETIME = timedelta(days=7)
 # `preferences` is the manage link in bulk mail, which gets forwarded and so can do less.
@@ -58,7 +58,7 @@ def read(token: str, *purposes: str) -> Link | None:
     if not (match := _TOKEN.fullmatch(token)):
         return None
     subscriber_id, *numbers = (int(part, 16) for part in match[1].split(".")[:-1])
-    row = records.by_id(subscriber_id)
+    row = rows.by_id(subscriber_id)
     for purpose in purposes:
         if row and _signer(row.secret, purpose).validate(token):
             return Link(purpose, row, *numbers)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from ..store import facts, session
-from ..store.models import Row, optouts
+from ..store import key_values, session
+from ..store.tables import Row, optouts
 
 REASONS = ("unsubscribed", "blocked", "bounce", "complaint")  # from mildest to strictest
 _STRICTNESS = (None, *REASONS)
@@ -27,7 +27,7 @@ def reason_of(row: Row) -> str | None:
 def reasons(emails: Iterable[str]) -> dict[str, str]:
     if session.first(sa.select(optouts.c.hash).limit(1)) is None:
         return {}
-    digest = facts.hasher()
+    digest = key_values.hasher()
     by_hash = {digest(email): email for email in emails}
     found = session.rows(sa.select(optouts).where(session.among(optouts.c.hash, by_hash)))
     return {by_hash[row.hash]: row.reason for row in found}
@@ -43,7 +43,7 @@ def latest_reason(email: str) -> str | None:
     A host's transaction may read from a snapshot, but an insert always meets the newest row.
     Where the database will not show that row, it fails the transaction instead.
     """
-    key = {"hash": facts.hasher()(email)}
+    key = {"hash": key_values.hasher()(email)}
     found: str = session.lock_or_insert(optouts, key, reason="").reason
     if not found:
         session.execute(optouts.delete().filter_by(**key))
@@ -52,7 +52,7 @@ def latest_reason(email: str) -> str | None:
 
 def record(new: Mapping[str, str]) -> None:
     """Keep each address's reason, unless a stricter one is kept already."""
-    digest = facts.hasher()
+    digest = key_values.hasher()
     for kind in set(new.values()):
         hashes = [digest(email) for email in new if new[email] == kind]
         session.execute(session.insert_new(optouts), [{"hash": h, "reason": kind} for h in hashes])
@@ -63,4 +63,4 @@ def record(new: Mapping[str, str]) -> None:
 
 
 def forget(email: str) -> None:
-    session.execute(optouts.delete().filter_by(hash=facts.hasher()(email)))
+    session.execute(optouts.delete().filter_by(hash=key_values.hasher()(email)))

@@ -7,9 +7,12 @@ import sqlalchemy as sa
 
 from .. import addresses, clock, signals
 from ..config import Config
-from ..store import outbox, session
-from ..store.models import Lane, Row, confirmations, inbox, mailings, sends, subscribers
-from . import links, optouts, records
+from ..outbox import enqueue
+from ..outbox.states import Lane
+from ..store import session
+from ..store.tables import Row, confirmations, inbox, mailings, sends, subscribers
+from . import links, optouts
+from . import rows as records
 
 _FIELDS = (
     *("email", "status", "cadence", "topics", "timezone", "language", "paused_until"),
@@ -70,7 +73,7 @@ def _blank_transactional_mail(email: str) -> None:
         s.lane.in_((Lane.NEW, Lane.HOST)),
         sa.or_(*(sa.func.lower(c).contains(local_part, autoescape=True) for c in columns)),
     )
-    content = dict.fromkeys(("subject", "error", "reply", "outcomes", *outbox.CONTENT))
+    content = dict.fromkeys(("subject", "error", "reply", "outcomes", *enqueue.CONTENT))
     for send_id, *lists in session.rows(candidates):
         if not any(addresses.mentions(text or "", email) for text in lists):
             continue
@@ -89,7 +92,7 @@ def purge(config: Config, limit: int) -> int:
     now, s = clock.now(), subscribers.c
 
     def idle(days: int, confirm_sent_by: datetime) -> sa.ColumnElement[bool]:
-        recent = sends.c.status.in_(outbox.UNSENT) | (sends.c.finished_at > confirm_sent_by)
+        recent = sends.c.status.in_(enqueue.UNSENT) | (sends.c.finished_at > confirm_sent_by)
         confirming = sa.select(sends.c.id).where(
             sends.c.subscriber_id == s.id, sends.c.kind == "confirm", recent
         )

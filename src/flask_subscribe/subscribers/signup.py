@@ -7,10 +7,12 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from .. import addresses, clock, state
-from ..store import facts, outbox, session
-from ..store.models import Lane, Row, confirmations, subscribers
-from . import choices, lifecycle, optouts, records
-from .choices import Choices
+from ..outbox import enqueue
+from ..outbox.states import Lane
+from ..store import key_values, session
+from ..store.tables import Row, confirmations, subscribers
+from . import lifecycle, optouts, preferences, rows
+from .preferences import Choices
 
 EMAILS_A_DAY = 3
 
@@ -18,7 +20,7 @@ EMAILS_A_DAY = 3
 def _within_daily_limit(email: str) -> bool:
     until = clock.now() + timedelta(days=1)
     mailbox = addresses.without_tag(email)
-    return any(facts.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
+    return any(key_values.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
 
 
 def _lock_unless_barred(
@@ -26,11 +28,11 @@ def _lock_unless_barred(
 ) -> Row | None:
     """The address's row, made if need be. None if it has an opt-out for one of these reasons."""
     # In this order: once we hold the row, no opt-out can slip in behind the check.
-    row, created = records.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
     if optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) not in barring:
         return row
     if created:
-        records.delete(row)
+        rows.delete(row)
     return None
 
 
@@ -44,7 +46,7 @@ def request(
     if row is None:
         return False
     if row.status == "confirmed":
-        outbox.queue("manage", lane, email, subscriber_id=row.id)
+        enqueue.queue("manage", lane, email, subscriber_id=row.id)
         return True
     confirmation = session.insert(
         confirmations,
@@ -54,7 +56,7 @@ def request(
         created_at=clock.now(),
         **asdict(wanted),
     )
-    outbox.queue("confirm", lane, email, subscriber_id=row.id, confirmation_id=confirmation)
+    enqueue.queue("confirm", lane, email, subscriber_id=row.id, confirmation_id=confirmation)
     return True
 
 
@@ -72,14 +74,14 @@ def ask_all(emails: list[str]) -> None:
             list(columns), sa.select(*columns.values()).where(pending)
         )
     )
-    outbox.queue_bulk("confirm", None, pending, confirmation_id=asked.scalar_subquery())
+    enqueue.queue_bulk("confirm", None, pending, confirmation_id=asked.scalar_subquery())
     session.wake_after_commit()
 
 
 def request_manage_link(email: str) -> None:
-    row = records.find(email)
+    row = rows.find(email)
     if _within_daily_limit(email) and row and row.status != "suppressed":
-        outbox.queue("manage", Lane.FORM, email, subscriber_id=row.id)
+        enqueue.queue("manage", Lane.FORM, email, subscriber_id=row.id)
 
 
 def confirmation(row: Row, confirmation_id: int) -> Row | None:
@@ -88,26 +90,26 @@ def confirmation(row: Row, confirmation_id: int) -> Row | None:
 
 
 def confirm(email: str, confirmation_id: int) -> None:
-    number = outbox.lock_counter()
-    row = records.lock(email)
+    number = enqueue.lock_counter()
+    row = rows.lock(email)
     asked = row and confirmation(row, confirmation_id)
     if not row or not asked or asked.status != "open":
         return
     session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
     if row.status == "confirmed":
-        choices.apply(row, Choices.of(asked), number)
+        preferences.apply(row, Choices.of(asked), number)
     elif lifecycle.barred(email, row) != "complaint":
         consent = {"confirmed_at": clock.now(), "source": asked.source}
         lifecycle.join(row, Choices.of(asked), number, **consent)
         if state.config().welcome:
             # In the form's lane, since a stranger who owns many addresses can confirm them all.
-            outbox.queue("welcome", Lane.FORM, email, subscriber_id=row.id)
+            enqueue.queue("welcome", Lane.FORM, email, subscriber_id=row.id)
 
 
 def resubscribe(email: str) -> bool:
     """For a reader who has proved that the address is theirs. False if it is suppressed."""
-    number = outbox.lock_counter()
-    row = records.lock(email)
+    number = enqueue.lock_counter()
+    row = rows.lock(email)
     if row is None or lifecycle.barred(email, row) not in (None, "unsubscribed"):
         return False
     if row.status != "confirmed":
@@ -117,11 +119,11 @@ def resubscribe(email: str) -> bool:
 
 def add_confirmed(email: str, wanted: Choices, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
-    number = outbox.lock_counter()
+    number = enqueue.lock_counter()
     row = _lock_unless_barred(email, wanted, source, optouts.REASONS)
     if row is None:
         return False
     if row.status == "pending":
-        outbox.cancel_for(row.id, "confirm")
+        enqueue.cancel_for(row.id, "confirm")
         lifecycle.join(row, wanted, number, confirmed_at=clock.now(), source=source)
     return True

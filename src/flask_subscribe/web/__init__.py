@@ -3,23 +3,24 @@
 from flask import Flask
 
 from ..config import Config
-from . import admin, confirm, form, hosts, inbox, manage, token_pages, unsubscribe, webhooks
+from . import admin, compat, confirm, inbox, manage, signup, token_pages, unsubscribe, webhooks
 from .blueprint import blueprint
 
 __all__ = [
-    "admin",
+    "compat",
     "confirm",
-    "form",
-    "hosts",
     "inbox",
     "manage",
     "register",
+    "signup",
     "token_pages",
     "unsubscribe",
     "webhooks",
 ]
 
+blueprint.register_blueprint(admin.area, url_prefix="/admin")
+
 
 def register(app: Flask) -> None:
     app.register_blueprint(blueprint, url_prefix=Config(app).url_prefix)
-    app.add_template_global(form.subscribe_form)
+    app.add_template_global(signup.subscribe_form)

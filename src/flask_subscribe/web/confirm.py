@@ -6,10 +6,11 @@ from flask.typing import ResponseReturnValue
 from .. import i18n
 from ..i18n import gettext as _
 from ..store import session
-from ..store.models import Row
+from ..store.tables import Row
 from ..subscribers import links, signup
-from ..subscribers.choices import Choices
-from . import choosing, form, guards, pages
+from ..subscribers.preferences import Choices
+from . import guards, pages, preference_fields
+from . import signup as form
 from .blueprint import blueprint
 from .tokens import open_link
 
@@ -26,7 +27,7 @@ def confirm(token: str) -> ResponseReturnValue:
         return _expired(reader, asked)
     if request.method != "POST":
         subscribed = reader.status == "confirmed"
-        sentence = choosing.sentence(Choices.of(asked))
+        sentence = preference_fields.sentence(Choices.of(asked))
         return pages.page(
             "pages/confirm.html", email=reader.email, sentence=sentence, subscribed=subscribed
         )

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from flask import Response, abort, request
 
 from .. import state
-from ..delivery.routes import routes
+from ..relays.relay import routes
 from ..store import session
-from ..store.models import inbox as table
-from . import frames, hosts, pages
+from ..store.tables import inbox as table
+from . import compat, email_frame, pages
 from .blueprint import ID, blueprint
 
 SHOWN = 30
@@ -41,7 +41,7 @@ def inbox_message(number: int) -> Response:
     data = session.scalar(sa.select(table.c.data).filter_by(id=number)) if exists() else None
     if data is None:
         abort(404)
-    hosts.keep_our_policy(frames.POLICY)
+    compat.keep_our_policy(email_frame.POLICY)
     part = _parse(data).get_body(("plain",) if "text" in request.args else ("html", "plain"))
     assert part
-    return frames.frame(part.get_content(), as_text=part.get_content_subtype() == "plain")
+    return email_frame.frame(part.get_content(), as_text=part.get_content_subtype() == "plain")

@@ -14,13 +14,14 @@ from ..errors import InvalidInput
 from ..i18n import gettext as _
 from ..store import session
 from ..store.columns import storable
-from ..store.models import Row
-from ..subscribers import choices, lifecycle, privacy, records, signup
-from ..subscribers.choices import Choices
-from ..subscribers.schedule import zone_of
-from . import choosing, form, guards, pages
+from ..store.tables import Row
+from ..subscribers import lifecycle, preferences, privacy, rows, signup
+from ..subscribers.digest_schedule import zone_of
+from ..subscribers.preferences import Choices
+from . import guards, pages, preference_fields
+from . import signup as form
 from .blueprint import blueprint
-from .choosing import Mistake
+from .preference_fields import Mistake
 from .tokens import open_link
 
 LONGEST_PAUSE = timedelta(days=2 * 366)
@@ -41,7 +42,7 @@ def manage() -> ResponseReturnValue:
     if email := hooks.signed_in_reader():
         if request.method == "POST":
             guards.require_csrf_token()
-        if (reader := records.find(email)) is None:
+        if (reader := rows.find(email)) is None:
             return form.show(email)
         i18n.speak(reader.language or i18n.language())
         return Manage(reader, proven=True, csrf=generate_csrf()).answer()
@@ -68,8 +69,8 @@ class Manage:
         self._reader, self._email, self._proven, self._csrf = reader, reader.email, proven, csrf
         self._zone = zone_of(reader.timezone, state.config())
         self._today = clock.now().astimezone(self._zone).date()
-        self._cadences = choices.offered_cadences(reader.cadence)
-        self._topics = choosing.topics_on_offer(reader.topics)
+        self._cadences = preferences.offered_cadences(reader.cadence)
+        self._topics = preference_fields.topics_on_offer(reader.topics)
 
     def answer(self) -> ResponseReturnValue:
         if request.method != "POST":
@@ -111,7 +112,7 @@ class Manage:
             state=reader.reason if reader.status == "suppressed" else reader.status,
             paused_until=paused
             and i18n.long_date(reader.paused_until.astimezone(self._zone).date()),
-            choices=choosing.fields(chosen, self._cadences, self._topics),
+            choices=preference_fields.fields(chosen, self._cadences, self._topics),
             timezone=reader.timezone,
             timezones=sorted({*_places(), *filter(None, [reader.timezone])}),
             site_timezone=state.config().timezone,
@@ -130,11 +131,11 @@ class Manage:
     def _save(self) -> ResponseReturnValue:
         fields = request.form
         cadence, keys = fields.get("cadence"), fields.getlist("topics")
-        choosing.check(cadence, keys, self._cadences, self._topics)
+        preference_fields.check(cadence, keys, self._cadences, self._topics)
         local = {"timezone": fields.get("timezone"), "language": fields.get("language")}
         try:
             with session.transaction():
-                choices.change(self._email, cadence=cadence, topics=keys, **local)
+                preferences.change(self._email, cadence=cadence, topics=keys, **local)
         except InvalidInput:
             raise Mistake(
                 "timezone", _("Choose a time zone and a language from the lists.")
@@ -149,12 +150,12 @@ class Manage:
         if not self._today < day <= self._today + LONGEST_PAUSE:
             raise Mistake("until", _("Choose a date within the next two years."))
         with session.transaction():
-            choices.pause(self._email, datetime.combine(day, time(), self._zone))
+            preferences.pause(self._email, datetime.combine(day, time(), self._zone))
         return self._done("paused")
 
     def _resume(self) -> ResponseReturnValue:
         with session.transaction():
-            choices.pause(self._email, None)
+            preferences.pause(self._email, None)
         return self._done("resumed")
 
     def _unsubscribe(self) -> ResponseReturnValue:

@@ -13,7 +13,7 @@ from ..emails import templates
 from ..emails.palette import palettes
 from ..errors import ConfigError, SchemaError
 from ..i18n import gettext as _
-from . import hosts
+from . import compat
 from .blueprint import blueprint
 
 ADMITTED = "flask_subscribe.admin"  # in the WSGI environ, once the admin guard has said yes
@@ -27,7 +27,7 @@ class Refused(Exception):
 
 
 def visitor_language() -> str:
-    if code := hosts.babel_language():
+    if code := compat.babel_language():
         return i18n.closest(code) or state.config().language
     accepted = (i18n.closest(code) for code, quality in request.accept_languages if quality)
     return next(filter(None, accepted), state.config().language)

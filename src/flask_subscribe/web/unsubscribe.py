@@ -7,9 +7,9 @@ from flask import Response, request
 from .. import addresses, state
 from ..i18n import gettext as _
 from ..store import session
-from ..store.models import Row
-from ..subscribers import choices, lifecycle
-from . import choosing, pages
+from ..store.tables import Row
+from ..subscribers import lifecycle, preferences
+from . import pages, preference_fields
 from .blueprint import blueprint
 from .tokens import open_link
 
@@ -53,12 +53,14 @@ def digest_instead(token: str) -> Response:
         return pages.notice(
             _("This link no longer works"), _("Nothing was changed."), 410, offer_form=True
         )
-    wanted = choices.Choices.of(reader).changed(cadence=cadence)
+    wanted = preferences.Choices.of(reader).changed(cadence=cadence)
     if request.method != "POST":
-        return pages.page("pages/switch.html", cadence=cadence, sentence=choosing.sentence(wanted))
+        return pages.page(
+            "pages/switch.html", cadence=cadence, sentence=preference_fields.sentence(wanted)
+        )
     with session.transaction():
-        choices.change(reader.email, cadence=cadence)
-    return pages.notice(_("You now get a digest"), choosing.sentence(wanted))
+        preferences.change(reader.email, cadence=cadence)
+    return pages.notice(_("You now get a digest"), preference_fields.sentence(wanted))
 
 
 @blueprint.post("/unsubscribe/<token>/undo")
@@ -68,7 +70,8 @@ def undo(token: str) -> Response:
         back = lifecycle.undo(email)
     if back:
         return pages.notice(
-            _("You are subscribed again"), choosing.sentence(choices.Choices.of(_reader(token)))
+            _("You are subscribed again"),
+            preference_fields.sentence(preferences.Choices.of(_reader(token))),
         )
     message = _("It can be undone for ten minutes. You can subscribe again at any time.")
     return pages.notice(_("It is too late to undo"), message, 410, offer_form=True)

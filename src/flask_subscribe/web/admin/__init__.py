@@ -1,9 +1,6 @@
 """The admin area."""
 
-from ..blueprint import blueprint
-from . import letters, mailings, moving, overview, settings, subscribers
-from .area import area
+from . import import_export, letters, mailings, overview, settings, subscribers
+from .blueprint import area
 
-__all__ = ["letters", "mailings", "moving", "overview", "settings", "subscribers"]
-
-blueprint.register_blueprint(area, url_prefix="/admin")
+__all__ = ["area", "import_export", "letters", "mailings", "overview", "settings", "subscribers"]

@@ -13,11 +13,11 @@ from ... import clock, hooks
 from ...emails import samples
 from ...emails.render import Content
 from ...errors import InvalidInput, TemplateError
-from ...posts import letters
-from ...store import session, settings
+from ...mailings import letters
+from ...store import admin_settings, session
 from ...store.columns import storable
 from ...values import topic_keys
-from .area import area, done, page, topic_names, zone
+from .blueprint import area, done, page, topic_names, zone
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Letter:
 
     def content(self) -> Content:
         letters.check(self.title, self.markdown)
-        return samples.letter(self.title, self.markdown, settings.load())
+        return samples.letter(self.title, self.markdown, admin_settings.load())
 
     def reference(self) -> str:
         """The same for a double click, and for a reload. A letter that was edited since is new."""
@@ -100,7 +100,7 @@ def preview_letter() -> Response:
     try:
         readers = f"{letters.readers(typed.keys()):,}"
         title, markdown = typed.title or "Your subject", typed.markdown[: letters.MAX_MARKDOWN]
-        content = samples.letter(title, markdown, settings.load())
+        content = samples.letter(title, markdown, admin_settings.load())
     except (InvalidInput, TemplateError) as error:
         return jsonify(error=str(error))
     return jsonify(readers=readers, **vars(content))

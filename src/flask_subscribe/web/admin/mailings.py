@@ -3,20 +3,20 @@
 from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
 
-from ...delivery import progress
-from ...posts import steering
-from ...store import session, settings
-from ...store.models import mailings as table
+from ...mailings import controls
+from ...monitoring import progress
+from ...store import admin_settings, session
+from ...store.tables import mailings as table
 from ..blueprint import ID
-from .area import PAGE_SIZE, area, done, number, page, topic_names
+from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
 
 SHOWN = 20
 _ACTIONS = {
-    "pause": (steering.pause, "Paused. Its mail waits until you resume."),
-    "resume": (steering.resume, "Resumed."),
-    "cancel": (steering.cancel, "Cancelled. What had not been sent will not be."),
-    "send": (steering.send_now, "It goes out with the next tick."),
-    "retry": (steering.retry, "The failed emails are queued again."),
+    "pause": (controls.pause, "Paused. Its mail waits until you resume."),
+    "resume": (controls.resume, "Resumed."),
+    "cancel": (controls.cancel, "Cancelled. What had not been sent will not be."),
+    "send": (controls.send_now, "It goes out with the next tick."),
+    "retry": (controls.retry, "The failed emails are queued again."),
 }
 
 
@@ -25,14 +25,14 @@ def mailings() -> Response:
     where = [table.c.id < before] if (before := number("before")) else []
     if held := "held" in request.args:
         where += [table.c.status == "held", ~table.c.cancelled]
-    found = progress.of_mailings(settings.load(), *where, limit=SHOWN + 1)
+    found = progress.of_mailings(admin_settings.load(), *where, limit=SHOWN + 1)
     older = found[SHOWN - 1].mailing.id if len(found) > SHOWN else None
     return page("mailings", mailings=found[:SHOWN], older=older, held=held)
 
 
 @area.get(f"/mailings/<{ID}:id>")
 def mailing(id: int) -> Response:
-    found = progress.of_mailings(settings.load(), table.c.id == id, limit=1) or abort(404)
+    found = progress.of_mailings(admin_settings.load(), table.c.id == id, limit=1) or abort(404)
     troubles = progress.troubles(id, number("after"), PAGE_SIZE + 1)
     return page(
         "mailing",

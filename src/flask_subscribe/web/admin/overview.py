@@ -6,13 +6,14 @@ from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
 
 from ... import clock, state
-from ...delivery import health, progress
-from ...delivery.report import report
-from ...delivery.routes import routes
-from ...posts import digests
-from ...store import session, settings
-from ...subscribers import directory
-from .area import area, done, page, topic_names, zone
+from ...mailings import digests
+from ...monitoring import progress
+from ...monitoring.status import report
+from ...relays import circuit_breaker
+from ...relays.relay import routes
+from ...store import admin_settings, session
+from ...subscribers import search
+from .blueprint import area, done, page, topic_names, zone
 
 CHART_DAYS = 30
 
@@ -22,14 +23,14 @@ def overview() -> Response:
     midnight = datetime.combine(clock.now().astimezone(zone()).date(), time(), zone())
     return page(
         "overview",
-        report=report(settings.load()),
-        census=directory.census(),
+        report=report(admin_settings.load()),
+        census=search.census(),
         topic_names=topic_names(),
-        days=directory.joins_and_leaves(CHART_DAYS, zone()),
+        days=search.joins_and_leaves(CHART_DAYS, zone()),
         sent_today=progress.sent_since(midnight),
         next_digest=session.scalar(digests.next_due()),
         recent=progress.recent(8),
-        bounces=directory.recently_suppressed(8),
+        bounces=search.recently_suppressed(8),
     )
 
 
@@ -39,5 +40,5 @@ def steer_relay() -> ResponseReturnValue:
     if name not in [route.name for route in routes(state.config())]:
         abort(400)
     with session.transaction():
-        (health.stop if pausing else health.resume)(name)
+        (circuit_breaker.stop if pausing else circuit_breaker.resume)(name)
     return done("Sending is paused." if pausing else "The next tick tries the relay.", "overview")

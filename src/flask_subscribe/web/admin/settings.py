@@ -7,16 +7,17 @@ from flask import Response, abort, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from ... import addresses, i18n, state
-from ...config import Config, parsers, words
-from ...delivery import trial
-from ...delivery.routes import route_for
-from ...emails import kinds, samples
+from ...config import Config, parsers
+from ...config import wording as words
+from ...delivery import send_test as trial
+from ...emails import list_mail, samples
 from ...emails.render import Content
 from ...errors import InvalidInput, TemplateError
+from ...relays.relay import route_for
+from ...store import admin_settings as stored
 from ...store import session
-from ...store import settings as stored
-from ...store.models import Row
-from .area import area, done, page
+from ...store.tables import Row
+from .blueprint import area, done, page
 
 _LABELS = {
     "from_name": ("Sender name", "Shown beside the From address."),
@@ -66,7 +67,7 @@ class _Form:
     def __init__(self) -> None:
         self.language = request.values.get("language", "")
         self.kind = request.values.get("kind", "post")
-        if self.language not in ("", *i18n.languages()) or self.kind not in kinds.KINDS:
+        if self.language not in ("", *i18n.languages()) or self.kind not in list_mail.KINDS:
             abort(400)
         self._edits = dict(stored.load().edits)
         self.general = [self._field(name, name, *_LABELS[name]) for name in stored.EDITABLE]
@@ -108,7 +109,7 @@ class _Form:
         owner = state.config().owner_email
         to = request.form.get("to", owner.address if owner else "")
         options = {
-            "kinds": kinds.KINDS,
+            "kinds": list_mail.KINDS,
             "languages": i18n.languages(),
             "weekdays": parsers.WEEKDAYS,
         }
@@ -158,7 +159,7 @@ def send_test() -> Response:
         to, content = addresses.normalize(request.form.get("to")), form.content()
     except (InvalidInput, TemplateError) as error:
         return form.show(400, error=str(error))
-    sender = config.bulk_sender if form.kind in kinds.BULK else config.prompt_sender
+    sender = config.bulk_sender if form.kind in list_mail.BULK else config.prompt_sender
     route = route_for(config, sender)
     row = trial.send(to, content, route, sender)
     return form.show(**{"success" if row.status == "sent" else "error": _answer(row, route.local)})

@@ -7,15 +7,16 @@ from flask.typing import ResponseReturnValue
 
 from ... import addresses, i18n, state
 from ...errors import InvalidInput
+from ...outbox.states import Lane
 from ...store import session
 from ...store.columns import storable
-from ...store.models import Lane, Row
-from ...subscribers import choices, directory, lifecycle, privacy, records, signup
-from ...subscribers.choices import Choices
+from ...store.tables import Row
+from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
+from ...subscribers.preferences import Choices
 from ...values import CADENCES
-from .. import choosing
+from .. import preference_fields
 from ..blueprint import ID
-from .area import PAGE_SIZE, area, done, number, page, topic_names
+from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
 
 SOURCE = "added by an admin"
 _BARRED = {
@@ -31,13 +32,13 @@ def subscribers() -> Response:
     filters = {
         name: request.args.get(name, "")[:300] for name in ("text", "status", "cadence", "topic")
     }
-    found = directory.search(**filters, before=number("before"), limit=PAGE_SIZE + 1)
+    found = search.search(**filters, before=number("before"), limit=PAGE_SIZE + 1)
     return page(
         "subscribers",
         subscribers=found[:PAGE_SIZE],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
         filters=filters,
-        statuses=directory.STATUSES,
+        statuses=search.STATUSES,
         cadences=CADENCES,
         topic_names=topic_names(),
     )
@@ -61,7 +62,7 @@ def add_subscriber() -> ResponseReturnValue:
             email = addresses.normalize(typed)
             if outcome := _add(email, chosen):
                 return outcome
-            barred = lifecycle.barred(email, records.find(email))
+            barred = lifecycle.barred(email, rows.find(email))
             error = _BARRED[barred or "unsubscribed"]
         except InvalidInput as problem:
             error = str(problem)
@@ -71,7 +72,7 @@ def add_subscriber() -> ResponseReturnValue:
 
 
 def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
-    known, vouched = records.find(email), "consent" in request.form
+    known, vouched = rows.find(email), "consent" in request.form
     if known and known.status == "confirmed":
         return done("That address is subscribed already.", "subscriber", id=known.id)
     with session.transaction():
@@ -81,7 +82,7 @@ def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
             added = signup.add_confirmed(email, chosen, SOURCE)
         else:
             added = signup.request(email, chosen, SOURCE, Lane.HOST, limited=False)
-    if added and (row := records.find(email)):
+    if added and (row := rows.find(email)):
         return done(
             "Added." if vouched else "A confirmation is on its way.", "subscriber", id=row.id
         )
@@ -89,13 +90,13 @@ def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
 
 
 def _fields(chosen: Choices) -> dict[str, object]:
-    topics = choosing.topics_on_offer(chosen.topics)
+    topics = preference_fields.topics_on_offer(chosen.topics)
     return {"chosen": chosen, "topics": topics, "cadences": CADENCES, "languages": i18n.languages()}
 
 
 @area.get(f"/subscribers/<{ID}:id>")
 def subscriber(id: int) -> Response:
-    row = records.by_id(id) or abort(404)
+    row = rows.by_id(id) or abort(404)
     history = session.rows(privacy.history(id).limit(PAGE_SIZE))
     return page("subscriber", row=row, history=history, **_fields(Choices.of(row)))
 
@@ -103,7 +104,7 @@ def subscriber(id: int) -> Response:
 def _edit(row: Row) -> str:
     typed = _typed(Choices.of(row))
     local = {"timezone": typed.timezone or "", "language": typed.language or ""}
-    choices.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
+    preferences.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
     return "Saved."
 
 
@@ -139,7 +140,7 @@ _ACTIONS: dict[str, Callable[[Row], str]] = {
 
 @area.post(f"/subscribers/<{ID}:id>")
 def change_subscriber(id: int) -> ResponseReturnValue:
-    row = records.by_id(id) or abort(404)
+    row = rows.by_id(id) or abort(404)
     act = _ACTIONS.get(request.form.get("action", "")) or abort(400)
     try:
         with session.transaction():

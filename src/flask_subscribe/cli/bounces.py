@@ -1,0 +1,47 @@
+"""`flask subscribe bounces`."""
+
+import mailbox
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ..bounces import reports as reports
+from ..store import session
+from .group import commands, dry_run, printable
+
+
+def _emails(paths: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
+    for path in paths:
+        if path != "-" and (folder := Path(path)).is_dir():
+            folders = [sub for sub in (folder / "new", folder / "cur") if sub.is_dir()] or [folder]
+            yield from _emails(
+                tuple(str(f) for sub in folders for f in sorted(sub.iterdir()) if f.is_file())
+            )
+            continue
+        with click.open_file(path, "rb") as file:
+            data = file.read(reports.MAX_BYTES)
+        if path != "-" and data.startswith(b"From "):
+            with closing(mailbox.mbox(path, create=False)) as box:
+                yield from ((path, box.get_bytes(key)) for key in box.iterkeys())
+        else:
+            yield path, data
+
+
+@commands.command()
+@click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
+@dry_run
+def bounces(files: tuple[str, ...], dry_run: bool) -> None:
+    """Read bounce and complaint emails from files, a Maildir or standard input."""
+    for name, data in _emails(files or ("-",)):
+        report = reports.read(data)
+        if dry_run:
+            found = [(finding.evidence, True) for finding in report.findings]
+        else:
+            with session.transaction():
+                found = reports.settle(report)
+        for evidence, proven in found:
+            click.echo(f"{printable(name)}\t{evidence.address}\t{evidence.verdict}")
+            if not proven and evidence.verdict != "other":
+                click.echo(f"Ignored: it quotes no email of ours to {evidence.address}.", err=True)

@@ -1,0 +1,124 @@
+"""Commands that start, stop and repeat sending."""
+
+import logging
+import signal
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+import sqlalchemy as sa
+
+from .. import state
+from ..delivery.tick_run import Shift
+from ..jobs import tick as ticks
+from ..jobs import worker as workers
+from ..monitoring.status import report
+from ..outbox import enqueue
+from ..relays import circuit_breaker
+from ..relays.relay import routes
+from ..store import admin_settings, session
+from ..store.tables import sends
+from .group import commands, printable
+
+_TOLD = {
+    "sent": "sent",
+    "retry": "to retry",
+    "unknown": "unanswered",
+    "fail": "failed",
+    "suppress": "bounced",
+}
+
+max_emails = click.option(
+    "--max-emails", type=click.IntRange(1), metavar="N", help="Exit after sending N emails."
+)
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = workers.on_signals(stop.set) if in_main_thread else {}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@commands.command()
+@max_emails
+def tick(max_emails: int | None) -> None:
+    """Do all that is due and fits the budget, then exit."""
+    counts: Counter[str] = Counter()
+    with _stopped_by_signals() as stop:
+        while True:
+            left = max_emails and max_emails - counts["sent"]
+            shift = ticks.tick(state.current().app, Shift(ticks.TIME_BOX, stop, left))
+            counts += shift.counts
+            # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
+            if shift.left > 0 or shift.waited or shift.ended or not shift.counts["sent"]:
+                break
+    told = [f"{counts[action]:,} {word}" for action, word in _TOLD.items() if counts[action]]
+    click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
+    if not shift.well:
+        for problem in report(admin_settings.load()).problems:
+            if problem.stuck:
+                click.echo(printable(f"{problem.what} {problem.fix}"), err=True)
+
+
+@commands.command()
+@max_emails
+def worker(max_emails: int | None) -> None:
+    """Keep ticking until SIGTERM: through RQ if there is a Redis, else in a plain loop."""
+    routes(state.config())
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    if not state.log.handlers:
+        state.log.addHandler(handler)
+    state.log.setLevel(state.log.level or logging.INFO)
+    try:
+        session.connection()  # a missing schema is said now; a missing database is waited for
+    except sa.exc.OperationalError:
+        state.log.warning("The database is out of reach. Waiting for it.")
+    session.stop_reading()
+    workers.work(max_emails)
+    state.log.info("Worker stopped.")
+
+
+def _relays(name: str | None) -> list[str]:
+    names = [route.name for route in routes(state.config())]
+    if name and name not in names:
+        raise click.BadParameter(f"The relays are: {', '.join(names)}.", param_hint="RELAY")
+    return [name] if name else names
+
+
+@commands.command()
+@click.argument("relay", required=False)
+def pause(relay: str | None) -> None:
+    """Stop sending through one relay, or all. Mail waits in the queue."""
+    with session.transaction():
+        for name in _relays(relay):
+            circuit_breaker.stop(name)
+    click.echo("Paused. `flask subscribe resume` starts sending again.")
+
+
+@commands.command()
+@click.argument("relay", required=False)
+def resume(relay: str | None) -> None:
+    """Start sending again, and try a resting relay now."""
+    with session.transaction():
+        for name in _relays(relay):
+            circuit_breaker.resume(name)
+    click.echo("Resumed.")
+
+
+@commands.command()
+@click.argument("ids", nargs=-1, type=click.IntRange(1, 2**63 - 1))
+def retry(ids: tuple[int, ...]) -> None:
+    """Queue failed sends again: those with these ids, or all."""
+    with session.transaction():
+        count = enqueue.retry_failed(*([sends.c.id.in_(ids)] if ids else []))
+    click.echo(f"Failed sends queued again: {count:,}.")

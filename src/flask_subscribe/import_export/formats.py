@@ -1,0 +1,223 @@
+"""From a file as somebody saved it to rows of text: CSV, xlsx, JSON, a plain list, or a ZIP.
+
+The larger libraries are imported on use, since every web process and worker loads this module.
+"""
+
+import csv
+import io
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import takewhile
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+import ijson
+
+from ..errors import InvalidInput
+from .csv_escaping import to_cell
+from .platforms import KNOWN_COLUMNS, ONLY_MEMBERS, STATUS_WORDS, slug
+
+MAX_BYTES = 1_000_000_000
+MAX_LINES = 20_000_000
+MAX_LINE = 1_000_000
+MAX_MEMBERS = 200
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".zip")
+_ALONE = re.compile(r"\s*([^<>@]*<[^<>]+>|[^,;|\t]+)[\s,;]*")
+_ADDRESS = re.compile(r"(?<![^\s,;|<>\"])[^\s,;|<>\"@]+@[^\s,;|<>\"]+")
+_NAME = re.compile(r"\"[^\"]{0,200}\"(?=\s*<)|[^<>@,;]{1,200}(?=<)")
+_UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SyntaxError, ValueError, zlib.error)
+
+Line = tuple[int, list[str]]
+
+
+@dataclass
+class Sheet:
+    name: str  # as shown in messages
+    lines: Iterator[Line]  # those that are not empty
+
+
+class Allowance:
+    """How many more bytes one import may read, counting ZIPs as unpacked."""
+
+    def __init__(self, limit: int = MAX_BYTES) -> None:
+        self._limit = self._left = limit
+
+    def spend(self, name: str, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise InvalidInput(
+                f"{name} takes this import past its limit of {self._limit // 10**6:,} MB, unpacked."
+            )
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput:
+        raise
+    except (*_UNREADABLE, zipfile.BadZipFile, ijson.JSONError) as error:
+        raise InvalidInput(f"{name} cannot be read: {error}") from None
+
+
+def sheets(name: str, file: IO[bytes], allowance: Allowance, depth: int = 0) -> Iterator[Sheet]:
+    """Each sheet is to be read before the next is asked for."""
+    with _reading(name):
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        if not (file.read(2) == b"PK" and zipfile.is_zipfile(file)):
+            allowance.spend(name, 0 if depth else size)
+            file.seek(0)
+            yield Sheet(name, _filled(name, _text(name, file)))
+            return
+        archive = zipfile.ZipFile(file)
+        if "xl/workbook.xml" in archive.namelist():
+            allowance.spend(name, sum(member.file_size for member in archive.infolist()))
+            yield from _workbook(name, file)
+        elif depth < 2:
+            yield from _archive(name, archive, allowance, depth)
+        else:
+            raise InvalidInput(f"{name} is a ZIP within ZIPs. Unpack it first.")
+
+
+def _archive(
+    name: str, archive: zipfile.ZipFile, allowance: Allowance, depth: int
+) -> Iterator[Sheet]:
+    bases = {member: PurePosixPath(member.filename).name.lower() for member in archive.infolist()}
+    members = [m for m, base in bases.items() if base.endswith(_TABLES) and base[0] != "."]
+    if any(fnmatch(bases[member], ONLY_MEMBERS[0]) for member in members):
+        members = [m for m in members if any(fnmatch(bases[m], one) for one in ONLY_MEMBERS)]
+    if len(members) > MAX_MEMBERS:
+        raise InvalidInput(f"{name} holds more than {MAX_MEMBERS} tables. Unpack the one you need.")
+    allowance.spend(name, sum(member.file_size for member in members))
+    for member in members:
+        with archive.open(member) as packed, tempfile.TemporaryFile() as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+            yield from sheets(f"{name}/{member.filename}", unpacked, allowance, depth + 1)
+
+
+def _workbook(name: str, file: IO[bytes]) -> Iterator[Sheet]:
+    import openpyxl
+
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # type: ignore[union-attr, attr-defined, unused-ignore]
+        rows = ([_cell(value) for value in row] for row in sheet.iter_rows(values_only=True))
+        title = f"{name}/{sheet.title}"
+        yield Sheet(title, _filled(title, enumerate(rows, 1)))
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value)
+
+
+def _filled(name: str, lines: Iterable[Line]) -> Iterator[Line]:
+    with _reading(name):
+        for number, cells in lines:
+            if number > MAX_LINES:
+                raise InvalidInput(f"{name} has more than the limit of {MAX_LINES:,} lines.")
+            if any(cells := [cell.strip() for cell in cells]):
+                yield number, cells
+
+
+def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
+    import chardet
+
+    encoding = chardet.detect(file.read(200_000), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InvalidInput(f"{name} is not a CSV, xlsx, ZIP or text file. Save it as CSV.")
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, errors="replace")
+    sample = text.read(20_000).replace("\0", "")
+    text.seek(0)
+    try:
+        if re.match(r"\s*\[\s*[{\]]", sample):
+            file.seek(0)
+            yield from _json(file)
+        else:
+            yield from _delimited(name, _lines(text), _delimiter(sample))
+    finally:
+        if not file.closed:
+            text.detach()  # the file is its owner's to close
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise ValueError(f"a line is longer than {MAX_LINE:,} characters")
+        yield line.replace("\0", "")
+
+
+def _is_list(lines: list[str]) -> bool:
+    """Addresses with nothing but names between them, typed or pasted from a mail client."""
+    addressed = [line for line in lines if "@" in line]
+    for line in takewhile(lambda line: "@" not in line, lines):
+        titles = [slug(title) for title in re.split(r"[,;|\t]", line) if title.strip()]
+        if len(titles) > 1 and KNOWN_COLUMNS.intersection(titles):
+            return False
+    counts = {line.count("@") for line in addressed}
+    if len(addressed) > 1 and len(counts) == 1 and counts != {1}:
+        return False  # columns of addresses
+    bare = (not re.search(r"\w", _ADDRESS.sub("", _NAME.sub("", line))) for line in addressed)
+    plain = [
+        only or bool(_ALONE.fullmatch(line)) for only, line in zip(bare, addressed, strict=True)
+    ]
+    return sum(plain) > 0.7 * len(plain) and not any(_has_status(line) for line in addressed)
+
+
+def _has_status(line: str) -> bool:
+    return any(slug(cell) in STATUS_WORDS for cell in re.split(r"[,;|\t]", line))
+
+
+def _delimiter(sample: str) -> str | None:
+    """None for a plain list, where a comma may be part of a name."""
+    import clevercsv
+
+    lines = [line for line in sample.split("\n")[:60] if line.strip()]
+    if _is_list(lines):
+        return None
+    try:
+        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
+    except clevercsv.Error as error:
+        raise ValueError(error) from None
+    return (dialect and dialect.delimiter) or ","
+
+
+def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterator[Line]:
+    if delimiter is None:
+        for number, line in enumerate(lines, 1):
+            several = _ADDRESS.findall(_NAME.sub("", line)) if line.count("@") > 1 else []
+            yield from ((number, [one]) for one in several or [line.strip().strip(",;")])
+        return
+    # Strict, or a quote that is never closed would swallow every row after it.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInput(
+            f"{name}, line {number}: a quote or a field does not end as it should ({error})."
+        ) from None
+
+
+def _json(file: IO[bytes]) -> Iterator[Line]:
+    """An array of objects, such as our own export. Their keys are the header."""
+    keys: dict[str, None] = {}
+    for item in ijson.items(file, "item"):
+        if not isinstance(item, dict) or len(keys := keys | dict.fromkeys(item)) > 1000:
+            raise ValueError("it is not an array of like objects")
+    yield 1, list(keys)
+    file.seek(0)
+    for number, item in enumerate(ijson.items(file, "item"), 2):
+        yield number, [to_cell(item.get(key)) for key in keys]

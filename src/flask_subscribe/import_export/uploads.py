@@ -1,0 +1,40 @@
+"""Uploaded files between their preview and their import. Any web process may serve either."""
+
+import io
+import secrets
+from collections import defaultdict
+from typing import IO
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..store import session
+from ..store.columns import storable
+from ..store.tables import uploads
+
+MAX_BYTES = 20_000_000
+MAX_UNPACKED = 50_000_000
+_PIECE = 1_000_000  # well within MariaDB's packet size
+
+
+def keep(named_files: list[tuple[str, IO[bytes]]]) -> str:
+    token = secrets.token_hex(16)
+    for position, (name, file) in enumerate(named_files):
+        file.seek(0)
+        values = {"token": token, "position": position, "name": storable(name)}
+        while data := file.read(_PIECE):
+            session.insert(uploads, **values, data=data, created_at=clock.now())
+    return token
+
+
+def fetch(token: str) -> list[tuple[str, IO[bytes]]]:
+    found: dict[tuple[int, str], io.BytesIO] = defaultdict(io.BytesIO)
+    for row in session.rows(
+        sa.select(uploads).filter_by(token=storable(token)).order_by(uploads.c.id)
+    ):
+        found[row.position, row.name].write(row.data)
+    return [(name, file) for (_, name), file in found.items()]
+
+
+def discard(token: str) -> None:
+    session.execute(uploads.delete().filter_by(token=token))

@@ -1,0 +1,160 @@
+"""What `flask subscribe doctor` looks at. Each check yields findings, and changes nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+import jinja2
+import sqlalchemy as sa
+from redis import RedisError
+
+from .. import clock, state
+from ..config import Config
+from ..emails import list_mail, samples, templates
+from ..errors import ConfigError, SchemaError, SubscribeError
+from ..monitoring import dns_records, status
+from ..relays.relay import Route, own_name, routes
+from ..store import admin_settings, session
+from ..transports import smtp
+from .rq_runner import Ticks
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "error"]
+    what: str
+    fix: str = ""
+
+
+Findings = Iterator[Finding]
+
+
+def examine(selector: str | None) -> Findings:
+    config, stored, relays = state.config(), True, []
+    try:
+        config = admin_settings.load()
+        yield Finding("ok", "The schema is up to date.")
+    except SchemaError as error:
+        stored = False
+        what, _, fix = str(error).partition(". ")
+        yield Finding("error", f"{what}.", fix)
+    except sa.exc.DBAPIError:
+        stored = False
+        yield Finding("error", "The database is out of reach.", "Check SQLALCHEMY_DATABASE_URI.")
+    try:
+        config.check()
+        relays = routes(config)
+        yield Finding("ok", "The settings are complete.")
+    except ConfigError as error:
+        what, _, example = str(error).partition(" Example: ")
+        yield Finding("error", what, f"Set it, such as: {example}")
+    yield from _redis(config)
+    if relays:
+        yield from _base_url(config)
+        for route in relays:
+            yield from _relay(route)
+        yield from _templates(config)
+        yield from _delivery(config) if stored else ()
+        yield from _domains(relays, selector)
+    session.stop_reading()
+
+
+def _base_url(config: Config) -> Findings:
+    if config.root.startswith("https://"):
+        yield Finding("ok", "The base URL uses https.")
+    else:
+        what = "The base URL is not https, and mail providers want that for one-click unsubscribe."
+        yield Finding(
+            "warning" if config.developing else "error", what, "Use https in SUBSCRIBE_BASE_URL."
+        )
+    if config.redirect_to:
+        what = f"All mail goes to {config.redirect_to.address}."
+        yield Finding("warning", what, "In production, unset SUBSCRIBE_REDIRECT_TO.")
+
+
+def _relay(route: Route) -> Findings:
+    server, name = route.senders[route.name].server, f"The relay {route.name!r}"
+    if route.transport:
+        yield Finding("ok", f"{name} is your own transport, which was not tried.")
+    elif server is None:
+        yield Finding(
+            "warning", "Mail goes to the local inbox.", "Set SUBSCRIBE_SMTP_URL to send it."
+        )
+    else:
+        try:
+            smtp.SmtpChannel(server, own_name(route.config)).close()
+        except smtp.Broken as broken:
+            fix = "Check its host and port: smtp:// is for 587, and smtps:// for 465."
+            if broken.verdict.stage == "auth":
+                fix = "Check the user and password in its URL, and that they are percent-encoded."
+            yield Finding("error", f"{name} refuses us: {broken.verdict}", fix)
+            return
+        if server.tls == "off" and not server.loopback:
+            yield Finding(
+                "warning", f"{name} is used without TLS.", "Remove ?tls=off from its URL."
+            )
+        else:
+            tls = "on loopback" if server.tls == "off" else "over verified TLS"
+            yield Finding(
+                "ok", f"{name} answers {tls}{', and accepts the login' * bool(server.user)}."
+            )
+
+
+def _redis(config: Config) -> Findings:
+    if config.redis_url:
+        try:
+            state.current().keep(Ticks).redis.ping()
+            yield Finding("ok", "Redis answers.")
+        except RedisError as error:
+            what = f"Redis does not answer ({type(error).__name__})."
+            yield Finding("error", what, "Start it, or correct SUBSCRIBE_REDIS_URL.")
+
+
+def _templates(config: Config) -> Findings:
+    """Compile ours, the host's overrides and its MJML, and render each kind of email."""
+    loader, problems = templates.Loader(), set()
+    environment = templates.environment(loader)
+    hosts = config.app.jinja_env.list_templates(
+        filter_func=lambda n: n.endswith(".mjml") or n.startswith("subscribe/")
+    )
+    for name in {*templates.ours(), *hosts}:
+        try:
+            environment.get_template(name)
+        except (jinja2.TemplateSyntaxError, UnicodeError) as error:
+            problems.add(f"{loader.locate(error) or name}: {getattr(error, 'message', error)}")
+    for kind in list_mail.KINDS:
+        try:
+            samples.sample(kind, config)
+        except SubscribeError as error:
+            problems.add(str(error))
+    for problem in sorted(problems):
+        yield Finding("error", problem, "Mend the template, or delete it to get ours back.")
+    if not problems:
+        yield Finding("ok", "Every template works.")
+
+
+def _delivery(config: Config) -> Findings:
+    found = status.report(config)
+    ticking = found.last_tick and clock.now() - found.last_tick < status.SILENCE
+    if ticking:
+        yield Finding("ok", "A tick ran lately.")
+    for problem in found.problems:
+        silence = not ticking and problem is found.problems[0]
+        yield Finding("error" if problem.stuck or silence else "warning", problem.what, problem.fix)
+    span, what = status.one_post(config)
+    if span > timedelta(days=1):
+        yield Finding("warning", what, "Raise SUBSCRIBE_BUDGET to what your relay allows.")
+    else:
+        yield Finding("ok", what)
+
+
+def _domains(relays: list[Route], selector: str | None) -> Findings:
+    senders = [sender for route in relays if not route.local for sender in route.senders.values()]
+    pairs = {
+        (s.from_.address.partition("@")[2], s.envelope_from.partition("@")[2]) for s in senders
+    }
+    for domain, envelope in sorted(pairs):
+        for check in dns_records.checks(domain, envelope, selector):
+            level: Literal["warning", "error"] = "error" if check.certain else "warning"
+            yield Finding(level if check.fix else "ok", check.what, check.fix)

@@ -1,0 +1,60 @@
+"""One process's ticking: one tick at a time, until it is told to stop or has sent enough."""
+
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from .. import clock, state
+from ..delivery import tick_steps
+from ..delivery.tick_run import Shift
+from .tick import AFTER_FAILURE, TIME_BOX, tick
+
+
+class Duty:
+    def __init__(self, app_state: state.State) -> None:
+        self.app = app_state.app
+        self.stop, self.woken = threading.Event(), threading.Event()
+        self.emails_left: int | None = None
+        self.ticked_at = time.monotonic()
+        self._ticking = threading.Lock()
+        self._last_failure = ""
+
+    def tick(self, on_backlog: Callable[[], None] | None = None) -> datetime | None:
+        """Returns when to tick again. A failure is logged, and the next tick starts afresh."""
+        with self._ticking:
+            shift = Shift(TIME_BOX, self.stop, self.emails_left, on_backlog)
+            try:
+                tick(self.app, shift)
+                self._last_failure = ""
+            except Exception as error:
+                self._log(error)
+                shift.ready_at = clock.now() + AFTER_FAILURE
+            self.ticked_at = time.monotonic()
+            if self.emails_left is not None:
+                self.emails_left -= shift.counts["sent"]
+                if self.emails_left <= 0:
+                    self.stop.set()
+            return shift.ready_at
+
+    def loop(self, at_least_every: float) -> None:
+        while not self.stop.is_set():
+            self.woken.clear()
+            ready_at = self.tick()
+            gap = (ready_at - clock.now()).total_seconds() if ready_at else at_least_every
+            if not self.stop.is_set():
+                self.woken.wait(min(max(gap, 0.2), at_least_every))
+
+    def end(self) -> None:
+        self.stop.set()
+        self.woken.set()
+
+    def _log(self, error: Exception) -> None:
+        cause = tick_steps.describe(error)
+        if cause != self._last_failure:
+            state.log.error("A tick failed. %s", cause, exc_info=tick_steps.is_unforeseen(error))
+        self._last_failure = cause
+
+
+def duty() -> Duty:
+    return state.current().keep(Duty)

@@ -1,0 +1,1 @@
+"""Posts, letters and digests: what is to be mailed, and its release to the readers."""

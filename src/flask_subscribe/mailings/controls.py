@@ -1,0 +1,37 @@
+"""What an admin can do to a mailing. Each is a flag, which ticks heed before every message."""
+
+from typing import Any
+
+from .. import clock
+from ..outbox import enqueue
+from ..outbox.states import Lane
+from ..store import session
+from ..store.tables import mailings, sends
+
+
+def _set(mailing_id: int, *where: Any, **values: Any) -> None:
+    session.execute(mailings.update().where(mailings.c.id == mailing_id, *where).values(**values))
+    session.wake_after_commit()
+
+
+def pause(mailing_id: int) -> None:
+    _set(mailing_id, paused=True)
+
+
+def resume(mailing_id: int) -> None:
+    _set(mailing_id, paused=False)
+
+
+def cancel(mailing_id: int) -> None:
+    """For good. A cancelled post stays out of digests too."""
+    _set(mailing_id, cancelled=True, paused=False)
+
+
+def send_now(mailing_id: int) -> None:
+    """Release a held or scheduled post or letter."""
+    waiting = mailings.c.status.in_(("held", "scheduled"))
+    _set(mailing_id, waiting, status="scheduled", due_at=clock.now())
+
+
+def retry(mailing_id: int) -> int:
+    return enqueue.retry_failed(sends.c.lane == Lane.BULK, sends.c.mailing_id == mailing_id)

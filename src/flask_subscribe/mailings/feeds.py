@@ -1,0 +1,87 @@
+"""Fetching a feed and taking in its entries, for blogs that have no publish step."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import Future, wait
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from .. import clock, download
+from ..config import Config
+from ..errors import InvalidInput
+from ..store import key_values, session
+from . import feed_entries
+from .feed_matching import Matcher
+
+MAX_BYTES = 20_000_000
+MAX_SECONDS = 15
+POLL_EVERY = timedelta(minutes=5)
+
+
+class Download:
+    """A feed on its way, in a thread of its own, so that a slow server holds up no mail."""
+
+    def __init__(self, source: str) -> None:
+        self._source, self._deadline = source, time.monotonic() + MAX_SECONDS
+        self._data: Future[bytes] = Future()
+        threading.Thread(target=self._run, name="subscribe-feed", daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            self._data.set_result(_fetch(self._source, self._deadline))
+        except Exception as error:
+            self._data.set_exception(error)
+
+    def wait(self, seconds: float) -> bool:
+        """True once it has ended, or has taken too long."""
+        wait([self._data], min(seconds, self._deadline - time.monotonic()))
+        return self._data.done() or time.monotonic() >= self._deadline
+
+    def take_in(self) -> Counter[str]:
+        """Counts entries as `recorded` (on a first read), `new`, `held`, `known` or `skipped`."""
+        self.wait(MAX_SECONDS)
+        if not self._data.done():
+            raise InvalidInput(f"The feed cannot be read: it took over {MAX_SECONDS} seconds.")
+        url = self._source if _is_remote(self._source) else ""
+        entries, skipped = feed_entries.parse(self._data.result(), url)
+        marker = feed_entries.digest(url or str(Path(self._source).resolve()))
+        with session.transaction():
+            key_values.put("feed_lock", "")  # two readers at once take turns
+            matcher = Matcher(entries, read_before=key_values.get(marker) is not None)
+            counts = Counter(map(matcher.take, entries))
+            key_values.stamp(marker)
+        return counts + Counter(skipped=skipped)
+
+
+def is_due(config: Config) -> bool:
+    if not config.feed_url:
+        return False
+    last = key_values.time_of("feed_polled")
+    return last is None or abs(clock.now() - last) >= POLL_EVERY
+
+
+def poll(config: Config) -> Download:
+    with session.transaction():
+        key_values.stamp("feed_polled")
+    return Download(str(config.feed_url))
+
+
+def _is_remote(source: str) -> bool:
+    return source.startswith(("http://", "https://"))
+
+
+def _fetch(source: str, deadline: float) -> bytes:
+    try:
+        if _is_remote(source):
+            options: dict[str, Any] = {"timeout": MAX_SECONDS, "follow_redirects": True}
+            with httpx.stream("GET", source, headers=download.PLAIN, **options) as response:
+                return download.content(response, MAX_BYTES, deadline)
+        if Path(source).stat().st_size > MAX_BYTES:
+            raise download.Unfetchable(f"it is larger than {MAX_BYTES:,} bytes")
+        return Path(source).read_bytes()
+    except (OSError, httpx.HTTPError, httpx.InvalidURL, download.Unfetchable) as error:
+        raise InvalidInput(f"The feed cannot be read: {error}.") from None

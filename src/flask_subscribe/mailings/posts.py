@@ -1,0 +1,173 @@
+"""The host's two signals. Each writes one row, however long the list is.
+
+An id has one row for each post that it has named, counted by `generation`. A row is *final* once it
+was released or cancelled, and from then on only the same post can change it. An id has at most one
+row that is not final, and that may change freely, since nobody has had it.
+"""
+
+import hashlib
+from dataclasses import asdict, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from .. import clock, state
+from ..errors import InvalidInput
+from ..store import admin_settings, key_values, session
+from ..store.tables import Row, mailings
+from ..values import Post
+from . import identity
+from .identity import Match
+from .snapshots import Snapshot
+
+AGE_LIMIT = timedelta(days=7)
+BEFORE_INSTALLATION = timedelta(days=1)
+
+# Why a post is held.
+TOO_OLD = "It was first seen more than 7 days after its date."
+ARCHIVED = "It is dated more than a day before flask-subscribe was installed."
+REUSED_ID = "Its id belonged to an earlier post, and it is not clear whether this is a new one."
+
+
+def publish(post: Post, doubt: str | None = None) -> bool:
+    """Returns whether the post is held. `doubt` is a reason to hold it, if it is new."""
+    snapshot, notify = Snapshot.of(post), bool(post.notify)
+    key = {"kind": "post", "reference": reference(post.id)}
+    unseen = {**asdict(snapshot), **_unseen(notify)}
+    session.lock_or_insert(mailings, {**key, "generation": 0}, **unseen)
+    rows = session.locked(rows_of(post.id))
+    final = [row for row in rows if is_final(row)]
+    open_row = next((row for row in rows if not is_final(row)), None)
+    matches = [compare(row, snapshot) for row in final]
+
+    if Match.SAME in matches:
+        row, doubt = final[matches.index(Match.SAME)], None
+        if open_row:  # the id has gone back to the earlier post
+            _write(open_row, status="withdrawn")
+    else:
+        if Match.UNCLEAR in matches or any(row.status != "withdrawn" for row in final):
+            doubt = REUSED_ID
+        if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
+            _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
+        generation = open_row.generation if open_row else len(rows)
+        row = session.lock_or_insert(mailings, {**key, "generation": generation}, **unseen)
+
+    if row.number is None:
+        changes = _changes_before_release(row, snapshot.published_at, notify, doubt)
+    else:
+        changes = _changes_after_release(row, snapshot.published_at)
+    _write(row, **asdict(snapshot), **changes, revision=row.revision + 1)
+    session.wake_after_commit()
+    held = changes.get("status") == "held"
+    if held:
+        state.log.warning("Post %r is held and will not be mailed. %s", post.id, changes["note"])
+    return held
+
+
+def correct(row: Row, snapshot: Snapshot) -> None:
+    """Bring a snapshot up to date, and change nothing about whether or when it is mailed."""
+    snapshot = replace(snapshot, published_at=row.published_at)
+    if snapshot != Snapshot.stored_in(row):
+        _write(row, **asdict(snapshot), revision=mailings.c.revision + 1)
+
+
+def change_id(row: Row, post_id: object) -> None:
+    """Give a post an id that has no rows yet."""
+    _write(row, reference=reference(post_id), generation=0)
+
+
+def withdraw(post_id: object) -> None:
+    """The tick cancels the unsent mail, and no claim starts any meanwhile."""
+    posts = mailings.update().filter_by(kind="post", reference=reference(post_id))
+    session.execute(posts.values(status="withdrawn"))
+    session.wake_after_commit()
+
+
+def reference(post_id: object) -> str:
+    if post_id is None:
+        raise InvalidInput("A post's id cannot be None.")
+    text = str(post_id)
+    if len(text) <= 200 and text.isprintable():
+        return text
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def rows_of(post_id: object) -> sa.Select[Any]:
+    """The query for an id's rows, newest first."""
+    query = sa.select(mailings).filter_by(kind="post", reference=reference(post_id))
+    return query.order_by(mailings.c.generation.desc())
+
+
+def is_final(row: Row) -> bool:
+    return row.number is not None or bool(row.cancelled)
+
+
+def compare(row: Row, snapshot: Snapshot) -> Match:
+    """Whether a post that has a row's id is the post in that row."""
+    stored = Snapshot.stored_in(row)
+    if stored == snapshot:
+        return Match.SAME
+    return identity.under_same_id(stored, snapshot, withdrawn=row.status == "withdrawn")
+
+
+def archive_ends() -> datetime | None:
+    """A post dated before this was on the blog before we were."""
+    installed = key_values.time_of("installed")
+    return installed and installed - BEFORE_INSTALLATION
+
+
+def _unseen(notify: bool) -> dict[str, Any]:
+    """The state of a post that comes for the first time. `publish` then gives it its status."""
+    now = clock.now()
+    return {"status": "new", "notify": notify, "note": None, "paused": False, "created_at": now}
+
+
+def _write(row: Row, **values: Any) -> None:
+    session.execute(mailings.update().filter_by(id=row.id).values(**values))
+
+
+def _scheduled(published_at: datetime) -> dict[str, Any]:
+    delay = timedelta(minutes=admin_settings.load().hold_minutes)
+    return {"status": "scheduled", "due_at": max(published_at, clock.now()) + delay}
+
+
+def _changes_before_release(
+    row: Row, published_at: datetime, notify: bool, doubt: str | None
+) -> dict[str, Any]:
+    # A held post keeps its note when an admin says to send it, so that a correction does not
+    # hold it again. With notify off, a row is scheduled without any admin having said so.
+    approved = row.note and row.status == "scheduled" and row.notify
+    if approved:
+        return {"notify": notify}
+    if not notify:
+        return {**_scheduled(published_at), "notify": False}
+    if note := row.note or doubt or _too_old(row, published_at):
+        return {"status": "held", "note": note, "notify": True}
+    return {**_scheduled(published_at), "notify": True}
+
+
+def _too_old(row: Row, published_at: datetime) -> str | None:
+    archive_end = archive_ends()
+    if archive_end and published_at < archive_end:
+        return ARCHIVED
+    first_seen = row.created_at
+    if row.status == "withdrawn" or not row.notify:
+        first_seen = clock.now()  # this is when it would start to be mailed
+    if first_seen - published_at > AGE_LIMIT:
+        return TOO_OLD
+    return None
+
+
+def _changes_after_release(row: Row, published_at: datetime) -> dict[str, Any]:
+    """Being scheduled again restores a post's unsent mail, and mails nobody twice."""
+    now = clock.now()
+    if published_at > now:
+        return _scheduled(published_at)
+    if row.status == "scheduled":
+        return {"due_at": now}
+    if row.status != "withdrawn":
+        return {}
+    if now - published_at > AGE_LIMIT:
+        return {"status": "released", "lapsed": True}
+    return {**_scheduled(published_at), "lapsed": False}

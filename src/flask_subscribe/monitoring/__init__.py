@@ -1,0 +1,1 @@
+"""How sending stands, for the `status` command, the admin area and the doctor."""

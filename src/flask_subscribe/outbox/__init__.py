@@ -1,0 +1,1 @@
+"""The queue of sends. No other package writes `subscribe_sends`."""

@@ -1,1 +1,0 @@
-"""Posts and letters: their snapshots, their release, and the digests that gather them."""

@@ -1,0 +1,1 @@
+"""When a relay may be given mail: its budget and its circuit breaker."""

@@ -1,0 +1,143 @@
+"""How much a relay may be given now. Both functions need the relay's lock.
+
+A claimed send counts in every window until it ends, and from then on at the time that it ended.
+So the relay never sees more than a window allows, however long a message takes to reach it.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..config.parsers import Budget, Window
+from ..outbox.states import Lane
+from ..store import session
+from ..store.tables import Row, ledger, relays, sends
+
+HOUR = 3600
+FORM_MAIL = Window(100, HOUR)  # for the whole site, whatever the budget
+CATCH_UP = timedelta(minutes=1)
+_SOON = timedelta(milliseconds=200)
+
+
+@dataclass(frozen=True)
+class Use:
+    total: int
+    form: int
+    frees_at: datetime  # nothing leaves the window before this
+
+
+def bulk_share(window: Window) -> int:
+    if window.seconds < HOUR:
+        return window.limit
+    return max(1, window.limit - math.ceil(window.limit / 10))
+
+
+def _form_ceiling(window: Window) -> int:
+    """Of the tenth that bulk mail leaves free, form mail leaves half for the host's own."""
+    return max(1, window.limit - math.ceil(window.limit / 20))
+
+
+def _gap(budget: Budget) -> timedelta:
+    return max(timedelta(seconds=budget[0].seconds / bulk_share(budget[0])), timedelta.resolution)
+
+
+def _pace_from(relay: Row, budget: Budget, now: datetime) -> datetime:
+    earliest = now - _gap(budget) - CATCH_UP
+    return max(relay.paced_at or earliest, earliest)
+
+
+class Allowance:
+    def __init__(self, relay: Row, budget: Budget) -> None:
+        self._relay, self._budget, self._now = relay, budget, clock.now()
+        self._charged: dict[int, Use] = {}
+        held = sa.select(sends.c.lane, sa.func.sum(sends.c.weight)).group_by(sends.c.lane)
+        held = held.filter_by(status="sending", relay=relay.name)
+        if not budget:
+            held = held.filter_by(lane=Lane.FORM)
+        self._in_hand = Counter({lane: int(count) for lane, count in session.rows(held)})
+        self.ready_at: datetime | None = None  # after `room` said 0: when to ask again
+
+    def use(self, seconds: int) -> Use:
+        if seconds not in self._charged:
+            self._charged[seconds] = self._read(timedelta(seconds=seconds))
+        charged = self._charged[seconds]
+        total, form = self._in_hand.total(), self._in_hand[Lane.FORM]
+        return Use(charged.total + total, charged.form + form, charged.frees_at)
+
+    def _read(self, span: timedelta) -> Use:
+        relay = self._relay
+        inside = sa.select(ledger).where(
+            ledger.c.relay == relay.name, ledger.c.at > self._now - span
+        )
+        oldest = session.first(inside.order_by(ledger.c.at, ledger.c.id).limit(1))
+        if oldest is None:
+            return Use(0, 0, self._now + _SOON)
+        form = relay.charged_form - oldest.charged_form
+        return Use(relay.charged - oldest.charged, form, oldest.at + span)
+
+    def room(self, lane: Lane, most: int, *, bulk_waits: bool = False, paced: bool = True) -> int:
+        limits = [self._left(window, lane, bulk_waits) for window in self._budget]
+        if lane is Lane.FORM:
+            limits.append(self._left_this_hour(bulk_waits))
+        if lane is Lane.BULK and self._budget and paced:
+            limits.append(self._pace())
+        self.ready_at = max((at for left, at in limits if left <= 0), default=None)
+        return max(0, min([most, *(left for left, _ in limits)]))
+
+    def take(self, lane: Lane, count: int) -> None:
+        self._in_hand[lane] += count
+
+    def _left(self, window: Window, lane: Lane, bulk_waits: bool) -> tuple[int, datetime]:
+        use, limit = self.use(window.seconds), window.limit
+        if lane is Lane.BULK:
+            return bulk_share(window) - use.total, use.frees_at
+        if lane is not Lane.FORM or window.seconds < HOUR:
+            return limit - use.total, use.frees_at
+        left = _form_ceiling(window) - use.total
+        # A long window that strangers had filled would keep other mail out for hours, so there
+        # the form's half applies even before any other mail waits.
+        if bulk_waits or window.seconds > HOUR:
+            left = min(left, max(1, limit // 2) - use.form)
+        return left, use.frees_at
+
+    def _left_this_hour(self, bulk_waits: bool) -> tuple[int, datetime]:
+        limit, use = FORM_MAIL.limit, self.use(HOUR)
+        if bulk_waits:  # short windows imply an hourly rate, and the form gets half of that too
+            hourly = [w.limit * HOUR // w.seconds for w in self._budget if w.seconds < HOUR]
+            limit = min([limit, *(max(1, rate // 2) for rate in hourly)])
+        return limit - use.form, use.frees_at
+
+    def _pace(self) -> tuple[int, datetime]:
+        gap = _gap(self._budget)
+        last = _pace_from(self._relay, self._budget, self._now) + gap * self._in_hand[Lane.BULK]
+        return (self._now - last) // gap, last + gap
+
+
+def charge(relay: Row, budget: Budget, spent: Counter[int]) -> None:
+    """Enter recipients that were tried, counted by lane."""
+    if not spent.total():
+        return
+    now = clock.now()
+    before = {"charged": relay.charged, "charged_form": relay.charged_form}
+    session.execute(ledger.insert(), {"relay": relay.name, "at": now, **before})
+    after = {
+        "charged": relay.charged + spent.total(),
+        "charged_form": relay.charged_form + spent[Lane.FORM],
+    }
+    if budget and spent[Lane.BULK]:
+        after["paced_at"] = min(
+            now, _pace_from(relay, budget, now) + _gap(budget) * spent[Lane.BULK]
+        )
+    session.execute(relays.update().filter_by(name=relay.name).values(**after))
+
+
+def time_for(count: int, budget: Budget) -> timedelta | None:
+    """Roughly how long this much bulk mail takes. None if the budget sets no bound."""
+    if not budget:
+        return None
+    seconds = [(count - 1) // bulk_share(w) * w.seconds for w in budget[1:]]
+    return max([_gap(budget) * count, *(timedelta(seconds=whole) for whole in seconds)])

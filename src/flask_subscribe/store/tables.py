@@ -1,0 +1,248 @@
+"""Our tables. There are no foreign keys: SQLite ignores them, so deletes are explicit anyway."""
+
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table, Text
+
+from .columns import NUMBERED, OPTIONS, Bytes, Id, LongText, Moment, TopicKeys
+
+Row: TypeAlias = Any  # a result row, read by attribute
+
+metadata = sa.MetaData()
+
+
+def _present(column: str) -> dict[str, Any]:
+    """Keep rows where the column is null out of an index, where the database can."""
+    return {f"{name}_where": sa.text(f"{column} IS NOT NULL") for name in ("postgresql", "sqlite")}
+
+
+subscribers = Table(
+    "subscribe_subscribers",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("email", String(254), nullable=False),
+    Column("secret", String(32), nullable=False),  # signs this subscriber's links
+    Column("status", String(16), nullable=False),
+    Column("cadence", String(16), nullable=False),
+    Column("topics", TopicKeys, nullable=False),
+    Column("timezone", String(64)),
+    Column("language", String(16)),
+    Column("settled", Id, nullable=False),  # the cursor: no post up to this number is owed
+    Column("digest_at", Moment),  # when the next digest is due
+    Column("digested_at", Moment),  # when the last was made, or this cadence began
+    Column("paused_until", Moment),
+    Column("source", String(200)),  # with confirmed_at, the consent record
+    Column("created_at", Moment, nullable=False),
+    Column("confirmed_at", Moment),
+    Column("left_at", Moment),
+    Column("reason", String(16)),  # why mail stopped
+    Column("detail", Text),
+    Column("prior_status", String(16)),  # what lifting a suppression returns to
+    Column("idle_since", Moment),  # the clean-up counts from here; null keeps the row
+    Index("subscribe_subscribers_email", "email", unique=True),
+    Index("subscribe_subscribers_digest", "digest_at", **_present("digest_at")),
+    Index("subscribe_subscribers_paused", "paused_until", **_present("paused_until")),
+    Index("subscribe_subscribers_idle", "idle_since", **_present("idle_since")),
+    Index("subscribe_subscribers_left", "left_at", **_present("left_at")),
+    **NUMBERED,
+)
+
+# What somebody asked for. It changes nothing until its link is used.
+confirmations = Table(
+    "subscribe_confirmations",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("subscriber_id", Id, nullable=False),
+    Column("status", String(16), nullable=False),  # open, used or void
+    Column("cadence", String(16), nullable=False),
+    Column("topics", TopicKeys, nullable=False),
+    Column("timezone", String(64)),
+    Column("language", String(16)),
+    Column("source", String(200)),
+    Column("created_at", Moment, nullable=False),
+    Index("subscribe_confirmations_subscriber", "subscriber_id"),
+    Index("subscribe_confirmations_age", "created_at"),
+    **NUMBERED,
+)
+
+# Addresses that we no longer hold, and must not mail.
+optouts = Table(
+    "subscribe_optouts",
+    metadata,
+    Column("hash", String(64), primary_key=True),
+    Column("reason", String(16), nullable=False),  # unsubscribed, blocked, bounce or complaint
+    **OPTIONS,
+)
+
+# Things that may happen once until they expire: a day's form mail, a webhook's token.
+tickets = Table(
+    "subscribe_tickets",
+    metadata,
+    Column("hash", String(64), primary_key=True),
+    Column("expires_at", Moment, nullable=False),
+    Index("subscribe_tickets_expiry", "expires_at"),
+    **OPTIONS,
+)
+
+# A post's snapshot, a letter, or one period's run of digests.
+mailings = Table(
+    "subscribe_mailings",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("kind", String(16), nullable=False),  # post, letter or digest
+    Column("reference", String(200), nullable=False),
+    Column("generation", Integer, nullable=False, server_default="0"),  # counts reuses of an id
+    Column("status", String(16), nullable=False),  # scheduled, held, released or withdrawn
+    Column("paused", Boolean, nullable=False, server_default=sa.false()),
+    Column("cancelled", Boolean, nullable=False, server_default=sa.false()),
+    Column("lapsed", Boolean, nullable=False, server_default=sa.false()),  # came back too late
+    Column("note", Text),  # why it is held
+    Column("number", Id),
+    Column("fanned_to", Id),  # the last subscriber id that an unfinished fan-out reached
+    Column("revision", Integer, nullable=False, server_default="0"),
+    Column("title", Text, nullable=False),
+    Column("url", Text),
+    Column("excerpt", LongText),
+    Column("html", LongText),
+    Column("markdown", LongText),  # a letter's body
+    Column("author", Text),
+    Column("image", Text),
+    Column("accent", String(7)),
+    Column("topics", TopicKeys, nullable=False),
+    Column("notify", Boolean, nullable=False, server_default=sa.true()),
+    Column("published_at", Moment),
+    Column("due_at", Moment),
+    Column("created_at", Moment, nullable=False),
+    Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
+    Index("subscribe_mailings_number", "number", unique=True),
+    Index("subscribe_mailings_due", "status", "due_at"),
+    Index("subscribe_mailings_fanning", "fanned_to", **_present("fanned_to")),
+    **NUMBERED,
+)
+
+# The columns that plain SQL may fill are unconstrained text, so that a bad row fails in the
+# queue with its reason, and not in the transaction of whoever inserted it.
+sends = Table(
+    "subscribe_sends",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("recipient", Text),
+    Column("template", Text),
+    Column("subject", Text),
+    Column("variables", LongText),
+    Column("due_at", Moment),
+    Column("sender", Text),
+    Column("cc", Text),
+    Column("bcc", Text),
+    Column("reply_to", Text),
+    Column("headers", Text),
+    Column("html", LongText),
+    Column("text", LongText),
+    Column("send_key", String(200)),
+    Column("kind", String(16), nullable=False, server_default="host"),
+    Column("lane", SmallInteger, nullable=False, server_default="0"),
+    Column("subscriber_id", Id),
+    Column("mailing_id", Id),
+    Column("confirmation_id", Id),
+    Column("after_number", Id),  # a digest holds the posts above this number
+    Column("upto_number", Id),  # and up to this one
+    Column("status", String(16), nullable=False, server_default="queued"),
+    Column("attempts", SmallInteger, nullable=False, server_default="0"),
+    Column("error", Text),
+    Column("reply", Text),  # the relay's acceptance, kept for prompt mail
+    Column("message_id", String(320)),
+    Column("outcomes", Text),  # JSON: the recipients that are done with, if there are several
+    Column("weight", SmallInteger, nullable=False, server_default="1"),  # recipients in hand
+    Column("relay", String(64)),
+    Column("lease", String(32)),
+    Column("lease_until", Moment),
+    Column("started", Boolean, nullable=False, server_default=sa.false()),  # the dot may be out
+    Column("maybe_sent", Boolean, nullable=False, server_default=sa.false()),
+    Column("setbacks", Integer, nullable=False, server_default="0"),  # tries that cost no attempt
+    Column("doubted", Integer),  # the relay's recoveries when a verdict on this was set aside
+    Column("erased", Boolean, nullable=False, server_default=sa.false()),
+    Column("created_at", Moment),
+    Column("finished_at", Moment),
+    Column("erase_from", Moment),  # when a send that still has its content finished
+    Column("run_upto_number", Id),  # a digest's `upto_number` before later periods merged into it
+    Index("subscribe_sends_queue", "status", "lane", "mailing_id", "due_at", "id"),
+    Index("subscribe_sends_once", "subscriber_id", "mailing_id", unique=True),
+    Index("subscribe_sends_key", "send_key", unique=True, **_present("send_key")),
+    Index("subscribe_sends_finished", "finished_at", **_present("finished_at")),
+    Index("subscribe_sends_erase", "erase_from", **_present("erase_from")),
+    **NUMBERED,
+)
+
+# One row for each relay. Its lock orders all charges to the budget.
+relays = Table(
+    "subscribe_relays",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("stopped", Boolean, nullable=False, server_default=sa.false()),  # by an operator
+    Column("paused_at", Moment),
+    Column("reason", Text),
+    Column("probe_at", Moment),
+    Column("probes", Integer, nullable=False, server_default="0"),
+    Column("recoveries", Integer, nullable=False, server_default="0"),
+    Column("streak", Text),  # JSON: the like refusals since the last success
+    Column("paced_at", Moment),  # the slot of the last bulk send
+    Column("charged", Id, nullable=False, server_default="0"),
+    Column("charged_form", Id, nullable=False, server_default="0"),
+    **OPTIONS,
+)
+
+# Each entry holds its relay's totals before the charge, so one look-up sizes any window.
+ledger = Table(
+    "subscribe_ledger",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("relay", String(64), nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("charged", Id, nullable=False),
+    Column("charged_form", Id, nullable=False),
+    Index("subscribe_ledger_window", "relay", "at", "id"),
+    **NUMBERED,
+)
+
+# One row: the number of the last release.
+counter = Table(
+    "subscribe_counter",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("number", Id, nullable=False),
+    **OPTIONS,
+)
+
+
+def _named_values(name: str) -> Table:
+    key = Column("name", String(100), primary_key=True)
+    return Table(name, metadata, key, Column("value", Text, nullable=False), **OPTIONS)
+
+
+settings = _named_values("subscribe_settings")  # an admin's edits
+facts = _named_values("subscribe_facts")  # what the ticks remember
+
+# An admin's file, in pieces, between its preview and its import.
+uploads = Table(
+    "subscribe_uploads",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("token", String(32), nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("data", Bytes, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    **NUMBERED,
+)
+
+# Where mail goes in debug and testing, when there is no relay.
+inbox = Table(
+    "subscribe_inbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("recipients", Text, nullable=False),
+    Column("data", Bytes, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    **NUMBERED,
+)

@@ -1,0 +1,78 @@
+"""Counting and searching subscribers. No function's number of queries depends on the list."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from .. import addresses, clock
+from ..errors import InvalidAddress
+from ..store import session
+from ..store.columns import has_topic, storable
+from ..store.tables import Row, subscribers
+
+s = subscribers.c
+STATUSES = ("confirmed", "pending", "unsubscribed", "suppressed")
+
+
+@dataclass
+class Census:
+    """Cadences and topics count confirmed subscribers. The topic "" is everything."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    cadences: Counter[str] = field(default_factory=Counter)
+    topics: Counter[str] = field(default_factory=Counter)
+
+
+def census() -> Census:
+    found, groups = Census(), (s.status, s.cadence, s.topics)
+    for status, cadence, topics, count in session.rows(
+        sa.select(*groups, sa.func.count()).group_by(*groups)
+    ):
+        found.statuses[status] += count
+        if status == "confirmed":
+            found.cadences[cadence] += count
+            found.topics.update(dict.fromkeys(topics or [""], count))
+    return found
+
+
+def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
+    today = clock.now().astimezone(zone).date()
+    dates = [today - timedelta(days=back) for back in range(days)]
+    starts = [datetime.combine(day, time(), zone) for day in dates]
+
+    def per_day(column: Any, *where: Any) -> dict[int, int]:
+        back = sa.case(*((column >= start, n) for n, start in enumerate(starts))).label("back")
+        recent = sa.select(back).where(column >= starts[-1], *where).subquery()
+        return dict(session.rows(sa.select(recent.c.back, sa.func.count()).group_by(recent.c.back)))
+
+    joins, leaves = per_day(s.confirmed_at), per_day(s.left_at, s.confirmed_at.is_not(None))
+    return [(dates[n], joins.get(n, 0), leaves.get(n, 0)) for n in reversed(range(days))]
+
+
+def search(
+    text: str, status: str, cadence: str, topic: str, before: int | None, limit: int
+) -> list[Row]:
+    """Newest first. An empty filter takes all."""
+    text, status, cadence, topic = map(storable, (text.strip().lower(), status, cadence, topic))
+    try:
+        matches = s.email.contains(addresses.normalize(text), autoescape=True)
+    except InvalidAddress:
+        matches = s.email.contains(text, autoescape=True)
+    filters = [
+        (text, matches),
+        (status, s.status == status),
+        (cadence, s.cadence == cadence),
+        (topic, has_topic(s.topics, topic)),
+        (before, s.id < (before or 0)),
+    ]
+    query = sa.select(subscribers).where(*(where for given, where in filters if given))
+    return session.rows(query.order_by(s.id.desc()).limit(limit))
+
+
+def recently_suppressed(limit: int) -> list[Row]:
+    query = sa.select(subscribers).where(s.left_at.is_not(None), s.status == "suppressed")
+    return session.rows(query.order_by(s.left_at.desc()).limit(limit))

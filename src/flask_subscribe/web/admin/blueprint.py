@@ -1,0 +1,86 @@
+"""The door to the admin area, and what all its pages share."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from flask import Blueprint, Response, abort, current_app, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
+
+from ... import clock, hooks, i18n, state
+from ...monitoring.status import duration
+from .. import compat, guards, pages
+from ..blueprint import MAX_ID
+
+area = Blueprint("admin", __name__)
+
+PAGE_SIZE = 50
+MAX_FORM_BYTES = 490_000
+# A preview's frame inherits this policy, and an email is made of inline styles.
+POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src * data:; frame-ancestors 'self'"
+)
+
+
+@area.before_request
+def _door() -> ResponseReturnValue | None:
+    answer = hooks.ask_admin_guard()
+    if answer is False:
+        abort(404)
+    if answer is not True:
+        return answer  # such as a redirect to the host's login page
+    request.environ[pages.ADMITTED] = True
+    i18n.speak("en")
+    compat.keep_our_policy(POLICY)
+    view = current_app.view_functions[request.endpoint or ""]
+    request.max_content_length = getattr(view, "max_content_length", MAX_FORM_BYTES)
+    if request.method == "POST":
+        guards.require_csrf_token()
+    return None
+
+
+def zone() -> ZoneInfo:
+    return ZoneInfo(state.config().timezone)
+
+
+def _when(moment: datetime | None) -> str:
+    if moment is None:
+        return "–"
+    local = moment.astimezone(zone())
+    return f"{local.day} {local:%b %Y, %H:%M}"
+
+
+def _from_now(moment: datetime) -> str:
+    span = moment - clock.now()
+    if abs(span.total_seconds()) < 60:
+        return "any moment now" if span.total_seconds() > 0 else "just now"
+    return f"in {duration(span)}" if span.total_seconds() > 0 else f"{duration(-span)} ago"
+
+
+def page(name: str, status: int = 200, /, **variables: Any) -> Response:
+    html = pages.fragment(
+        f"admin/{name}.html",
+        **variables,
+        csrf=generate_csrf(),
+        told=session.pop("subscribe_told", None),
+        when=_when,
+        from_now=_from_now,
+        zone=state.config().timezone,
+    )
+    return Response(html, status, {"Content-Security-Policy": POLICY})
+
+
+def done(message: str, endpoint: str, good: bool = True, **values: Any) -> ResponseReturnValue:
+    """Go to a page that says what happened. Not by `flash`, which is the host's."""
+    session["subscribe_told"] = {"message": message[:600], "good": good}
+    return redirect(url_for(f".{endpoint}", **values), 303)
+
+
+def number(name: str) -> int:
+    """An id from the query string, or 0."""
+    return min(max(request.args.get(name, 0, type=int), 0), MAX_ID)
+
+
+def topic_names() -> dict[str, str]:
+    return {topic.key: topic.name for topic in hooks.topics()}

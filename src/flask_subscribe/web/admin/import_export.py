@@ -1,0 +1,68 @@
+"""Importing an upload, after a preview, and downloading the export."""
+
+from itertools import islice
+from typing import IO
+
+from flask import Response, abort, request, stream_with_context
+
+from ...errors import InvalidInput
+from ...import_export import exporter, importer, uploads
+from ...monitoring.status import one_post
+from ...store import admin_settings, session
+from .blueprint import area, page
+
+PROBLEMS_SHOWN = 200
+
+
+@area.route("/import", methods=["GET", "POST"])
+def import_list() -> Response:
+    token, status = request.form.get("upload", ""), request.form.get("status") or None
+    if status not in (None, *importer.STATUSES):
+        abort(400)
+    if request.method != "POST":
+        return _show(None, status)
+    sent: list[tuple[str, IO[bytes]]]
+    sent = [
+        (file.filename, file.stream) for file in request.files.getlist("files") if file.filename
+    ]
+    if sent:
+        with session.transaction():
+            uploads.discard(token)
+            token = uploads.keep(sent)
+    if not (files := uploads.fetch(token)):
+        return _show(
+            None,
+            status,
+            400,
+            error="Choose a file. An upload is kept for an hour, and imported once.",
+        )
+    previewing = bool(sent) or request.form.get("action") != "import"
+    try:
+        with importer.run(files, status, dry_run=previewing, limit=uploads.MAX_UNPACKED) as result:
+            problems = list(islice(result.problems, PROBLEMS_SHOWN))
+    except InvalidInput as error:
+        return _show(token, status, 400, error=str(error).replace("with --status", "below"))
+    if not previewing:
+        with session.transaction():
+            uploads.discard(token)
+    pace = one_post(admin_settings.load(), also=result.confirmed * previewing)[1]
+    return _show(token if previewing else None, status, result=result, problems=problems, pace=pace)
+
+
+import_list.max_content_length = uploads.MAX_BYTES  # type: ignore[attr-defined]
+
+
+def _show(token: str | None, status: str | None, code: int = 200, **variables: object) -> Response:
+    return page("import", code, upload=token, chosen=status or "", **variables)
+
+
+@area.get("/export")
+def export() -> Response:
+    format = request.args.get("format", "csv")
+    if format not in exporter.FORMATS:
+        abort(400)
+    return Response(
+        stream_with_context(exporter.export(format)),
+        mimetype="text/csv" if format == "csv" else "application/json",
+        headers={"Content-Disposition": f"attachment; filename=subscribers.{format}"},
+    )

@@ -1,0 +1,100 @@
+"""The fields for topics and cadence that the form and the manage page share."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from .. import hooks, i18n
+from ..config import Config
+from ..i18n import gettext as _
+from ..store import admin_settings
+from ..subscribers.preferences import MAX_TOPICS, Choices
+from ..values import Topic
+
+
+class Mistake(Exception):
+    """Something in a submitted form that the visitor can mend."""
+
+    def __init__(self, field: str, message: str) -> None:
+        self.field, self.message = field, message
+
+
+def topics_on_offer(followed: Sequence[str] = ()) -> list[Topic]:
+    """A topic that the host removed stays for those who follow it: without it they could be
+    left with none, which means everything.
+    """
+    offered = hooks.topics()
+    gone = set(followed) - {topic.key for topic in offered}
+    return offered + [Topic(key, key, _("No longer offered")) for key in sorted(gone)]
+
+
+def check(
+    cadence: object, keys: Sequence[object], cadences: list[str], topics: list[Topic]
+) -> None:
+    if cadence not in cadences:
+        raise Mistake("cadence", _("Choose how often from the options given."))
+    known = {topic.key for topic in topics}
+    if not all(isinstance(key, str) and key in known for key in keys):
+        raise Mistake("topics", _("One of those topics is not on offer. Choose from the list."))
+    if len(keys) > MAX_TOPICS:
+        raise Mistake("topics", _("That is too many topics. Choose fewer, or everything."))
+
+
+def _rhythm(cadence: str, config: Config) -> str:
+    hour = config.digest_hour
+    time = _("morning") if hour < 12 else _("afternoon") if hour < 18 else _("evening")
+    if cadence == "daily":
+        return _("A digest every %(time)s") % {"time": time}
+    if cadence == "weekly":
+        day = i18n.weekday_name(config.digest_weekday)
+        return _("A digest every %(day)s %(time)s") % {"day": day, "time": time}
+    return _("A digest on day %(day)d of every month") % {"day": config.digest_monthday}
+
+
+def _sentences(cadence: str, config: Config) -> list[str]:
+    """For everything, and for some topics, with {} where their names go."""
+    if cadence == "none":
+        return [_("No emails about new posts.")] * 2
+    if cadence == "each":
+        return [
+            _("An email for every new post."),
+            _("An email for every new post about %(topics)s.") % {"topics": "{}"},
+        ]
+    values = {"digest": _rhythm(cadence, config), "topics": "{}"}
+    return [
+        _("%(digest)s with all new posts.") % values,
+        _("%(digest)s with posts about %(topics)s.") % values,
+    ]
+
+
+def _fill(sentences: list[str], keys: Sequence[str], topics: list[Topic]) -> str:
+    names = [topic.name for topic in topics if topic.key in keys]
+    return sentences[1].replace("{}", i18n.join(names)) if names else sentences[0]
+
+
+def sentence(chosen: Choices) -> str:
+    sentences = _sentences(chosen.cadence, admin_settings.load())
+    return _fill(sentences, chosen.topics, topics_on_offer(chosen.topics))
+
+
+def fields(chosen: Choices, cadences: list[str], topics: list[Topic]) -> dict[str, Any]:
+    """What `choices.html` draws."""
+    labels = {
+        "each": _("Every post"),
+        "daily": _("Daily"),
+        "weekly": _("Weekly"),
+        "monthly": _("Monthly"),
+        "none": _("No posts"),
+    }
+    config, order = admin_settings.load(), list(dict.fromkeys(topic.group for topic in topics))
+    grouped = groupby(sorted(topics, key=lambda t: order.index(t.group)), lambda t: t.group)
+    sentences = {cadence: _sentences(cadence, config) for cadence in cadences}
+    cadence = chosen.cadence if chosen.cadence in cadences else config.first_cadence
+    return {
+        "groups": [(group, list(members)) for group, members in grouped],
+        "topics": chosen.topics,
+        "cadences": {cadence: labels[cadence] for cadence in cadences},
+        "cadence": cadence,
+        "sentences": sentences,
+        "sentence": _fill(sentences[cadence], chosen.topics, topics),
+    }

@@ -1,0 +1,169 @@
+"""Databases that the first release wrote open whole, and their links keep working."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.script import ScriptDirectory
+from support.admin import Owner
+from support.blog import TESTS
+
+from flask_subscribe import clock
+from flask_subscribe.store import schema, tables
+
+STORED = TESTS / "stored"
+UNSUBSCRIBE_EACH1 = "/subscribe/unsubscribe/2.w3z4atDKgPky51dqaHEhxkTIx05I9NVVm_SWqt7zicI"
+
+pytestmark = pytest.mark.every_database
+
+
+@pytest.fixture
+def stored_blog(make_blog, database, tmp_path, monkeypatch, time):
+    """Makes a blog whose database is in the first format, with the rows of a stored file."""
+
+    def make_first_schema(connection):
+        folder = tmp_path / "first"
+        folder.mkdir()
+        shutil.copy(Path(schema.__file__).with_name("migrations") / "0001_initial.py", folder)
+        with monkeypatch.context() as patch:
+            scripts = ScriptDirectory(folder, version_locations=[folder])
+            patch.setattr(schema, "_scripts", lambda: scripts)
+            schema.upgrade(connection)
+
+    def make(name):
+        url = sa.make_url(database)
+        file = url.database if url.drivername == "sqlite" else tmp_path / "stored.sqlite"
+        with closing(sqlite3.connect(file)) as stored:
+            stored.executescript((STORED / name).read_text("utf-8"))
+        if url.drivername != "sqlite":
+            with connected(f"sqlite:///{file}") as source, connected(url) as target:
+                make_first_schema(target)
+                copy_rows(source, target)
+        return make_blog(create=False)
+
+    return make
+
+
+def connected(url):
+    return sa.create_engine(url, poolclass=sa.NullPool).begin()
+
+
+def copy_rows(source, target):
+    for name in set(sa.inspect(source).get_table_names()) - {schema.VERSION_TABLE}:
+        rows = source.execute(sa.Table(name, sa.MetaData(), autoload_with=source).select())
+        table = sa.Table(name, sa.MetaData(), autoload_with=target)
+        for row in rows.mappings():
+            target.execute(table.insert(), {key: in_utc(value) for key, value in row.items()})
+        if target.dialect.name == "postgresql" and "id" in table.c:
+            sequence = sa.func.pg_get_serial_sequence(name, "id")
+            target.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
+
+
+def in_utc(value):
+    return clock.as_utc(value) if hasattr(value, "tzinfo") else value
+
+
+def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
+    blog = stored_blog("0001.sql")
+    links = json.loads((STORED / "0001-links.json").read_text())
+    assert blog.cli("upgrade").exit_code == 0
+    assert all(blog.sql(sa.select(table)) for table in tables.metadata.tables.values())
+    assert {send.kind for send in blog.sends()} == {
+        "confirm",
+        "manage",
+        "welcome",
+        "post",
+        "digest",
+        "letter",
+        "host",
+        "test",
+    }
+
+    time.set("2030-01-10 09:00")
+    blog.run(time, every=60, hours=2)
+    assert sorted((mail.recipients[0], mail.subject) for mail in relay.mail) == [
+        ("customer@example.com", "A later receipt"),
+        ("daily@example.com", "Hoy en Example: 1 entrada nueva"),
+        ("each@example.com", "New: Scheduled"),
+    ]
+    assert "each@example.com" in blog.open(links["manage"]).text
+    assert "e•••@" in blog.open(links["preferences"]).text
+    for name in ("confirm", "unsubscribe"):
+        blog.press(links[name])
+    statuses = {
+        name: blog.get(f"{name}@example.com").status for name in ("pending", "each", "left", "dead")
+    }
+    assert statuses == {
+        "pending": "confirmed",
+        "each": "unsubscribed",
+        "left": "unsubscribed",
+        "dead": "suppressed",
+    }
+    assert blog.call("add", "erased@example.com", confirmed=True) is None
+
+
+@pytest.fixture
+def half_sent(stored_blog, time):
+    """The post `half` has reached each0 and each1. `withdrawn` and `cancelled` have reached each0.
+
+    A paused digest of `first` waits for daily1, and `second` has merged into it.
+    """
+    time.set("2030-01-11 10:00")
+    return stored_blog("0001-half-sent.sql")
+
+
+def received(relay):
+    posts = ((m.recipients[0], set(re.findall(r"/posts/(\w+)", m.text))) for m in relay.mail)
+    return sorted((address.partition("@")[0], *sorted(ids)) for address, ids in posts)
+
+
+def test_a_half_sent_mailing_finishes_with_no_repeat(half_sent, relay):
+    assert "older version" in half_sent.cli("tick").output
+    assert half_sent.cli("upgrade").exit_code == 0
+    half_sent.tick()
+    assert received(relay) == [("each2", "half"), ("each3", "half")]
+    assert half_sent.get("overtaken@example.com").status == "unsubscribed"
+    assert half_sent.press(UNSUBSCRIBE_EACH1).status_code == 200
+    assert half_sent.get("each1@example.com").status == "unsubscribed"
+
+
+def test_stopped_mail_resumes_as_it_would_have(half_sent, relay, time):
+    blog = half_sent
+    blog.cli("upgrade")
+    blog.tick()
+    relay.accepted.clear()
+    Owner(blog).post("/mailings/2", action="cancel")
+    for post in ("withdrawn", "cancelled"):
+        blog.publish(post, published_at=time() - timedelta(hours=1))
+    blog.tick()
+    assert received(relay) == [("daily1", "second"), ("each1", "withdrawn"), ("each2", "withdrawn")]
+
+
+def test_the_installation_is_dated_by_the_oldest_rows(half_sent, relay, time):
+    blog = half_sent
+    blog.cli("upgrade")
+    for days in (2, 4):
+        blog.publish(f"days{days}", published_at=time() - timedelta(days=days))
+    blog.tick()
+    assert {post for _, post in received(relay)} == {"half", "days2"}
+
+
+def test_an_interrupted_upgrade_can_be_run_again(half_sent, relay):
+    def interrupt(connection, cursor, statement, *_):
+        if "FROM subscribe_optouts" in statement:
+            raise ConnectionError
+
+    with half_sent.app.app_context():
+        engine = half_sent.db.engine
+    sa.event.listen(engine, "before_cursor_execute", interrupt)
+    assert half_sent.cli("upgrade").exit_code == 1
+    sa.event.remove(engine, "before_cursor_execute", interrupt)
+    assert half_sent.cli("upgrade").exit_code == 0
+    half_sent.tick()
+    assert received(relay) == [("each2", "half"), ("each3", "half")]
