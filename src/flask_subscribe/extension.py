@@ -119,7 +119,7 @@ class Subscribe:
     ) -> Subscriber | None:
         """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
         email = addresses.normalize(email)
-        wanted = preferences.Choices(state.config().first_cadence)
+        wanted = preferences.Preferences(state.config().first_cadence)
         wanted = wanted.changed(cadence, topics, timezone, language)
         with session.joining():
             if confirmed:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from flask import Flask
 
-from .delivery.tick_run import Shift
+from .delivery.tick_run import TickRun
 from .emails import post_html
 from .jobs.tick import tick
 from .values import Message
@@ -61,7 +61,7 @@ class Captured:
     def tick(self) -> list[Mail]:
         """Deliver all that is committed and due, with no budget, and return what is new."""
         before = len(self.mail)
-        tick(self._app, Shift(math.inf))
+        tick(self._app, TickRun(math.inf))
         return self.mail[before:]
 
     def __call__(self, message: Message) -> None:

@@ -47,7 +47,7 @@ def paused(blog):
 def test_a_day_of_trouble_costs_nobody_the_post(blog, relay, time, stage, reply):
     readers = blog.add_many(24)
     blog.publish()
-    blog.tick(most=4)
+    blog.tick(max_emails=4)
     relay.refuse(stage, reply)
     blog.run(time, every=45, days=1)
     assert paused(blog)
@@ -316,7 +316,7 @@ def test_a_pause_is_signalled_once_and_resume_probes_at_once(blog, relay, time):
 def test_a_reader_who_leaves_while_queued_gets_nothing_even_after_returning(blog, relay):
     first, leaver = blog.add_many(2)
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     blog.call("unsubscribe", leaver)
     blog.submit(leaver)
     blog.tick()

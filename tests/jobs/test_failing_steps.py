@@ -170,7 +170,7 @@ def test_an_open_host_transaction_holds_up_no_queued_mail(blog, relay, time, cal
     readers = blog.add_many(3)
     blog.add("daily@example.com", cadence="daily")
     blog.publish(1)
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     time.advance(days=1)
     blog.publish(2)
     reset_password(blog)
@@ -186,7 +186,7 @@ def test_an_open_host_transaction_holds_up_no_queued_mail(blog, relay, time, cal
 def test_a_bounce_does_not_wait_for_a_reader_whom_the_host_holds(blog, relay, time):
     readers = blog.add_many(4)
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     relay.refuse("rcpt", "550 5.1.1 No such user", only=[readers[1]])
     tick_beside(blog, lambda blog: blog.subscribe.update(readers[1], timezone="Europe/Madrid"))
     assert set(relay.copies) == set(readers) - {readers[1]}

@@ -216,7 +216,7 @@ def test_cancelling_a_run_drops_only_its_own_posts(blog, owner, relay, time, fir
     readers = [blog.add(f"reader{number}@example.com", cadence="daily") for number in range(3)]
     blog.publish(1)
     time.set("2030-01-10 08:00")
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     if first_run == "paused":
         owner.post("/mailings/2", action="pause")
     else:
@@ -239,7 +239,7 @@ def test_a_last_digest_does_not_join_a_stopped_run(blog, owner, relay, time, act
     blog.add(cadence="daily")
     blog.publish(1)
     time.set("2030-01-10 08:00")
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     blog.cli("pause")
     blog.publish(2)
     blog.tick()

@@ -144,7 +144,7 @@ class History:
             gone = {post.id for post in self.posts if post.withdrawn}
             reader.owed -= gone - reader.singly
         due = [p for p in self.posts if not (p.released or p.held or p.withdrawn)]
-        self.blog.tick(most=self.random.choice([None, None, 1]))
+        self.blog.tick(max_emails=self.random.choice([None, None, 1]))
         numbered = self.blog.sql(
             "SELECT reference FROM subscribe_mailings WHERE number IS NOT NULL"
         )

@@ -210,7 +210,7 @@ def test_unsent_mail_carries_a_feeds_corrected_link(blog, relay, time):
     blog.add_many(2)
     read_feed(blog)
     read_feed(blog, ("klin", "Klin", time(), KILN))
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     read_feed(blog, ("kiln", "A kiln", time(), KILN))
     blog.tick()
     assert [mail.subject for mail in relay.mail] == ["Klin", "A kiln"]

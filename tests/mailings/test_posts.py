@@ -71,7 +71,7 @@ def test_publishing_twice_mails_once(blog, relay):
 def test_unsent_mail_carries_a_correction(blog, relay):
     blog.add_many(2)
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     blog.publish(title="Corrected")
     assert subjects(blog, relay) == ["Post 1", "Corrected"]
 
@@ -125,7 +125,7 @@ def test_switching_notify_off_and_on_does_not_lift_a_hold(blog, relay, time, reu
 def test_a_reused_id_is_held_and_leaves_the_first_post_alone(blog, relay, time):
     blog.add_many(2)
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     time.advance(hours=1)
     blog.publish(title="Another post", url="/another")
     assert subjects(blog, relay) == ["Post 1", "Post 1"]
@@ -136,7 +136,7 @@ def test_a_reused_id_is_held_and_leaves_the_first_post_alone(blog, relay, time):
 def test_withdrawing_cancels_and_publishing_again_restores(blog, relay):
     readers = blog.add_many(4)
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     blog.withdraw()
     blog.tick()
     assert [send.status for send in blog.sends()] == ["sent"] + ["cancelled"] * 3
@@ -150,7 +150,7 @@ def test_a_post_that_returns_too_late_is_not_restored(blog, relay, time):
     blog.add_many(2)
     first = time()
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     blog.withdraw()
     time.advance(days=8)
     blog.publish(published_at=first)

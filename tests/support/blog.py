@@ -14,7 +14,7 @@ from flask import Flask, render_template_string
 from flask_sqlalchemy import SQLAlchemy
 
 from flask_subscribe import Post, Subscribe, Topic, clock, on_published, on_unpublished
-from flask_subscribe.delivery.tick_run import Shift
+from flask_subscribe.delivery.tick_run import TickRun
 from flask_subscribe.jobs.tick import tick
 from flask_subscribe.store.tables import sends, subscribers
 
@@ -122,7 +122,7 @@ class Blog:
             on_unpublished.send(self.app, post_id=id)
 
     def tick(self, seconds=120, **bounds):
-        return tick(self.app, Shift(seconds, **bounds))
+        return tick(self.app, TickRun(seconds, **bounds))
 
     def run(self, time, *, every, **span):
         """Tick at intervals while the clock moves on."""

@@ -10,19 +10,19 @@ from ..subscribers import lifecycle
 REMEMBERED_FOR = timedelta(days=400)
 
 
-class Evidence(NamedTuple):
+class BounceEvent(NamedTuple):
     address: str
     verdict: Literal["dead", "complaint", "unsubscribed", "other"]
     detail: str = ""
 
 
-def act_on(evidence: Evidence, event: str) -> bool:
+def act_on(event: BounceEvent, identity: str) -> bool:
     """Once for each event, so that a replay cannot undo a reader's return. True if it acted."""
-    address, verdict, detail = evidence
+    address, verdict, detail = event
     if verdict == "other":
         return False
     if not key_values.take_ticket(
-        f"event:{verdict}:{address}:{event}", clock.now() + REMEMBERED_FOR
+        f"event:{verdict}:{address}:{identity}", clock.now() + REMEMBERED_FOR
     ):
         return False
     if verdict == "unsubscribed":

@@ -15,7 +15,7 @@ from ..store import session
 from ..store.tables import Row, sends
 from ..subscribers import rows
 from ..transports import smtp_replies
-from .events import Evidence, act_on
+from .events import BounceEvent, act_on
 
 MAX_BYTES = 5_000_000  # the report comes first, so the rest of a larger email can be ignored
 MAX_RECIPIENTS = 1000
@@ -29,7 +29,7 @@ _ORIGINALS = ("rfc822", "rfc822-headers", "global", "global-headers")
 
 @dataclass(frozen=True)
 class Finding:
-    evidence: Evidence
+    event: BounceEvent
     alias: str = ""  # the address that we sent to, where it forwards to the one that failed
 
 
@@ -93,9 +93,7 @@ def read(data: bytes) -> Report:
     findings = (
         _bounce(block, prose[:20_000], alone=len(blocks) == 1) for block in blocks[:MAX_RECIPIENTS]
     )
-    return Report(
-        list(dict.fromkeys(found for found in findings if found.evidence.address)), quoted
-    )
+    return Report(list(dict.fromkeys(found for found in findings if found.event.address)), quoted)
 
 
 def _complaint(kind: str, fields: str, original: str, quoted: list[str]) -> Report:
@@ -103,7 +101,7 @@ def _complaint(kind: str, fields: str, original: str, quoted: list[str]) -> Repo
     complained = kind in ("abuse", "fraud", "opt-out")
     found = dict.fromkeys(filter(None, map(_address, named[:MAX_RECIPIENTS])))
     findings = [
-        Finding(Evidence(a, "complaint" if complained else "other", f"Feedback: {kind}"))
+        Finding(BounceEvent(a, "complaint" if complained else "other", f"Feedback: {kind}"))
         for a in found
     ]
     return Report(
@@ -129,7 +127,7 @@ def _bounce(block: str, prose: str, alone: bool) -> Finding:
         and (source.strip().lower() != "x-unix" or "user unknown" in words.lower())
         and not (alone and smtp_replies.says_full(prose[:300]))
     )
-    return Finding(Evidence(address, "dead" if dead else "other", words), _address(alias))
+    return Finding(BounceEvent(address, "dead" if dead else "other", words), _address(alias))
 
 
 def _quoted_sends(report: Report) -> Iterator[Row]:
@@ -139,7 +137,7 @@ def _quoted_sends(report: Report) -> Iterator[Row]:
             yield row
 
 
-def settle(report: Report) -> list[tuple[Evidence, bool]]:
+def settle(report: Report) -> list[tuple[BounceEvent, bool]]:
     """Act on a report. Each finding comes back with whether the report proved that it is real.
 
     Anybody can mail a forged one, so it must quote the Message-ID of a send to that address.
@@ -150,26 +148,24 @@ def settle(report: Report) -> list[tuple[Evidence, bool]]:
         ours.update({_address(one): send for one in named})
     findings = report.findings
     if report.anonymous_complaint and len(ours) == 1:
-        findings = [Finding(Evidence(next(iter(ours)), "complaint", "Feedback: abuse"))]
+        findings = [Finding(BounceEvent(next(iter(ours)), "complaint", "Feedback: abuse"))]
     settled = []
     for finding in findings:
-        address = next(
-            (a for a in (finding.evidence.address, finding.alias) if a and a in ours), None
-        )
-        evidence = finding.evidence._replace(address=address or finding.evidence.address)
-        if address and not _outdated(evidence, ours[address]):
-            act_on(evidence, ours[address].message_id)
-        settled.append((evidence, address is not None))
+        address = next((a for a in (finding.event.address, finding.alias) if a and a in ours), None)
+        event = finding.event._replace(address=address or finding.event.address)
+        if address and not _outdated(event, ours[address]):
+            act_on(event, ours[address].message_id)
+        settled.append((event, address is not None))
     return settled
 
 
-def _outdated(evidence: Evidence, send: Row) -> bool:
+def _outdated(event: BounceEvent, send: Row) -> bool:
     """A reader who has confirmed since that send has shown that the address works."""
-    reader = rows.find(evidence.address)
+    reader = rows.find(event.address)
     since = (
         reader
         and reader.confirmed_at
         and send.finished_at
         and reader.confirmed_at > send.finished_at
     )
-    return bool(evidence.verdict == "dead" and since)
+    return bool(event.verdict == "dead" and since)

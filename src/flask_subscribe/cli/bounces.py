@@ -37,11 +37,11 @@ def bounces(files: tuple[str, ...], dry_run: bool) -> None:
     for name, data in _emails(files or ("-",)):
         report = reports.read(data)
         if dry_run:
-            found = [(finding.evidence, True) for finding in report.findings]
+            found = [(finding.event, True) for finding in report.findings]
         else:
             with session.transaction():
                 found = reports.settle(report)
-        for evidence, proven in found:
-            click.echo(f"{printable(name)}\t{evidence.address}\t{evidence.verdict}")
-            if not proven and evidence.verdict != "other":
-                click.echo(f"Ignored: it quotes no email of ours to {evidence.address}.", err=True)
+        for event, proven in found:
+            click.echo(f"{printable(name)}\t{event.address}\t{event.verdict}")
+            if not proven and event.verdict != "other":
+                click.echo(f"Ignored: it quotes no email of ours to {event.address}.", err=True)

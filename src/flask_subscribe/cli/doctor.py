@@ -2,18 +2,18 @@
 
 import click
 
-from ..jobs import doctor as checkup
+from ..jobs import doctor
 from .group import commands, printable
 
 _COLORS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-@commands.command()
+@commands.command("doctor")
 @click.option("--selector", help="Your DKIM selector, if it is not a common one.")
-def doctor(selector: str | None) -> None:
+def check_setup(selector: str | None) -> None:
     """Check the set-up, and say how to fix what is wrong. Exits with 1 on an error."""
     healthy = True
-    for finding in checkup.examine(selector):
+    for finding in doctor.examine(selector):
         healthy &= finding.level != "error"
         click.echo(
             f"{click.style(f'{finding.level:<8}', _COLORS[finding.level])}{printable(finding.what)}"

@@ -12,7 +12,7 @@ import click
 import sqlalchemy as sa
 
 from .. import state
-from ..delivery.tick_run import Shift
+from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
 from ..jobs import worker as workers
 from ..monitoring.status import report
@@ -56,14 +56,14 @@ def tick(max_emails: int | None) -> None:
     with _stopped_by_signals() as stop:
         while True:
             left = max_emails and max_emails - counts["sent"]
-            shift = ticks.tick(state.current().app, Shift(ticks.TIME_BOX, stop, left))
-            counts += shift.counts
+            run = ticks.tick(state.current().app, TickRun(ticks.TIME_BOX, stop, left))
+            counts += run.counts
             # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
-            if shift.left > 0 or shift.waited or shift.ended or not shift.counts["sent"]:
+            if run.left > 0 or run.waited or run.ended or not run.counts["sent"]:
                 break
     told = [f"{counts[action]:,} {word}" for action, word in _TOLD.items() if counts[action]]
     click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
-    if not shift.well:
+    if not run.well:
         for problem in report(admin_settings.load()).problems:
             if problem.stuck:
                 click.echo(printable(f"{problem.what} {problem.fix}"), err=True)

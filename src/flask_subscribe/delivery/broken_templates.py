@@ -25,7 +25,7 @@ def _alike(send: Row, narrowly: bool) -> sa.ColumnElement[bool]:
     return sa.and_(*same)
 
 
-class Holds:
+class BrokenTemplates:
     def __init__(self) -> None:
         self.conditions: list[sa.ColumnElement[bool]] = []
         self._noted: dict[str, str] = key_values.starting_with(PREFIX)

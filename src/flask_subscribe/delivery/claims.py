@@ -16,7 +16,7 @@ from ..outbox.states import Lane
 from ..relays import circuit_breaker
 from ..relays.budget import Allowance
 from ..relays.control_address import witness_for
-from ..relays.relay import Route
+from ..relays.relay import Relay
 from ..store import dialects, session
 from ..store.tables import Row, confirmations, relays, sends, subscribers
 from . import queue_upkeep
@@ -60,7 +60,7 @@ class Claim:
 class Claimer:
     """Makes one claim. Sends that meet a condition in `passed_over` are left in the queue."""
 
-    def __init__(self, route: Route, lease: Lease, passed_over: list[Condition]) -> None:
+    def __init__(self, route: Relay, lease: Lease, passed_over: list[Condition]) -> None:
         self._route, self._lease, self._passed_over = route, lease, passed_over
         self._relay = circuit_breaker.lock(route.name)
         self._now = clock.now()

@@ -7,25 +7,27 @@ from contextlib import suppress
 from datetime import datetime
 
 from ..outbox.states import Lane
-from ..relays.relay import Route
+from ..relays.relay import Relay
 from ..store.tables import Row
-from ..transports.attempt import Parcel
+from ..transports.attempt import Attempt
 from .claims import Claim
-from .connection import Courier, Event
+from .connection import Connection, Event
 
 
-class Line:
-    def __init__(self, route: Route, report: Callable[[tuple["Line", Event]], None]) -> None:
+class ConnectionPool:
+    def __init__(
+        self, route: Relay, report: Callable[[tuple["ConnectionPool", Event]], None]
+    ) -> None:
         self.route = route
         self.claimed: deque[Row] = deque()
-        self.out: set[Parcel] = set()  # packed, and not yet reported on
+        self.out: set[Attempt] = set()  # packed, and not yet reported on
         self.last_claim = Claim(more=True)
         self.well = True
         self.claim_at = 0.0  # on the monotonic clock
         self.ready_at: datetime | None = None
         self._report = report
-        self._ready: queue.SimpleQueue[Parcel | None] = queue.SimpleQueue()
-        self._couriers: list[Courier] = []
+        self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
+        self._couriers: list[Connection] = []
         self._width = route.config.connections
 
     @property
@@ -34,7 +36,7 @@ class Line:
 
     @property
     def hungry(self) -> bool:
-        """Each courier holds a parcel and the following one, and a third is ready."""
+        """Each courier holds a attempt and the following one, and a third is ready."""
         return len(self.out) < 3 * self._width
 
     def accept(self, claim: Claim) -> None:
@@ -42,10 +44,10 @@ class Line:
         self.claimed.extend(send for send in claim.sends if send.lane == Lane.BULK)
         self.claimed.extendleft(send for send in reversed(claim.sends) if send.lane != Lane.BULK)
 
-    def dispatch(self, parcel: Parcel) -> None:
-        parcel.probe, parcel.witness = self.last_claim.probe, self.last_claim.witness
-        self.out.add(parcel)
-        self._ready.put(parcel)
+    def dispatch(self, attempt: Attempt) -> None:
+        attempt.probe, attempt.witness = self.last_claim.probe, self.last_claim.witness
+        self.out.add(attempt)
+        self._ready.put(attempt)
         self.staff()
 
     def staff(self) -> None:
@@ -54,19 +56,19 @@ class Line:
         # Until one connection works, more would only be more failed logins.
         proven = any(courier.connected for courier in self._couriers)
         while len(self._couriers) < min(self._width if proven else 1, len(self.out)):
-            courier = Courier(
+            courier = Connection(
                 self.route.connect, self._ready, lambda event: self._report((self, event))
             )
             self._couriers.append(courier)
             courier.start()
 
-    def retire(self, courier: Courier, parcel: Parcel) -> bool:
-        """A courier could not connect. True if others remain to take its parcel."""
+    def retire(self, courier: Connection, attempt: Attempt) -> bool:
+        """A courier could not connect. True if others remain to take its attempt."""
         self._couriers.remove(courier)
         if not self._couriers:
             return False
         self._width = len(self._couriers)  # relays limit connections
-        self._ready.put(parcel)
+        self._ready.put(attempt)
         return True
 
     def recall(self) -> list[int]:
@@ -74,9 +76,9 @@ class Line:
         ids = [send.id for send in self.claimed]
         self.claimed.clear()
         with suppress(queue.Empty):
-            while parcel := self._ready.get_nowait():
-                self.out.discard(parcel)
-                ids.append(parcel.send.id)
+            while attempt := self._ready.get_nowait():
+                self.out.discard(attempt)
+                ids.append(attempt.send.id)
         return ids
 
     def close(self) -> None:

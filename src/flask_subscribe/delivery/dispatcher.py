@@ -13,13 +13,13 @@ from ..store import admin_settings, dialects, session
 from ..store.tables import sends
 from ..transports.attempt import Outcome
 from . import leases, queue_upkeep
-from .broken_templates import Holds
+from .broken_templates import BrokenTemplates
 from .claims import Claimer
 from .connection import Event
-from .connection_pool import Line
-from .group_commit import Round
-from .prepare import Packer
-from .tick_run import Shift
+from .connection_pool import ConnectionPool
+from .group_commit import GroupCommit
+from .prepare import Preparer
+from .tick_run import TickRun
 from .tick_steps import Step
 
 PROMPT = (Lane.HOST, Lane.FORM)
@@ -30,16 +30,16 @@ SHORT_GAP = 5  # a wait for the budget that is worth staying for
 
 class Dispatcher:
     def __init__(
-        self, shift: Shift, lanes: tuple[Lane, ...] = ALL, only: int | None = None
+        self, run: TickRun, lanes: tuple[Lane, ...] = ALL, only: int | None = None
     ) -> None:
-        self._shift, self._lanes = shift, lanes
+        self._run, self._lanes = run, lanes
         self._others = [sends.c.id != only] if only else []
         self._config = admin_settings.load()
-        self._events: queue.SimpleQueue[tuple[Line, Event]] = queue.SimpleQueue()
-        self._lines = [Line(route, self._events.put) for route in routes(self._config)]
+        self._events: queue.SimpleQueue[tuple[ConnectionPool, Event]] = queue.SimpleQueue()
+        self._lines = [ConnectionPool(route, self._events.put) for route in routes(self._config)]
         self._lease = leases.Lease(self._config)
-        self._packer, self._holds = Packer(self._config), Holds()
-        self._breather = dialects.Breather()
+        self._packer, self._holds = Preparer(self._config), BrokenTemplates()
+        self._gaps = dialects.WriteGaps()
         self._polled_at = 0.0
         self._leased = False
 
@@ -54,12 +54,12 @@ class Dispatcher:
             for line in self._lines:
                 line.close()
         troubled = any(line.last_claim.halted or not line.well for line in self._lines)
-        self._shift.well = not troubled and not self._holds.conditions
-        self._shift.ready_at = min((ln.ready_at for ln in self._lines if ln.ready_at), default=None)
+        self._run.well = not troubled and not self._holds.conditions
+        self._run.ready_at = min((ln.ready_at for ln in self._lines if ln.ready_at), default=None)
 
     def _work(self) -> None:
         waited = False
-        while not self._shift.over:
+        while not self._run.over:
             idle = not any(line.in_hand for line in self._lines)
             self._poll()
             progress = [self._supply(line, idle) for line in self._lines]
@@ -80,7 +80,7 @@ class Dispatcher:
         for line in self._lines:
             self._recall(line)
         held = {line: set(line.out) for line in self._lines}
-        while not self._shift.ended and any(held[line] & line.out for line in held):
+        while not self._run.ended and any(held[line] & line.out for line in held):
             self._poll()
             for line in self._lines:
                 if not held[line] & line.out:
@@ -93,16 +93,16 @@ class Dispatcher:
         if ready_at is None or self._lanes != ALL:
             return False
         gap = (ready_at - clock.now()).total_seconds()
-        if gap > min(SHORT_GAP, self._shift.left):
+        if gap > min(SHORT_GAP, self._run.left):
             return False
-        self._shift.waited = True
-        return not self._shift.stop.wait(max(gap, 0) + 0.005)
+        self._run.waited = True
+        return not self._run.stop.wait(max(gap, 0) + 0.005)
 
     def _wind_down(self) -> None:
         """Finish the messages that are under way, and release the rest."""
         for line in self._lines:
             line.recall()
-        while any(parcel.started for line in self._lines for parcel in line.out):
+        while any(attempt.started for line in self._lines for attempt in line.out):
             self._settle(closing=True)
         if self._leased:
             with session.transaction():
@@ -113,16 +113,16 @@ class Dispatcher:
             return
         config = admin_settings.load() if self._polled_at else self._config
         if config.edits != self._config.edits:
-            self._config, self._packer = config, Packer(config)
+            self._config, self._packer = config, Preparer(config)
             for line, route in zip(self._lines, routes(config), strict=True):
                 line.route = route
                 self._recall(line)
-        steps, served = self._shift.steps, [line.route for line in self._lines]
+        steps, served = self._run.steps, [line.route for line in self._lines]
         steps.attempt(Step.ADMIT, queue_upkeep.admit, config)
         steps.attempt(Step.RECOVER, leases.recover, served, self._lease)
         self._polled_at = time.monotonic()
 
-    def _supply(self, line: Line, idle: bool) -> bool:
+    def _supply(self, line: ConnectionPool, idle: bool) -> bool:
         """Claim and pack for a line. True if that moved anything."""
         running_out = line.last_claim.more and not line.claimed
         progress = False
@@ -135,17 +135,17 @@ class Dispatcher:
         line.staff()
         return progress
 
-    def _claim(self, line: Line) -> bool:
-        shift, most = self._shift, self._config.claim_size
-        if shift.most is not None:
+    def _claim(self, line: ConnectionPool) -> bool:
+        run, most = self._run, self._config.claim_size
+        if run.max_emails is not None:
             most = min(
-                most, shift.most - shift.counts["sent"] - sum(n.in_hand for n in self._lines)
+                most, run.max_emails - run.counts["sent"] - sum(n.in_hand for n in self._lines)
             )
         lanes = self._lanes if not line.claimed else PROMPT
         if line.claimed and line.claimed[0].lane != Lane.BULK:
             most = 0  # prompt mail is in hand already, so only look at the relay's state
         # After a stall, another tick may have queued again what our couriers still hold.
-        held = [parcel.send.id for parcel in line.out]
+        held = [attempt.send.id for attempt in line.out]
         with session.transaction():
             passed_over = [*self._holds.conditions, *self._others, session.among(sends.c.id, held)]
             claim = Claimer(line.route, self._lease, passed_over).claim(most, lanes)
@@ -156,12 +156,12 @@ class Dispatcher:
         line.accept(claim)
         gap = (claim.ready_at - clock.now()).total_seconds() if claim.ready_at else POLL
         line.claim_at = time.monotonic() + min(POLL, max(gap, 0.02))
-        if claim.more and shift.on_backlog and not line.route.local:
-            shift.on_backlog()
-            shift.on_backlog = None
+        if claim.more and run.on_backlog and not line.route.local:
+            run.on_backlog()
+            run.on_backlog = None
         return bool(claim.sends) or claim.more
 
-    def _pack(self, line: Line) -> None:
+    def _pack(self, line: ConnectionPool) -> None:
         send = line.claimed.popleft()
         try:
             packed = self._packer.pack(send, line.route.sender_of(send))
@@ -171,13 +171,13 @@ class Dispatcher:
             return
         self._holds.mended(send)
         if isinstance(packed, Outcome):
-            packed.parcel.probe = line.last_claim.probe
-            line.out.add(packed.parcel)
+            packed.attempt.probe = line.last_claim.probe
+            line.out.add(packed.attempt)
             self._events.put((line, packed))
         else:
             line.dispatch(packed)
 
-    def _recall(self, line: Line, *also: int, probing: bool = False) -> None:
+    def _recall(self, line: ConnectionPool, *also: int, probing: bool = False) -> None:
         if ids := [*line.recall(), *also]:
             with session.transaction():
                 if probing:
@@ -186,11 +186,11 @@ class Dispatcher:
             line.last_claim.more = True
 
     def _settle(self, closing: bool = False) -> None:
-        for line in Round(self._lease, self._shift, self._collect()).play(closing):
+        for line in GroupCommit(self._lease, self._run, self._collect()).play(closing):
             self._recall(line)
-        self._breather.breathe()
+        self._gaps.leave_if_due()
 
-    def _collect(self) -> list[tuple[Line, Event]]:
+    def _collect(self) -> list[tuple[ConnectionPool, Event]]:
         session.stop_reading()
         soonest = min(line.claim_at for line in self._lines) - time.monotonic()
         events = []

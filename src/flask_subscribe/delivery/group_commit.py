@@ -11,10 +11,10 @@ from .. import clock, state
 from ..store import session
 from ..transports.attempt import Outcome
 from . import outcomes
-from .connection import Asking, Event, Unconnected
-from .connection_pool import Line
+from .connection import ConnectFailure, Event, FinalDotRequest
+from .connection_pool import ConnectionPool
 from .leases import Lease
-from .tick_run import Shift
+from .tick_run import TickRun
 
 PATIENCE = 600  # seconds that outcomes are kept in hand while the database is away
 # InternalError is how PostgreSQL says "read-only", as it may during a failover.
@@ -26,25 +26,27 @@ _PASSING = (
 )
 
 
-class Round:
-    def __init__(self, lease: Lease, shift: Shift, events: Iterable[tuple[Line, Event]]) -> None:
-        self._lease, self._shift = lease, shift
-        self._finished: dict[Line, list[Outcome]] = defaultdict(list)
-        self._asking: list[tuple[Line, Asking]] = []
+class GroupCommit:
+    def __init__(
+        self, lease: Lease, run: TickRun, events: Iterable[tuple[ConnectionPool, Event]]
+    ) -> None:
+        self._lease, self._run = lease, run
+        self._finished: dict[ConnectionPool, list[Outcome]] = defaultdict(list)
+        self._asking: list[tuple[ConnectionPool, FinalDotRequest]] = []
         self._started: Collection[int] = ()
         self._until = clock.now()
-        self._halted: set[Line] = set()
+        self._halted: set[ConnectionPool] = set()
         for line, event in events:
-            if isinstance(event, Asking):
+            if isinstance(event, FinalDotRequest):
                 self._asking.append((line, event))
-            elif not isinstance(event, Unconnected):
+            elif not isinstance(event, ConnectFailure):
                 self._finished[line].append(event)
-            elif not line.retire(event.courier, event.outcome.parcel):
+            elif not line.retire(event.courier, event.outcome.attempt):
                 self._finished[line].append(event.outcome)
 
-    def play(self, closing: bool) -> set[Line]:
+    def play(self, closing: bool) -> set[ConnectionPool]:
         """Returns the lines whose other claims should go back to the queue."""
-        wanted = [] if closing else [ask.parcel.send.id for _, ask in self._asking]
+        wanted = [] if closing else [ask.attempt.send.id for _, ask in self._asking]
         try:
             if self._finished or wanted:
                 self._commit(wanted)
@@ -73,7 +75,7 @@ class Round:
             try:
                 return self._write(wanted)
             except _PASSING as error:
-                if time.monotonic() > deadline or (self._shift.stop.is_set() and pause > 1):
+                if time.monotonic() > deadline or (self._run.stop.is_set() and pause > 1):
                     raise
                 state.log.warning("The database did not take a commit (%s).", type(error).__name__)
                 time.sleep(pause)
@@ -86,7 +88,9 @@ class Round:
         else:
             self._advance(finished, wanted, alone=True)
 
-    def _write_in_full(self, finished: dict[Line, list[Outcome]], wanted: list[int]) -> None:
+    def _write_in_full(
+        self, finished: dict[ConnectionPool, list[Outcome]], wanted: list[int]
+    ) -> None:
         lines = sorted(finished, key=lambda line: line.route.name)  # the order of their locks
         with session.transaction():
             judged = [outcomes.record(line.route, self._lease, finished[line]) for line in lines]
@@ -98,9 +102,11 @@ class Round:
             if health.paused:
                 self._halted.add(line)
 
-    def _advance(self, finished: dict[Line, list[Outcome]], wanted: list[int], alone: bool) -> None:
+    def _advance(
+        self, finished: dict[ConnectionPool, list[Outcome]], wanted: list[int], alone: bool
+    ) -> None:
         plain = (o for group in finished.values() for o in group if outcomes.plainly_sent(o))
-        if (went := [outcome.parcel.send.id for outcome in plain]) or wanted:
+        if (went := [outcome.attempt.send.id for outcome in plain]) or wanted:
             self._until = self._lease.until()
             self._started = self._lease.advance(went, wanted, self._until, alone=alone)
 
@@ -111,15 +117,15 @@ class Round:
                 try:
                     self._write_in_full({line: [outcome]}, [])
                 except Exception:
-                    state.log.error("The outcome of send %d was lost.", outcome.parcel.send.id)
+                    state.log.error("The outcome of send %d was lost.", outcome.attempt.send.id)
 
     def _answer(self) -> None:
         for line, ask in self._asking:
-            allowed = ask.parcel.send.id in self._started
-            ask.parcel.started |= allowed
+            allowed = ask.attempt.send.id in self._started
+            ask.attempt.started |= allowed
             ask.answer.put(self._until if allowed else None)
             if not allowed:
                 self._halted.add(line)  # whatever stopped this one may hold for the rest
         for line, group in self._finished.items():
-            line.out.difference_update(outcome.parcel for outcome in group)
-            self._shift.counts.update(outcome.verdict.action for outcome in group)
+            line.out.difference_update(outcome.attempt for outcome in group)
+            self._run.counts.update(outcome.verdict.action for outcome in group)

@@ -13,7 +13,7 @@ from .. import clock, state
 from ..config import Config
 from ..outbox.eligibility import MAY_START
 from ..relays import budget, circuit_breaker
-from ..relays.relay import Route
+from ..relays.relay import Relay
 from ..store import session
 from ..store.tables import sends
 
@@ -96,7 +96,7 @@ def next_expiry() -> sa.Select[Any]:
     return sa.select(sa.func.min(sends.c.lease_until)).where(sends.c.status == "sending")
 
 
-def recover(routes: list[Route], own: Lease) -> None:
+def recover(routes: list[Relay], own: Lease) -> None:
     """Take back a dead tick's claims. Only those that were under way lose an attempt."""
     s = sends.c
     expired = sa.and_(s.status == "sending", s.lease_until <= clock.now(), s.lease != own.token)

@@ -11,10 +11,10 @@ from .tick_steps import Steps
 
 
 @dataclass
-class Shift:
+class TickRun:
     seconds: float
     stop: threading.Event = field(default_factory=lambda: threading.Event())
-    most: int | None = None  # emails
+    max_emails: int | None = None
     on_backlog: Callable[[], None] | None = None
 
     began: float = field(default_factory=time.monotonic)
@@ -31,7 +31,9 @@ class Shift:
     @property
     def ended(self) -> bool:
         """By a signal or by the number of emails, and not merely by the clock."""
-        return self.stop.is_set() or (self.most is not None and self.counts["sent"] >= self.most)
+        return self.stop.is_set() or (
+            self.max_emails is not None and self.counts["sent"] >= self.max_emails
+        )
 
     @property
     def over(self) -> bool:

@@ -18,8 +18,7 @@ from ..mailings import digests
 from ..store import session
 from ..store.tables import Row, mailings
 from ..subscribers import links
-from . import list_mail as kinds
-from . import mime, post_html, transactional
+from . import list_mail, mime, post_html, transactional
 from .remote_templates import RemoteLoader
 from .render import Content, Renderer
 
@@ -39,12 +38,12 @@ class Composer:
         self.config = config
         self._renderer = Renderer()
         self._remote: dict[str, Renderer] = {}
-        self._writer = kinds.Writer(config, self._renderer)
+        self._writer = list_mail.Writer(config, self._renderer)
         self._drafts: dict[Hashable, mime.Draft] = {}
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
-    def list_mail(self, send: Row, sender: Sender) -> bytes:
+    def list_mail_bytes(self, send: Row, sender: Sender) -> bytes:
         """`send` is a claimed row, with its subscriber's columns."""
         identity, write = self._plan(send)
         key = (send.kind, identity, send.language, sender.name)
@@ -60,14 +59,16 @@ class Composer:
         }
         return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send)}", tokens)
 
-    def own_mail(self, send: Row, email: transactional.Email, sender: Sender) -> bytes:
+    def transactional_bytes(self, send: Row, email: transactional.Email, sender: Sender) -> bytes:
         reply_to = email.reply_to or ([sender.reply_to] if sender.reply_to else [])
         addressed = {"From": [sender.from_], "To": email.to, "Cc": email.cc, "Reply-To": reply_to}
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         headers += [mime.text_header(name, value) for name, value in email.headers.items()]
-        return mime.Draft(self._own_content(email, sender), headers).splice(self._stamp(send), {})
+        return mime.Draft(self._transactional_content(email, sender), headers).splice(
+            self._stamp(send), {}
+        )
 
-    def _own_content(self, email: transactional.Email, sender: Sender) -> Content:
+    def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
             return Content(
                 email.subject, email.text or post_html.as_text(email.html or ""), email.html
@@ -79,7 +80,7 @@ class Composer:
                 self._remote[sender.name] = Renderer(loader)
             renderer = self._remote[sender.name]
         with i18n.speaking(None):
-            shared = {**kinds.site_variables(self.config), "subject": email.subject}
+            shared = {**list_mail.site_variables(self.config), "subject": email.subject}
             return renderer.render(email.template, email.subject, shared | email.variables)
 
     def _plan(self, send: Row) -> tuple[Hashable, Callable[[], Content]]:
@@ -94,7 +95,7 @@ class Composer:
             posts = self._posts(send.after_number, send.upto_number, send.topics)
             if not posts:
                 raise NothingToSay
-            shown, count = posts[: kinds.DIGEST_LIMIT], len(posts)
+            shown, count = posts[: list_mail.DIGEST_LIMIT], len(posts)
             identity = (shown, count, send.cadence)
             return identity, lambda: writer.digest(_listed(shown), count, send.cadence)
         if kind == "welcome":
@@ -129,14 +130,14 @@ class Composer:
             mime.address_header("From", [sender.from_]),
             mime.address_header("Reply-To", [sender.reply_to] if sender.reply_to else []),
         ]
-        if kind not in kinds.BULK:
+        if kind not in list_mail.BULK:
             return [*headers, "Auto-Submitted: auto-generated\r\n"]
         list_id = Mailbox(self.config.site_name, f"subscribe.{urlsplit(self.config.root).hostname}")
         return [
             *headers,
             mime.address_header("List-Id", [list_id]),
             # On one line and never encoded, or mail clients ignore it.
-            f"List-Unsubscribe: <{kinds.unsubscribe_url()}>\r\n",
+            f"List-Unsubscribe: <{list_mail.unsubscribe_url()}>\r\n",
             "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n",
             "Precedence: bulk\r\n",
         ]

@@ -11,7 +11,7 @@ from ..errors import InvalidInput
 from . import platforms as p
 from .csv_escaping import from_cell
 from .formats import Line, Sheet
-from .row_status import Standings
+from .row_status import StatusReader
 
 LOOKAHEAD = 200
 OWN_COLUMNS = ("cadence", "topics", "timezone", "language", "paused_until", "created_at")
@@ -21,7 +21,7 @@ _LIKE_AN_ADDRESS = re.compile(r"([^<>@]*<)?[^\s@<>/]+@[^\s@<>/]+>?\"?")
 class Entry(NamedTuple):
     line: int
     address: str  # as written
-    standing: str | None
+    status: str | None
     joined: str
     left: str
     origin: str
@@ -41,8 +41,8 @@ class Table:
         self._columns = [p.slug(title) for title in self._titles]
         self._address = self._find_address(head)
         self._lines = chain(head, sheet.lines)
-        self._standings = Standings(sheet.name, self._columns, [cells for _, cells in head])
-        self.platform = self._standings.platform
+        self._statuses = StatusReader(sheet.name, self._columns, [cells for _, cells in head])
+        self.platform = self._statuses.platform
 
     @property
     def has_addresses(self) -> bool:
@@ -79,9 +79,9 @@ class Table:
             cells = [from_cell(cell) for cell in cells] if own else cells
             joined, left, origin = (_first(cells, columns) for columns in dates)
             joined = "" if joined.lower() in p.YES or joined.lower() in p.NO else joined
-            standing, extra = self._standings.of(cells), [_first(cells, at) for at in extras]
-            yield Entry(number, cells[self._address], standing, joined, left, origin, extra)
-        self._standings.check_whole()
+            status, extra = self._statuses.of(cells), [_first(cells, at) for at in extras]
+            yield Entry(number, cells[self._address], status, joined, left, origin, extra)
+        self._statuses.check_whole()
 
     def _repeats_header(self, number: int, cells: list[str]) -> bool:
         """Exports get pasted one after the other. Under another header, columns mean other things."""

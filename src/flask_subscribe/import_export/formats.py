@@ -45,7 +45,7 @@ class Sheet:
     lines: Iterator[Line]  # those that are not empty
 
 
-class Allowance:
+class SizeLimit:
     """How many more bytes one import may read, counting ZIPs as unpacked."""
 
     def __init__(self, limit: int = MAX_BYTES) -> None:
@@ -69,28 +69,28 @@ def _reading(name: str) -> Iterator[None]:
         raise InvalidInput(f"{name} cannot be read: {error}") from None
 
 
-def sheets(name: str, file: IO[bytes], allowance: Allowance, depth: int = 0) -> Iterator[Sheet]:
+def sheets(name: str, file: IO[bytes], size_limit: SizeLimit, depth: int = 0) -> Iterator[Sheet]:
     """Each sheet is to be read before the next is asked for."""
     with _reading(name):
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         if not (file.read(2) == b"PK" and zipfile.is_zipfile(file)):
-            allowance.spend(name, 0 if depth else size)
+            size_limit.spend(name, 0 if depth else size)
             file.seek(0)
             yield Sheet(name, _filled(name, _text(name, file)))
             return
         archive = zipfile.ZipFile(file)
         if "xl/workbook.xml" in archive.namelist():
-            allowance.spend(name, sum(member.file_size for member in archive.infolist()))
+            size_limit.spend(name, sum(member.file_size for member in archive.infolist()))
             yield from _workbook(name, file)
         elif depth < 2:
-            yield from _archive(name, archive, allowance, depth)
+            yield from _archive(name, archive, size_limit, depth)
         else:
             raise InvalidInput(f"{name} is a ZIP within ZIPs. Unpack it first.")
 
 
 def _archive(
-    name: str, archive: zipfile.ZipFile, allowance: Allowance, depth: int
+    name: str, archive: zipfile.ZipFile, size_limit: SizeLimit, depth: int
 ) -> Iterator[Sheet]:
     bases = {member: PurePosixPath(member.filename).name.lower() for member in archive.infolist()}
     members = [m for m, base in bases.items() if base.endswith(_TABLES) and base[0] != "."]
@@ -98,11 +98,11 @@ def _archive(
         members = [m for m in members if any(fnmatch(bases[m], one) for one in ONLY_MEMBERS)]
     if len(members) > MAX_MEMBERS:
         raise InvalidInput(f"{name} holds more than {MAX_MEMBERS} tables. Unpack the one you need.")
-    allowance.spend(name, sum(member.file_size for member in members))
+    size_limit.spend(name, sum(member.file_size for member in members))
     for member in members:
         with archive.open(member) as packed, tempfile.TemporaryFile() as unpacked:
             shutil.copyfileobj(packed, unpacked)
-            yield from sheets(f"{name}/{member.filename}", unpacked, allowance, depth + 1)
+            yield from sheets(f"{name}/{member.filename}", unpacked, size_limit, depth + 1)
 
 
 def _workbook(name: str, file: IO[bytes]) -> Iterator[Sheet]:

@@ -17,7 +17,7 @@ from ..store import dialects, session
 from ..store.columns import storable
 from ..store.tables import Row, subscribers
 from ..subscribers import lifecycle, optouts, preferences, rows, signup
-from ..subscribers.preferences import Choices
+from ..subscribers.preferences import Preferences
 from . import formats, platforms
 from .csv_escaping import keys_from
 from .staging import Stage, Staged
@@ -58,16 +58,16 @@ def run(
     with closing(Stage(status, limit, progress)) as stage:
         for name, file in named_files:
             stage.read(storable(name), file)
-        importer, staged, breather = (
+        importer, staged, gaps = (
             _Importer(stage, dry_run),
             stage.strictest(),
-            dialects.Breather(),
+            dialects.WriteGaps(),
         )
         while batch := list(islice(staged, BATCH)):
             with nullcontext() if dry_run else session.transaction():
                 importer.take(batch)
             progress("Checked" if dry_run else "Imported", importer.counts.total())
-            breather.breathe()
+            gaps.leave_if_due()
         counts = {
             label: importer.counts[key] for key, label in _LABELS.items() if importer.counts[key]
         }
@@ -93,7 +93,7 @@ def _notes(stage: Stage) -> list[str]:
 class _Importer:
     def __init__(self, stage: Stage, dry_run: bool) -> None:
         self._stage, self._dry_run = stage, dry_run
-        self._default = Choices(state.config().first_cadence)
+        self._default = Preferences(state.config().first_cadence)
         self.counts: Counter[str] = Counter()
 
     def take(self, batch: list[Staged]) -> None:
@@ -131,18 +131,18 @@ class _Importer:
 
     def _tighten(self, entry: Staged, row: Row | None, purged: str | None) -> str:
         held = optouts.reason_of(row) if row else purged
-        if entry.standing in ("confirmed", "pending"):
+        if entry.status in ("confirmed", "pending"):
             return "opted out" if held or purged else "unchanged"
         # Beneath a bounce an opt-out still counts: lifting the bounce must not bring them back.
-        if not self._dry_run and entry.standing == "unsubscribed":
+        if not self._dry_run and entry.status == "unsubscribed":
             lifecycle.unsubscribe(entry.email, by="import")
         elif not self._dry_run:
-            lifecycle.suppress(entry.email, entry.standing, _origin(entry))
-        return "stricter" if optouts.stricter(entry.standing, held) else "unchanged"
+            lifecycle.suppress(entry.email, entry.status, _origin(entry))
+        return "stricter" if optouts.stricter(entry.status, held) else "unchanged"
 
     def _row(self, entry: Staged, number: int) -> dict[str, Any] | None:
         now, dates = clock.now(), entry.source.dates
-        status = entry.standing if entry.standing in STATUSES else "suppressed"
+        status = entry.status if entry.status in STATUSES else "suppressed"
         joined, stopped = dates.read(entry.joined), status not in ("confirmed", "pending")
         try:
             chosen = self._choices(entry)
@@ -162,13 +162,13 @@ class _Importer:
             "created_at": created_at or joined or now,
             "confirmed_at": None if status == "pending" else joined or (None if stopped else now),
             "left_at": dates.read(entry.left) if stopped else None,
-            "reason": {"suppressed": entry.standing, "unsubscribed": "import"}.get(status),
+            "reason": {"suppressed": entry.status, "unsubscribed": "import"}.get(status),
             "paused_until": paused_until,
             "idle_since": now if status in ("pending", "unsubscribed") else None,
         }
         return values if status == "confirmed" else {**values, "digest_at": None}
 
-    def _choices(self, entry: Staged) -> Choices:
+    def _choices(self, entry: Staged) -> Preferences:
         if not entry.own:
             return self._default
         cadence, topics, timezone, language = entry.own[:4]

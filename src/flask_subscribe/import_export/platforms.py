@@ -1,6 +1,6 @@
 """What other platforms' exports look like. Column names and values are in `slug` form.
 
-A row's standing is one of STANDINGS, or None: the file does not say, and the user must.
+A row's status is one of ROW_STATUSES, or None: the file does not say, and the user must.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 NEVER, UNKNOWN = "never confirmed", "unknown status"  # such rows are left out
 # From the mildest to the strictest. The last three are reasons for a suppression.
-STANDINGS = (
+ROW_STATUSES = (
     "confirmed",
     "pending",
     UNKNOWN,

@@ -7,11 +7,11 @@ from ..errors import InvalidInput
 from . import platforms as p
 
 _slug = lru_cache(maxsize=1000)(p.slug)
-_RANK = {standing: rank for rank, standing in enumerate((None, *p.STANDINGS))}
+_RANK = {status: rank for rank, status in enumerate((None, *p.ROW_STATUSES))}
 _DATE = re.compile(r"\d{4}|\d\d?[./-]\d\d?[./-]\d\d")
 
 
-class Standings:
+class StatusReader:
     def __init__(self, name: str, columns: list[str], sample: list[list[str]]) -> None:
         self._name, self._columns = name, columns
         self.platform = platform = p.recognize(columns, sample)
@@ -49,15 +49,15 @@ class Standings:
         if (self._flags or self._statuses) and any(cells[len(self._columns) :]):
             said.append(p.UNKNOWN)  # a stray comma has moved its cells out of their columns
         if self.platform is p.OWN and "blocked" in said:
-            said += [cells[n] for n in self._named("reason") if cells[n] in p.STANDINGS]
+            said += [cells[n] for n in self._named("reason") if cells[n] in p.ROW_STATUSES]
         self._rows += 1
         for n in self._filled:
             self._filled[n] += bool(cells[n])
         return max(said, key=_RANK.__getitem__)
 
     def _hint(self, cell: str) -> str | None:
-        standing = p.STATUS_WORDS.get(_slug(cell))
-        return None if standing == "confirmed" else standing
+        status = p.STATUS_WORDS.get(_slug(cell))
+        return None if status == "confirmed" else status
 
     def check_whole(self) -> None:
         """A column that opts out every row must not be one that most rows leave empty."""

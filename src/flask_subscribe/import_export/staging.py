@@ -33,7 +33,7 @@ class Source:
 
 class Staged(NamedTuple):
     email: str
-    standing: str
+    status: str
     source: Source
     line: int
     joined: str
@@ -47,7 +47,7 @@ class Stage:
         self, status: str | None, limit: int, progress: Callable[[str, int], None]
     ) -> None:
         self._status, self._progress = status, progress
-        self._allowance = formats.Allowance(limit)
+        self._size_limit = formats.SizeLimit(limit)
         self._db = sqlite3.connect("")  # a temporary file, deleted when it is closed
         self._db.executescript(_SCHEMA)
         self._rows = 0
@@ -58,7 +58,7 @@ class Stage:
 
     def read(self, name: str, file: IO[bytes]) -> None:
         first = len(self.sources)
-        for sheet in formats.sheets(name, file, self._allowance):
+        for sheet in formats.sheets(name, file, self._size_limit):
             if (table := Table(sheet)).has_addresses:
                 self.sources.append(Source(table.name, table.platform, Dates()))
                 self._db.executemany("INSERT INTO seen VALUES (?,?,?,?,?,?,?,?)", self._sift(table))
@@ -86,9 +86,9 @@ class Stage:
             if self._rows % PROGRESS_EVERY == 0:
                 self._progress("Read", self._rows)
             if email := self._address(entry, source):
-                source.unsaid |= entry.standing is None
+                source.unsaid |= entry.status is None
                 source.dates.note(entry.joined)
-                rank = p.STANDINGS.index(entry.standing or "confirmed")
+                rank = p.ROW_STATUSES.index(entry.status or "confirmed")
                 own = json.dumps(entry.own) if entry.own else None
                 yield email, rank, number, entry.line, entry.joined, entry.left, entry.origin, own
 
@@ -109,7 +109,7 @@ class Stage:
         be imported beside an export without opting that out too.
         """
         needy = [n for n, source in enumerate(self.sources) if source.unsaid and source.used]
-        rank = p.STANDINGS.index(self._status or "confirmed")
+        rank = p.ROW_STATUSES.index(self._status or "confirmed")
         for sheet in needy or range(len(self.sources)) if rank else ():
             self._db.execute(
                 "UPDATE seen SET rank = :rank WHERE sheet = :sheet AND rank < :rank",
@@ -121,19 +121,19 @@ class Stage:
         self._db.execute("INSERT INTO left_out VALUES (?,?,?,?)", row)
 
     def strictest(self) -> Iterator[Staged]:
-        """Each address once: the first of the rows that give it its strictest standing."""
+        """Each address once: the first of the rows that give it its strictest status."""
         self._apply_status()
         previous, ordered = None, "SELECT * FROM seen ORDER BY email, rank DESC, rowid"
         for email, rank, sheet, line, joined, left, origin, own in self._db.execute(ordered):
-            source, standing = self.sources[sheet], p.STANDINGS[rank]
+            source, status = self.sources[sheet], p.ROW_STATUSES[rank]
             if email == previous:
                 self.leave_out(source, line, "repeated", "")
-            elif standing in (p.NEVER, p.UNKNOWN):
+            elif status in (p.NEVER, p.UNKNOWN):
                 unclear = f"It is not clear whether {email} is subscribed."
-                self.leave_out(source, line, standing, unclear if standing == p.UNKNOWN else "")
+                self.leave_out(source, line, status, unclear if status == p.UNKNOWN else "")
             else:
                 extra = json.loads(own) if own else []
-                yield Staged(email, standing, source, line, joined, left, origin, extra)
+                yield Staged(email, status, source, line, joined, left, origin, extra)
             previous = email
 
     def left_out(self) -> Counter[str]:

@@ -27,7 +27,7 @@ def run(config: Config, stop: threading.Event) -> None:
     last = key_values.time_of("cleaned")
     if last and abs(clock.now() - last) < EVERY:
         return
-    breather, deadline = dialects.Breather(), time.monotonic() + TIME_BOX
+    gaps, deadline = dialects.WriteGaps(), time.monotonic() + TIME_BOX
     for chore in _chores(config):
         done = STEP
         while done == STEP:
@@ -35,7 +35,7 @@ def run(config: Config, stop: threading.Event) -> None:
                 return
             with session.transaction():
                 done = chore()
-            breather.breathe()
+            gaps.leave_if_due()
     with session.transaction():
         key_values.stamp("cleaned")
 

@@ -14,10 +14,10 @@ from ..config import Config
 from ..emails import list_mail, samples, templates
 from ..errors import ConfigError, SchemaError, SubscribeError
 from ..monitoring import dns_records, status
-from ..relays.relay import Route, own_name, routes
+from ..relays.relay import Relay, own_name, routes
 from ..store import admin_settings, session
 from ..transports import smtp
-from .rq_runner import Ticks
+from .rq_runner import TickQueue
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _base_url(config: Config) -> Findings:
         yield Finding("warning", what, "In production, unset SUBSCRIBE_REDIRECT_TO.")
 
 
-def _relay(route: Route) -> Findings:
+def _relay(route: Relay) -> Findings:
     server, name = route.senders[route.name].server, f"The relay {route.name!r}"
     if route.transport:
         yield Finding("ok", f"{name} is your own transport, which was not tried.")
@@ -104,7 +104,7 @@ def _relay(route: Route) -> Findings:
 def _redis(config: Config) -> Findings:
     if config.redis_url:
         try:
-            state.current().keep(Ticks).redis.ping()
+            state.current().keep(TickQueue).redis.ping()
             yield Finding("ok", "Redis answers.")
         except RedisError as error:
             what = f"Redis does not answer ({type(error).__name__})."
@@ -149,7 +149,7 @@ def _delivery(config: Config) -> Findings:
         yield Finding("ok", what)
 
 
-def _domains(relays: list[Route], selector: str | None) -> Findings:
+def _domains(relays: list[Relay], selector: str | None) -> Findings:
     senders = [sender for route in relays if not route.local for sender in route.senders.values()]
     pairs = {
         (s.from_.address.partition("@")[2], s.envelope_from.partition("@")[2]) for s in senders

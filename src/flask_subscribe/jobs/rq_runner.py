@@ -1,4 +1,4 @@
-"""Ticks as RQ jobs. Redis holds nothing that matters, so all of it is asserted again and again."""
+"""TickQueue as RQ jobs. Redis holds nothing that matters, so all of it is asserted again and again."""
 
 import os
 import time
@@ -17,7 +17,7 @@ from rq_scheduler import Scheduler
 
 from .. import state
 from ..config import Config
-from .ticker import duty
+from . import ticker
 
 JOB = f"{__name__}.run_tick"
 EVERY = 60
@@ -26,7 +26,7 @@ PATIENCE = 0.3  # seconds that a request waits for Redis
 GIVE_UP_FOR = 5  # and for how long it then does not try
 
 
-class Ticks:
+class TickQueue:
     def __init__(self, app_state: state.State) -> None:
         config = Config(app_state.app)
         self.redis = Redis.from_url(
@@ -113,9 +113,11 @@ def run_tick() -> None:
         app_state = state.current()
         if app_state.pid != os.getpid():  # a forked job must not use its parent's connections
             app_state.db.engine.dispose(close=False)
-        ticks = app_state.keep(Ticks)
+        ticks = app_state.keep(TickQueue)
         began = time.monotonic()
-        ready_at = duty().tick(on_backlog=ticks.nudge)  # which lets an idle worker join in
+        ready_at = ticker.for_this_app().tick(
+            on_backlog=ticks.nudge
+        )  # which lets an idle worker join in
         if ready_at and ready_at <= datetime.now(UTC) and time.monotonic() - began > 1:
             ticks.nudge()
         ticks.plan(ready_at)

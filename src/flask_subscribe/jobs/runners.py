@@ -6,28 +6,28 @@ import threading
 
 from .. import state
 from . import rq_runner
-from .ticker import Duty
+from .ticker import Ticker
 
 EXIT_PATIENCE = 20  # seconds for the messages in hand when the process ends
 
 
-def _duties(_app_state: state.State) -> dict[int, Duty]:
+def _tickers(_app_state: state.State) -> dict[int, Ticker]:
     """Those of the `thread` runner, by process id. A thread does not survive a fork."""
     return {}
 
 
 def _start_thread(app_state: state.State) -> None:
-    duties, pid = app_state.keep(_duties), os.getpid()
-    if pid in duties:
+    tickers, pid = app_state.keep(_tickers), os.getpid()
+    if pid in tickers:
         return
     # `setdefault` picks one of several first requests. A lock would freeze a gevent worker, if
     # it had been made before gevent's patches.
-    duty = Duty(app_state)
-    if duties.setdefault(pid, duty) is duty:
-        thread = threading.Thread(target=duty.loop, args=[60], name="subscribe", daemon=True)
+    ticker = Ticker(app_state)
+    if tickers.setdefault(pid, ticker) is ticker:
+        thread = threading.Thread(target=ticker.loop, args=[60], name="subscribe", daemon=True)
         thread.start()
         atexit.register(thread.join, EXIT_PATIENCE)
-        atexit.register(duty.end)
+        atexit.register(ticker.end)
 
 
 def before_request() -> None:
@@ -39,6 +39,6 @@ def wake() -> None:
     """New mail was committed. Failing to say so only delays it until the next regular tick."""
     runner = state.config().active_runner
     if runner == "rq":
-        state.current().keep(rq_runner.Ticks).nudge()
-    elif runner == "thread" and (duty := state.current().keep(_duties).get(os.getpid())):
-        duty.woken.set()
+        state.current().keep(rq_runner.TickQueue).nudge()
+    elif runner == "thread" and (ticker := state.current().keep(_tickers).get(os.getpid())):
+        ticker.woken.set()

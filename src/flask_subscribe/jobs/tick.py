@@ -10,7 +10,7 @@ from .. import clock, state
 from ..config import Config
 from ..delivery import leases, queue_upkeep
 from ..delivery.dispatcher import ALL, PROMPT, Dispatcher
-from ..delivery.tick_run import Shift
+from ..delivery.tick_run import TickRun
 from ..delivery.tick_steps import Step
 from ..mailings import digests, feeds, release
 from ..outbox.states import Lane
@@ -25,27 +25,27 @@ HEARTBEAT = timedelta(seconds=10)
 PROMPT_EVERY = 2  # seconds of queueing bulk mail between turns for prompt mail
 
 
-def tick(app: Flask, shift: Shift) -> Shift:
-    """Afterwards, `shift.ready_at` is when there will be more to do."""
+def tick(app: Flask, run: TickRun) -> TickRun:
+    """Afterwards, `run.ready_at` is when there will be more to do."""
     with app.app_context():  # a session of its own
         session.follow_indexes()
-        config, steps = admin_settings.load(), shift.steps
+        config, steps = admin_settings.load(), run.steps
         routes(config)  # with a setting missing, change nothing
         steps.attempt(Step.HEARTBEAT, _beat)
         steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
-        _queue_what_is_due(config, shift)
-        _send(shift)
+        _queue_what_is_due(config, run)
+        _send(run)
         if download:
-            _take_in_feed(download, config, shift)
-        steps.attempt(Step.CLEAN_UP, cleanup.run, config, shift.stop)
+            _take_in_feed(download, config, run)
+        steps.attempt(Step.CLEAN_UP, cleanup.run, config, run.stop)
         steps.forget_mended()
-        shift.well &= not steps.failed
-        shift.ready_at = _when_to_tick_again(shift)
-    if shift.counts:
-        counts = ", ".join(f"{count} {action}" for action, count in sorted(shift.counts.items()))
+        run.well &= not steps.failed
+        run.ready_at = _when_to_tick_again(run)
+    if run.counts:
+        counts = ", ".join(f"{count} {action}" for action, count in sorted(run.counts.items()))
         state.log.info("Tick: %s.", counts)
-    return shift
+    return run
 
 
 def _beat() -> None:
@@ -55,46 +55,46 @@ def _beat() -> None:
             key_values.stamp("tick")
 
 
-def _send(shift: Shift, lanes: tuple[Lane, ...] = ALL) -> None:
-    with shift.steps.watch(Step.SEND):
-        Dispatcher(shift, lanes).run()
+def _send(run: TickRun, lanes: tuple[Lane, ...] = ALL) -> None:
+    with run.steps.watch(Step.SEND):
+        Dispatcher(run, lanes).run()
 
 
-def _queue_what_is_due(config: Config, shift: Shift) -> None:
-    attempt = shift.steps.attempt
+def _queue_what_is_due(config: Config, run: TickRun) -> None:
+    attempt = run.steps.attempt
     attempt(Step.RESCHEDULE, digests.follow_settings, config)
-    breather, turn_at = dialects.Breather(), time.monotonic() + PROMPT_EVERY
-    while not shift.over and (
+    gaps, turn_at = dialects.WriteGaps(), time.monotonic() + PROMPT_EVERY
+    while not run.over and (
         attempt(Step.RELEASE, release.step)
         or attempt(Step.DIGESTS, digests.step, config)
         or attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
     ):
-        breather.breathe()
+        gaps.leave_if_due()
         if time.monotonic() > turn_at:
-            _send(shift, PROMPT)
+            _send(run, PROMPT)
             turn_at = time.monotonic() + PROMPT_EVERY
 
 
-def _take_in_feed(download: feeds.Download, config: Config, shift: Shift) -> None:
+def _take_in_feed(download: feeds.Download, config: Config, run: TickRun) -> None:
     """Mail keeps going while the feed's server takes its time."""
     session.stop_reading()
     while not download.wait(PROMPT_EVERY):
-        if shift.ended:
+        if run.ended:
             return
-        _send(shift)
-    counts = shift.steps.attempt(Step.FEED, download.take_in)
+        _send(run)
+    counts = run.steps.attempt(Step.FEED, download.take_in)
     if counts and counts["new"]:
-        _queue_what_is_due(config, shift)
-        _send(shift)
+        _queue_what_is_due(config, run)
+        _send(run)
 
 
-def _when_to_tick_again(shift: Shift) -> datetime | None:
-    if shift.left <= 0:
+def _when_to_tick_again(run: TickRun) -> datetime | None:
+    if run.left <= 0:
         return clock.now()
     due = _next_due()
-    if due and shift.steps.failed:  # a failed step's work is still due, and would fail again now
+    if due and run.steps.failed:  # a failed step's work is still due, and would fail again now
         due = max(due, clock.now() + AFTER_FAILURE)
-    return min(filter(None, (due, shift.ready_at)), default=None)
+    return min(filter(None, (due, run.ready_at)), default=None)
 
 
 def _next_due() -> datetime | None:

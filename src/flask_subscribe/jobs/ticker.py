@@ -7,11 +7,11 @@ from datetime import datetime
 
 from .. import clock, state
 from ..delivery import tick_steps
-from ..delivery.tick_run import Shift
+from ..delivery.tick_run import TickRun
 from .tick import AFTER_FAILURE, TIME_BOX, tick
 
 
-class Duty:
+class Ticker:
     def __init__(self, app_state: state.State) -> None:
         self.app = app_state.app
         self.stop, self.woken = threading.Event(), threading.Event()
@@ -23,19 +23,19 @@ class Duty:
     def tick(self, on_backlog: Callable[[], None] | None = None) -> datetime | None:
         """Returns when to tick again. A failure is logged, and the next tick starts afresh."""
         with self._ticking:
-            shift = Shift(TIME_BOX, self.stop, self.emails_left, on_backlog)
+            run = TickRun(TIME_BOX, self.stop, self.emails_left, on_backlog)
             try:
-                tick(self.app, shift)
+                tick(self.app, run)
                 self._last_failure = ""
             except Exception as error:
                 self._log(error)
-                shift.ready_at = clock.now() + AFTER_FAILURE
+                run.ready_at = clock.now() + AFTER_FAILURE
             self.ticked_at = time.monotonic()
             if self.emails_left is not None:
-                self.emails_left -= shift.counts["sent"]
+                self.emails_left -= run.counts["sent"]
                 if self.emails_left <= 0:
                     self.stop.set()
-            return shift.ready_at
+            return run.ready_at
 
     def loop(self, at_least_every: float) -> None:
         while not self.stop.is_set():
@@ -56,5 +56,5 @@ class Duty:
         self._last_failure = cause
 
 
-def duty() -> Duty:
-    return state.current().keep(Duty)
+def for_this_app() -> Ticker:
+    return state.current().keep(Ticker)

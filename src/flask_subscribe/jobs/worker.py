@@ -12,26 +12,26 @@ from rq import SimpleWorker
 
 from .. import state
 from ..store import dialects
-from .rq_runner import EVERY, Ticks
-from .ticker import Duty, duty
+from .rq_runner import EVERY, TickQueue
+from .ticker import Ticker, for_this_app
 
 POLL = 2  # seconds between ticks when nothing can wake us
 
 
 def work(most_emails: int | None = None) -> None:
-    app_state, own = state.current(), duty()
-    own.emails_left = most_emails
-    on_signals(own.end)
+    app_state, ticker = state.current(), for_this_app()
+    ticker.emails_left = most_emails
+    on_signals(ticker.end)
     if state.config().active_runner == "rq":
-        ticks = app_state.keep(Ticks)
-        _start(dialects.listen, app_state.db.engine, ticks.nudge, own.stop)
-        keeper = _start(_keep_time, own, ticks)
-        _run_jobs(own, ticks)
+        ticks = app_state.keep(TickQueue)
+        _start(dialects.listen, app_state.db.engine, ticks.nudge, ticker.stop)
+        keeper = _start(_keep_time, ticker, ticks)
+        _run_jobs(ticker, ticks)
         keeper.join()
     else:
-        _start(dialects.listen, app_state.db.engine, own.woken.set, own.stop)
+        _start(dialects.listen, app_state.db.engine, ticker.woken.set, ticker.stop)
         state.log.info("Worker started, without RQ.")
-        own.loop(POLL)
+        ticker.loop(POLL)
 
 
 def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
@@ -47,24 +47,24 @@ def on_signals(end: Callable[[], None]) -> dict[int, Any]:
     return {number: signal.signal(number, lambda *_: _start(end)) for number in numbers}
 
 
-def _keep_time(own: Duty, ticks: Ticks) -> None:
+def _keep_time(ticker: Ticker, ticks: TickQueue) -> None:
     """Be the scheduler. If no job comes all the same, tick here, so that mail never waits for Redis."""
     ticks.nudge()
-    while not own.stop.wait(0.5):
+    while not ticker.stop.wait(0.5):
         ticks.enqueue_due()
-        if time.monotonic() - own.ticked_at > (POLL if ticks.down else EVERY * 2):
-            own.tick()
-    if own.emails_left is not None and own.emails_left <= 0:
+        if time.monotonic() - ticker.ticked_at > (POLL if ticks.down else EVERY * 2):
+            ticker.tick()
+    if ticker.emails_left is not None and ticker.emails_left <= 0:
         os.kill(os.getpid(), signal.SIGTERM)  # the way to reach a worker that waits on Redis
 
 
 class _Worker(SimpleWorker):
-    duty: Duty
+    ticker: Ticker
     pubsub_thread: Any
     max_connection_wait_time = 2
 
     def handle_warm_shutdown_request(self) -> None:
-        _start(self.duty.end)
+        _start(self.ticker.end)
 
     def set_shutdown_requested_date(self) -> None:
         """Not from a signal handler, in the middle of a tick, with Redis perhaps away."""
@@ -78,18 +78,18 @@ class _Worker(SimpleWorker):
         )
 
 
-def _run_jobs(own: Duty, ticks: Ticks) -> None:
+def _run_jobs(ticker: Ticker, ticks: TickQueue) -> None:
     url = str(state.config().redis_url)
     state.log.info("Worker started, on the RQ queue %r.", ticks.queue.name)
-    while not own.stop.is_set():
+    while not ticker.stop.is_set():
         try:
             ticks.redis.ping()  # RQ's own connection waits minutes for an answer
             worker = _Worker(
                 [ticks.queue.name], connection=Redis.from_url(url, socket_connect_timeout=2)
             )
-            worker.duty = own
+            worker.ticker = ticker
             worker.work(logging_level="WARNING")
         except RedisError:
             pass  # the scheduler's thread reports it, and ticks meanwhile
-        on_signals(own.end)
-        own.stop.wait(1)
+        on_signals(ticker.end)
+        ticker.stop.wait(1)

@@ -14,7 +14,7 @@ from ..delivery.tick_steps import Step
 from ..mailings import posts
 from ..outbox.states import Lane
 from ..relays import budget
-from ..relays.relay import Route, routes
+from ..relays.relay import Relay, routes
 from ..store import key_values, session
 from ..store.tables import mailings, relays, sends, subscribers
 
@@ -76,7 +76,7 @@ def _count(*where: sa.ColumnElement[bool]) -> int:
     return int(session.scalar(sa.select(sa.func.count()).select_from(sends).where(*where)))
 
 
-def _waiting(route: Route, lane: Lane, *also: sa.ColumnElement[bool]) -> int:
+def _waiting(route: Relay, lane: Lane, *also: sa.ColumnElement[bool]) -> int:
     ours = route.takes(Lane.HOST if lane is Lane.NEW else lane)
     if ours is None:
         return 0
@@ -85,7 +85,7 @@ def _waiting(route: Route, lane: Lane, *also: sa.ColumnElement[bool]) -> int:
     return _count(*where) if lane is Lane.BULK else _count(*where, due)
 
 
-def _relay(route: Route, idle_mailings: list[int]) -> RelayReport:
+def _relay(route: Relay, idle_mailings: list[int]) -> RelayReport:
     moving = sends.c.mailing_id.is_(None) | sends.c.mailing_id.not_in(idle_mailings)
     waiting = sum(_waiting(route, lane, *([moving] if idle_mailings else [])) for lane in Lane)
     row = session.first(sa.select(relays).filter_by(name=route.name))

@@ -15,7 +15,7 @@ from ..store.columns import storable
 from ..store.tables import Row, relays, sends
 from ..subscribers import lifecycle
 from ..transports import smtp_replies
-from ..transports.attempt import ABOUT_THE_MESSAGE, Outcome
+from ..transports.attempt import RECIPIENT_STAGES, Outcome
 
 STREAK = 5
 HOPELESS = 100  # setbacks, which is some four days of being refused while other mail goes
@@ -76,8 +76,8 @@ class Health:
 
     def judge(self, outcome: Outcome) -> int | None:
         """Returns what the send's `doubted` becomes, if its verdict was set aside."""
-        parcel, verdict = outcome.parcel, outcome.verdict
-        if parcel.probe and self.paused:
+        attempt, verdict = outcome.attempt, outcome.verdict
+        if attempt.probe and self.paused:
             self._probe_at = clock.now()  # unless this proves the fault, another may probe at once
         if verdict.action == "sent" or (outcome.witnessed and verdict.action != "pause"):
             self._succeed(outcome)
@@ -85,7 +85,7 @@ class Health:
             return self._blame_relay(outcome)
         elif verdict.action in ("retry", "fail", "suppress") and verdict.code:
             doubted = self._weigh(outcome)
-            if parcel.send.lane == Lane.FORM and parcel.send.reader_status == "confirmed":
+            if attempt.send.lane == Lane.FORM and attempt.send.reader_status == "confirmed":
                 outcome.overrule("fail", only="suppress")  # a stranger must not change a status
             return doubted
         return None
@@ -108,10 +108,10 @@ class Health:
         # Another connection's success may have been under way before the trouble began, so it
         # clears only the refusals that came before it, and only a probe ends a pause.
         if not self.paused:
-            began = outcome.parcel.offered_at
+            began = outcome.attempt.offered_at
             later = [entry for entry in self._streak.get("entries", []) if entry["at"] > began]
             self._streak = {**self._streak, "entries": later} if later else {}
-        elif outcome.parcel.probe:
+        elif outcome.attempt.probe:
             if self._streak.get("full"):
                 # First in line: their verdicts will stand now, so ask while the relay works.
                 doubted = sends.update().filter_by(status="queued", doubted=self._recoveries)
@@ -125,14 +125,14 @@ class Health:
         return send.doubted is not None and send.doubted < self._recoveries
 
     def _blame_relay(self, outcome: Outcome) -> int | None:
-        send, verdict = outcome.parcel.send, outcome.verdict
-        about_message = verdict.stage in ABOUT_THE_MESSAGE
+        send, verdict = outcome.attempt.send, outcome.verdict
+        about_message = verdict.stage in RECIPIENT_STAGES
         own_fault = about_message and self._vouched_for(send) and send.setbacks >= 2
         if own_fault and send.setbacks >= HOPELESS:
             outcome.overrule("fail", only="pause")
         if own_fault or (about_message and send.lane == Lane.FORM):
-            self._probes += outcome.parcel.probe  # the next probe's turn, and no more than that
-        elif not self.paused or outcome.parcel.probe:
+            self._probes += outcome.attempt.probe  # the next probe's turn, and no more than that
+        elif not self.paused or outcome.attempt.probe:
             # A send that was refused before may be the cause itself, and proves nothing new.
             known = send.setbacks and verdict.stage not in ("connect", "auth")
             self._pause(f"{verdict} (at {verdict.stage})", longer=not known)
@@ -150,21 +150,21 @@ class Health:
         )
 
     def _weigh(self, outcome: Outcome) -> int | None:
-        send, verdict = outcome.parcel.send, outcome.verdict
+        send, verdict = outcome.attempt.send, outcome.verdict
         signature = smtp_replies.signature(verdict.stage, verdict.code, verdict.text)
         like = self._streak.get("signature") == signature
         if like and self._streak.get("full"):
             return self._doubt(outcome)
         if not _tells_of_the_relay(outcome) or self._vouched_for(send):
             return None
-        if self._streak.get("full") and not outcome.parcel.probe:
+        if self._streak.get("full") and not outcome.attempt.probe:
             return None
         entries = self._streak["entries"] if like else []
-        who = zlib.crc32(outcome.parcel.addresses[0].encode())  # enough to tell five apart
+        who = zlib.crc32(outcome.attempt.addresses[0].encode())  # enough to tell five apart
         if len({entry["who"] for entry in entries} | {who}) < STREAK:
             if not any(entry["id"] == send.id for entry in entries):
                 entry = {"id": send.id, "who": who, "attempts": send.attempts}
-                entries = [*entries, {**entry, "at": outcome.parcel.offered_at}]
+                entries = [*entries, {**entry, "at": outcome.attempt.offered_at}]
             self._streak = {"signature": signature, "entries": entries[-50:]}
             return None
         for entry in entries:
@@ -178,7 +178,7 @@ class Health:
 
     def _doubt(self, outcome: Outcome) -> int | None:
         """One more of the refusals that paused the relay."""
-        send, verdict = outcome.parcel.send, outcome.verdict
+        send, verdict = outcome.attempt.send, outcome.verdict
         if (
             verdict.action == "suppress"
             and send.setbacks
@@ -193,7 +193,7 @@ class Health:
     def _undo(self, entry: dict[str, Any]) -> None:
         bounced = sa.select(sends.c.recipient).filter_by(id=entry["id"], status="bounced")
         if recipient := session.scalar(bounced):
-            lifecycle.acquit(addresses.mailbox(recipient).address)
+            lifecycle.undo_bounce(addresses.mailbox(recipient).address)
         refused = sends.c.status.in_(("queued", "failed", "bounced"))
         undone = sends.update().where(sends.c.id == entry["id"], refused, ~sends.c.erased)
         session.execute(
@@ -213,9 +213,9 @@ class Health:
 
 def _tells_of_the_relay(outcome: Outcome) -> bool:
     """Whether a refusal counts towards a run. Addresses that strangers typed never do."""
-    parcel, send = outcome.parcel, outcome.parcel.send
+    attempt, send = outcome.attempt, outcome.attempt.send
     if send.kind == "host":
-        alone = len(parcel.addresses) == 1 and not (parcel.done or parcel.held_back)
+        alone = len(attempt.addresses) == 1 and not (attempt.done or attempt.over_budget)
         return alone and outcome.verdict.action != "retry"
     return bool(send.lane != Lane.FORM and send.reader_status == "confirmed")
 

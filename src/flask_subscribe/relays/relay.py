@@ -18,7 +18,7 @@ Channel = SmtpChannel | TransportChannel
 
 
 @dataclass(frozen=True)
-class Route:
+class Relay:
     name: str
     config: Config
     senders: dict[str, Sender]
@@ -52,7 +52,7 @@ def own_name(config: Config) -> str:
     return urlsplit(config.root).hostname or "localhost"
 
 
-def routes(config: Config) -> list[Route]:
+def routes(config: Config) -> list[Relay]:
     """Raises ConfigError if a setting that sending needs is missing."""
     app_state = state.current()
     own_name(config)  # which needs the base URL
@@ -68,9 +68,9 @@ def routes(config: Config) -> list[Route]:
         if local and not config.developing:
             raise SETTINGS["smtp_url"].error("is not set")
         budget = () if local or app_state.capture else senders[name].budget
-        found.append(Route(name, config, senders, transport, budget, local))
+        found.append(Relay(name, config, senders, transport, budget, local))
     return found
 
 
-def route_for(config: Config, sender: str) -> Route:
+def route_for(config: Config, sender: str) -> Relay:
     return next(route for route in routes(config) if sender in route.senders)

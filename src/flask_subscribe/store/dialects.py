@@ -125,7 +125,7 @@ def canonical_time(connection: sa.Connection, column: sa.ColumnElement[Any]) -> 
     return column
 
 
-class Breather:
+class WriteGaps:
     """Leaves gaps in a long run of SQLite writes.
 
     A writer that waits for SQLite's lock only polls, at up to 100 ms apart, so back-to-back
@@ -138,7 +138,7 @@ class Breather:
         self._needed = state.current().db.engine.dialect.name == "sqlite"
         self._since = time.monotonic()
 
-    def breathe(self) -> None:
+    def leave_if_due(self) -> None:
         if self._needed and time.monotonic() - self._since > self.EVERY:
             time.sleep(self.GAP)
             self._since = time.monotonic()

@@ -13,13 +13,13 @@ from ..store import session
 from ..store.columns import storable
 from ..store.tables import Row, confirmations, sends, subscribers
 from . import optouts, rows
-from .preferences import Choices, next_digest
+from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
 _PRESENT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
 
 
-def join(row: Row, choices: Choices, number: int, **values: Any) -> None:
+def join(row: Row, choices: Preferences, number: int, **values: Any) -> None:
     """Start mailing a reader, who is owed nothing up to the release `number`."""
     enqueue.cancel_for(row.id, *LIST_MAIL)
     optouts.forget(row.email)
@@ -61,7 +61,7 @@ def undo(email: str) -> bool:
     number = enqueue.lock_counter()
     row = rows.lock(email)
     if row and can_undo(row):
-        join(row, Choices.of(row), number, paused_until=row.paused_until)
+        join(row, Preferences.of(row), number, paused_until=row.paused_until)
         return True
     return row is not None and row.status == "confirmed"
 
@@ -99,7 +99,7 @@ def _soften(email: str, *reasons: str) -> None:
         optouts.record({email: "unsubscribed"})
 
 
-def acquit(email: str) -> None:
+def undo_bounce(email: str) -> None:
     """Take back a bounce that was the relay's fault. What was owed is still owed."""
     row = rows.lock(email)
     if row is None:
@@ -112,7 +112,7 @@ def acquit(email: str) -> None:
         )
         rows.write(row, status=row.prior_status, detail=None, prior_status=None, **left)
     elif _only_bounced(row):
-        rows.write(row, status="confirmed", **_PRESENT, **next_digest(Choices.of(row)))
+        rows.write(row, status="confirmed", **_PRESENT, **next_digest(Preferences.of(row)))
         dropped = sends.update().filter_by(subscriber_id=row.id, error=enqueue.AWAY)
         dropped = dropped.where(sends.c.finished_at >= row.left_at)
         session.execute(dropped.values(**enqueue.REQUEUED, error=None))
@@ -123,7 +123,7 @@ def lift(email: str) -> None:
     number = enqueue.lock_counter()
     row = rows.lock(email)
     if row and _only_bounced(row):
-        join(row, Choices.of(row), number)
+        join(row, Preferences.of(row), number)
         return
     _soften(email, "blocked", "bounce", "complaint")
     if row and row.status == "suppressed":

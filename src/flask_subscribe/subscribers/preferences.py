@@ -25,7 +25,7 @@ MAX_TOPICS = 200
 
 
 @dataclass(frozen=True)
-class Choices:
+class Preferences:
     cadence: str
     topics: tuple[str, ...] = ()
     timezone: str | None = None
@@ -69,7 +69,7 @@ def offered_cadences(present: str | None = None) -> list[str]:
     return [cadence for cadence in CADENCES if cadence in offered]
 
 
-def next_digest(choices: Choices) -> dict[str, datetime | None]:
+def next_digest(choices: Preferences) -> dict[str, datetime | None]:
     if choices.cadence not in DIGESTS:
         return {"digest_at": None, "digested_at": None}
     now = clock.now()
@@ -81,11 +81,11 @@ def change(email: str, **changes: Any) -> bool:
     """Apply changes to a subscriber's choices. False if there is no such subscriber."""
     number = enqueue.lock_counter()
     if row := rows.lock(email):
-        apply(row, Choices.of(row).changed(**changes), number)
+        apply(row, Preferences.of(row).changed(**changes), number)
     return row is not None
 
 
-def apply(row: Row, new: Choices, number: int) -> None:
+def apply(row: Row, new: Preferences, number: int) -> None:
     values = asdict(new)
     if row.status == "confirmed":
         if new.cadence != row.cadence and not {new.cadence, row.cadence} <= set(DIGESTS):

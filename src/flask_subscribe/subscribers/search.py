@@ -19,7 +19,7 @@ STATUSES = ("confirmed", "pending", "unsubscribed", "suppressed")
 
 
 @dataclass
-class Census:
+class Counts:
     """Cadences and topics count confirmed subscribers. The topic "" is everything."""
 
     statuses: Counter[str] = field(default_factory=Counter)
@@ -27,8 +27,8 @@ class Census:
     topics: Counter[str] = field(default_factory=Counter)
 
 
-def census() -> Census:
-    found, groups = Census(), (s.status, s.cadence, s.topics)
+def census() -> Counts:
+    found, groups = Counts(), (s.status, s.cadence, s.topics)
     for status, cadence, topics, count in session.rows(
         sa.select(*groups, sa.func.count()).group_by(*groups)
     ):

@@ -12,7 +12,7 @@ from ..outbox.states import Lane
 from ..store import key_values, session
 from ..store.tables import Row, confirmations, subscribers
 from . import lifecycle, optouts, preferences, rows
-from .preferences import Choices
+from .preferences import Preferences
 
 EMAILS_A_DAY = 3
 
@@ -24,7 +24,7 @@ def _within_daily_limit(email: str) -> bool:
 
 
 def _lock_unless_barred(
-    email: str, wanted: Choices, source: str, barring: Collection[str]
+    email: str, wanted: Preferences, source: str, barring: Collection[str]
 ) -> Row | None:
     """The address's row, made if need be. None if it has an opt-out for one of these reasons."""
     # In this order: once we hold the row, no opt-out can slip in behind the check.
@@ -37,7 +37,7 @@ def _lock_unless_barred(
 
 
 def request(
-    email: str, wanted: Choices, source: str, lane: Lane = Lane.FORM, *, limited: bool = True
+    email: str, wanted: Preferences, source: str, lane: Lane = Lane.FORM, *, limited: bool = True
 ) -> bool:
     """Mail a confirmation or, to a confirmed address, a manage link. False if neither may go."""
     if limited and not _within_daily_limit(email):
@@ -97,10 +97,10 @@ def confirm(email: str, confirmation_id: int) -> None:
         return
     session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
     if row.status == "confirmed":
-        preferences.apply(row, Choices.of(asked), number)
+        preferences.apply(row, Preferences.of(asked), number)
     elif lifecycle.barred(email, row) != "complaint":
         consent = {"confirmed_at": clock.now(), "source": asked.source}
-        lifecycle.join(row, Choices.of(asked), number, **consent)
+        lifecycle.join(row, Preferences.of(asked), number, **consent)
         if state.config().welcome:
             # In the form's lane, since a stranger who owns many addresses can confirm them all.
             enqueue.queue("welcome", Lane.FORM, email, subscriber_id=row.id)
@@ -113,11 +113,13 @@ def resubscribe(email: str) -> bool:
     if row is None or lifecycle.barred(email, row) not in (None, "unsubscribed"):
         return False
     if row.status != "confirmed":
-        lifecycle.join(row, Choices.of(row), number, confirmed_at=clock.now(), source="manage page")
+        lifecycle.join(
+            row, Preferences.of(row), number, confirmed_at=clock.now(), source="manage page"
+        )
     return True
 
 
-def add_confirmed(email: str, wanted: Choices, source: str) -> bool:
+def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
     number = enqueue.lock_counter()
     row = _lock_unless_barred(email, wanted, source, optouts.REASONS)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ..store.tables import Row
 from ..values import Action, Message
 
-ABOUT_THE_MESSAGE = ("rcpt", "data", "end")  # the stages at which the relay has seen a recipient
+RECIPIENT_STAGES = ("rcpt", "data", "end")  # the stages at which the relay has seen a recipient
 
 
 class Verdict(NamedTuple):
@@ -30,14 +30,14 @@ RELEASE = Verdict("release")
 
 
 @dataclass(slots=True, eq=False)
-class Parcel:
+class Attempt:
     """A claimed send, ready for the wire."""
 
     send: Row
     message: Message
     addresses: tuple[str, ...]  # the recipients in hand, whatever the envelope was redirected to
     done: dict[str, list[str]] = field(default_factory=dict)  # address: status, reason
-    held_back: int = 0  # recipients for whom the budget had no room
+    over_budget: int = 0  # recipients for whom the budget had no room
     probe: bool = False
     witness: str | None = None
     offered_at: float = 0  # an instant
@@ -46,14 +46,14 @@ class Parcel:
 
 @dataclass(slots=True)
 class Outcome:
-    parcel: Parcel
+    attempt: Attempt
     verdicts: dict[str, Verdict]
     fresh: bool = True  # its connection had delivered nothing
     witnessed: bool = False  # the relay refused this address, and then accepted the witness
 
     @classmethod
-    def of(cls, parcel: Parcel, verdict: Verdict, fresh: bool = True) -> "Outcome":
-        return cls(parcel, dict.fromkeys(parcel.addresses, verdict), fresh)
+    def of(cls, attempt: Attempt, verdict: Verdict, fresh: bool = True) -> "Outcome":
+        return cls(attempt, dict.fromkeys(attempt.addresses, verdict), fresh)
 
     @property
     def verdict(self) -> Verdict:

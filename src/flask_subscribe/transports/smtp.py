@@ -8,7 +8,7 @@ from ..config.parsers import SmtpServer
 from ..values import Message
 from . import smtp_replies
 from .attempt import Verdict
-from .smtp_socket import Wire
+from .smtp_socket import SmtpSocket
 
 CONNECT_TIMEOUT = 20
 COMMAND_TIMEOUT = 60
@@ -65,7 +65,7 @@ class SmtpChannel:
     def __init__(self, server: SmtpServer, own_name: str) -> None:
         self._smtp = open_session(server, own_name)
         assert self._smtp.sock
-        self._wire = Wire(self._smtp.sock)
+        self._socket = SmtpSocket(self._smtp.sock)
         self.chains = self._smtp.has_extn("pipelining")
         self.usable = True
         self._announced = False  # the next envelope went out with the last final dot
@@ -109,8 +109,8 @@ class SmtpChannel:
         self._announced, self._in_data = following is not None, False
         try:
             envelope = _envelope(following) if following else []
-            self._wire.send(b"".join([b".\r\n", *envelope]), COMMAND_TIMEOUT)
-            code, reply = self._wire.reply(FINAL_DOT_TIMEOUT)
+            self._socket.send(b"".join([b".\r\n", *envelope]), COMMAND_TIMEOUT)
+            code, reply = self._socket.reply(FINAL_DOT_TIMEOUT)
         except OSError as error:
             code, reply = 0, str(error).encode()
         if 200 <= code < 300:
@@ -139,22 +139,22 @@ class SmtpChannel:
         if self.usable and not (self._in_data or self._announced):
             with suppress(OSError):
                 self._command(b"QUIT\r\n", timeout=1)
-        self._wire.close()
+        self._socket.close()
         self._smtp.close()
 
     def _command(self, command: bytes, timeout: float = COMMAND_TIMEOUT) -> int:
-        self._wire.send(command, timeout)
-        return self._wire.reply(timeout)[0]
+        self._socket.send(command, timeout)
+        return self._socket.reply(timeout)[0]
 
     def _send(self, stage: str, data: bytes) -> None:
         try:
-            self._wire.send(data, COMMAND_TIMEOUT)
+            self._socket.send(data, COMMAND_TIMEOUT)
         except OSError as error:
             raise _broken(stage, error) from None
 
     def _refusal(self, stage: str, expected: int) -> Verdict | None:
         try:
-            code, reply = self._wire.reply(COMMAND_TIMEOUT)
+            code, reply = self._socket.reply(COMMAND_TIMEOUT)
         except OSError as error:
             raise _broken(stage, error) from None
         if code // 100 == expected:
@@ -166,9 +166,9 @@ class SmtpChannel:
     def _check_still_listening(self) -> None:
         """A relay that has already hung up cannot have the message, so that costs no attempt."""
         try:
-            if not self._wire.has_spoken():
+            if not self._socket.has_spoken():
                 return
-            code, reply = self._wire.reply(1)
+            code, reply = self._socket.reply(1)
         except OSError as error:
             raise _broken("data", error) from None
         broken = Broken("data", code, _text(reply))
@@ -179,7 +179,7 @@ class SmtpChannel:
     def _reset(self, unanswered: int) -> None:
         """Read what a refused group still owes. DATA may get 354 although RCPT was refused."""
         try:
-            codes = [self._wire.reply(COMMAND_TIMEOUT)[0] for _ in range(unanswered)]
+            codes = [self._socket.reply(COMMAND_TIMEOUT)[0] for _ in range(unanswered)]
             self.usable = 354 not in codes and self._command(b"RSET\r\n") == 250
         except OSError:
             self.usable = False

@@ -12,7 +12,7 @@ MAX_REPLY = 100_000
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
-class Wire:
+class SmtpSocket:
     """Its methods raise OSError when the connection is over or a wait has timed out."""
 
     def __init__(self, connected: socket.socket) -> None:

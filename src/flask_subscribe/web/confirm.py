@@ -8,7 +8,7 @@ from ..i18n import gettext as _
 from ..store import session
 from ..store.tables import Row
 from ..subscribers import links, signup
-from ..subscribers.preferences import Choices
+from ..subscribers.preferences import Preferences
 from . import guards, pages, preference_fields
 from . import signup as form
 from .blueprint import blueprint
@@ -27,7 +27,7 @@ def confirm(token: str) -> ResponseReturnValue:
         return _expired(reader, asked)
     if request.method != "POST":
         subscribed = reader.status == "confirmed"
-        sentence = preference_fields.sentence(Choices.of(asked))
+        sentence = preference_fields.sentence(Preferences.of(asked))
         return pages.page(
             "pages/confirm.html", email=reader.email, sentence=sentence, subscribed=subscribed
         )
@@ -56,5 +56,5 @@ def _expired(reader: Row, asked: Row) -> ResponseReturnValue:
         return pages.page("pages/expired.html", 410)
     if guards.admit(request.form, captcha=False):
         with session.transaction():
-            signup.request(reader.email, Choices.of(asked), asked.source)
+            signup.request(reader.email, Preferences.of(asked), asked.source)
     return form.mailed(_("We have sent you a fresh link."))

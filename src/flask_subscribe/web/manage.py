@@ -17,7 +17,7 @@ from ..store.columns import storable
 from ..store.tables import Row
 from ..subscribers import lifecycle, preferences, privacy, rows, signup
 from ..subscribers.digest_schedule import zone_of
-from ..subscribers.preferences import Choices
+from ..subscribers.preferences import Preferences
 from . import guards, pages, preference_fields
 from . import signup as form
 from .blueprint import blueprint
@@ -74,7 +74,7 @@ class Manage:
 
     def answer(self) -> ResponseReturnValue:
         if request.method != "POST":
-            return self._show(Choices.of(self._reader))
+            return self._show(Preferences.of(self._reader))
         actions: dict[str, Callable[[], ResponseReturnValue]] = {
             "save": self._save,
             "pause": self._pause,
@@ -94,15 +94,15 @@ class Manage:
         try:
             return actions[action]()
         except Mistake as mistake:
-            typed = Choices.of(self._reader)
+            typed = Preferences.of(self._reader)
             if action == "save":
                 keys = tuple(request.form.getlist("topics"))
-                typed = Choices(
+                typed = Preferences(
                     request.form.get("cadence", ""), keys, typed.timezone, typed.language
                 )
             return self._show(typed, mistake)
 
-    def _show(self, chosen: Choices, mistake: Mistake | None = None) -> Response:
+    def _show(self, chosen: Preferences, mistake: Mistake | None = None) -> Response:
         reader = self._reader
         paused = reader.paused_until and reader.paused_until > clock.now()
         return pages.page(
@@ -171,7 +171,7 @@ class Manage:
                 return self._done("confirmed")
         if guards.admit(request.form, captcha=False):
             with session.transaction():
-                signup.request(self._email, Choices.of(self._reader), "manage page")
+                signup.request(self._email, Preferences.of(self._reader), "manage page")
         return form.mailed(
             _(
                 "We have sent you a link. Open it to finish. If it does not come, look in your spam folder."

@@ -8,7 +8,7 @@ from .. import hooks, i18n
 from ..config import Config
 from ..i18n import gettext as _
 from ..store import admin_settings
-from ..subscribers.preferences import MAX_TOPICS, Choices
+from ..subscribers.preferences import MAX_TOPICS, Preferences
 from ..values import Topic
 
 
@@ -72,12 +72,12 @@ def _fill(sentences: list[str], keys: Sequence[str], topics: list[Topic]) -> str
     return sentences[1].replace("{}", i18n.join(names)) if names else sentences[0]
 
 
-def sentence(chosen: Choices) -> str:
+def sentence(chosen: Preferences) -> str:
     sentences = _sentences(chosen.cadence, admin_settings.load())
     return _fill(sentences, chosen.topics, topics_on_offer(chosen.topics))
 
 
-def fields(chosen: Choices, cadences: list[str], topics: list[Topic]) -> dict[str, Any]:
+def fields(chosen: Preferences, cadences: list[str], topics: list[Topic]) -> dict[str, Any]:
     """What `choices.html` draws."""
     labels = {
         "each": _("Every post"),

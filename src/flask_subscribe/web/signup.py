@@ -14,7 +14,7 @@ from ..relays.relay import routes
 from ..store import session
 from ..store.columns import storable
 from ..subscribers import signup
-from ..subscribers.preferences import Choices, offered_cadences
+from ..subscribers.preferences import Preferences, offered_cadences
 from ..values import topic_keys
 from . import compat, guards, inbox, pages, preference_fields
 from .blueprint import blueprint
@@ -28,7 +28,7 @@ def subscribe_form(topics: Sequence[str] = (), style: str = "footer") -> Markup:
     if not has_request_context():
         with state.current().app.test_request_context(base_url=state.config().root):
             return subscribe_form(topics, style)
-    chosen = Choices(state.config().first_cadence, topic_keys(topics))
+    chosen = Preferences(state.config().first_cadence, topic_keys(topics))
     with i18n.speaking(compat.babel_language()):
         # A key that is not on offer stays, and is refused: without it the form would mean everything.
         offered = preference_fields.topics_on_offer(chosen.topics) if chosen.topics else []
@@ -41,11 +41,11 @@ def subscribe_form(topics: Sequence[str] = (), style: str = "footer") -> Markup:
 
 def show(
     email: str = "",
-    chosen: Choices | None = None,
+    chosen: Preferences | None = None,
     mistake: Mistake | None = None,
     status: int = 200,
 ) -> Response:
-    chosen = chosen or Choices(
+    chosen = chosen or Preferences(
         request.args.get("cadence", ""), tuple(request.args.getlist("topics"))
     )
     choices = preference_fields.fields(chosen, offered_cadences(), hooks.topics())
@@ -72,7 +72,9 @@ def form() -> Response:
         zone = zone if isinstance(zone, str) and zone in parsers.zone_names() else None
         with session.transaction():
             signup.request(
-                email, Choices(cadence, topic_keys(keys), zone, i18n.language()), guards.source()
+                email,
+                Preferences(cadence, topic_keys(keys), zone, i18n.language()),
+                guards.source(),
             )
     return mailed(
         _(
@@ -112,4 +114,4 @@ def _refuse(fields: Mapping[str, Any], keys: list[Any], mistake: Mistake, status
         response.status_code = status
         return response
     typed = storable(fields.get("email", "")[:1000])
-    return show(typed, Choices(fields.get("cadence", ""), tuple(keys)), mistake, status)
+    return show(typed, Preferences(fields.get("cadence", ""), tuple(keys)), mistake, status)

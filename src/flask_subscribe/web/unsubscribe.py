@@ -53,7 +53,7 @@ def digest_instead(token: str) -> Response:
         return pages.notice(
             _("This link no longer works"), _("Nothing was changed."), 410, offer_form=True
         )
-    wanted = preferences.Choices.of(reader).changed(cadence=cadence)
+    wanted = preferences.Preferences.of(reader).changed(cadence=cadence)
     if request.method != "POST":
         return pages.page(
             "pages/switch.html", cadence=cadence, sentence=preference_fields.sentence(wanted)
@@ -71,7 +71,7 @@ def undo(token: str) -> Response:
     if back:
         return pages.notice(
             _("You are subscribed again"),
-            preference_fields.sentence(preferences.Choices.of(_reader(token))),
+            preference_fields.sentence(preferences.Preferences.of(_reader(token))),
         )
     message = _("It can be undone for ten minutes. You can subscribe again at any time.")
     return pages.notice(_("It is too late to undo"), message, 410, offer_form=True)

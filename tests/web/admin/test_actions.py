@@ -125,7 +125,7 @@ def test_steering_a_mailing(blog, owner, relay):
     readers = blog.add_many(6)
     relay.refuse("end", "554 Rejected", only=readers[:1])
     blog.publish()
-    blog.tick(most=2)
+    blog.tick(max_emails=2)
     assert "2 of 6 sent · 1 failed" in owner.post("/mailings/1", action="pause").text
     relay.mend()
     blog.tick()
@@ -141,7 +141,7 @@ def test_publishing_again_never_restores_what_an_admin_cancelled(blog, owner, re
     blog.add_many(3)
     blog.add(cadence="daily")
     blog.publish()
-    blog.tick(most=1)
+    blog.tick(max_emails=1)
     owner.post("/mailings/1", action="cancel")
     for act in (blog.withdraw, blog.publish):
         act()

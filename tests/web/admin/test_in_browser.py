@@ -16,7 +16,7 @@ def blog(make_blog, time, relay):
     blog.subscribe.admin_guard(lambda: True)
     relay.refuse("rcpt", "550 No such user", only=blog.add_many(6)[:1])
     blog.publish()
-    blog.tick(most=2)
+    blog.tick(max_emails=2)
     return blog
 
 

@@ -15,7 +15,7 @@ from ... import addresses, clock, state
 from ...errors import InvalidAddress
 from ...store import key_values
 from ...transports import smtp_replies
-from ..events import Evidence, act_on
+from ..events import BounceEvent, act_on
 
 MAX_BYTES = 5_000_000
 SNS_LINK = "sns_link"
@@ -198,5 +198,5 @@ def _take(provider: str, event: Any) -> bool:
             address = addresses.mailbox(named).address
         except InvalidAddress:
             continue
-        act_on(Evidence(address, verdict, f"{provider}: {words or verdict}"), identity)  # type: ignore[arg-type]
+        act_on(BounceEvent(address, verdict, f"{provider}: {words or verdict}"), identity)  # type: ignore[arg-type]
     return True

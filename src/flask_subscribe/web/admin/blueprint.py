@@ -1,4 +1,4 @@
-"""The door to the admin area, and what all its pages share."""
+"""The admin area's guard, and what all its pages share."""
 
 from datetime import datetime
 from typing import Any
@@ -24,7 +24,7 @@ POLICY = (
 
 
 @area.before_request
-def _door() -> ResponseReturnValue | None:
+def _require_admin() -> ResponseReturnValue | None:
     answer = hooks.ask_admin_guard()
     if answer is False:
         abort(404)

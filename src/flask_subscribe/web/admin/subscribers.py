@@ -12,7 +12,7 @@ from ...store import session
 from ...store.columns import storable
 from ...store.tables import Row
 from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
-from ...subscribers.preferences import Choices
+from ...subscribers.preferences import Preferences
 from ...values import CADENCES
 from .. import preference_fields
 from ..blueprint import ID
@@ -44,7 +44,7 @@ def subscribers() -> Response:
     )
 
 
-def _typed(present: Choices) -> Choices:
+def _typed(present: Preferences) -> Preferences:
     form = request.form
     topics = form.getlist("topics")
     if not set(topics) <= {*topic_names(), *present.topics}:
@@ -54,7 +54,10 @@ def _typed(present: Choices) -> Choices:
 
 @area.route("/subscribers/new", methods=["GET", "POST"])
 def add_subscriber() -> ResponseReturnValue:
-    typed, chosen = storable(request.form.get("email", "")), Choices(state.config().first_cadence)
+    typed, chosen = (
+        storable(request.form.get("email", "")),
+        Preferences(state.config().first_cadence),
+    )
     error = barred = None
     if request.method == "POST":
         try:
@@ -71,7 +74,7 @@ def add_subscriber() -> ResponseReturnValue:
     )
 
 
-def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
+def _add(email: str, chosen: Preferences) -> ResponseReturnValue | None:
     known, vouched = rows.find(email), "consent" in request.form
     if known and known.status == "confirmed":
         return done("That address is subscribed already.", "subscriber", id=known.id)
@@ -89,7 +92,7 @@ def _add(email: str, chosen: Choices) -> ResponseReturnValue | None:
     return None
 
 
-def _fields(chosen: Choices) -> dict[str, object]:
+def _fields(chosen: Preferences) -> dict[str, object]:
     topics = preference_fields.topics_on_offer(chosen.topics)
     return {"chosen": chosen, "topics": topics, "cadences": CADENCES, "languages": i18n.languages()}
 
@@ -98,18 +101,18 @@ def _fields(chosen: Choices) -> dict[str, object]:
 def subscriber(id: int) -> Response:
     row = rows.by_id(id) or abort(404)
     history = session.rows(privacy.history(id).limit(PAGE_SIZE))
-    return page("subscriber", row=row, history=history, **_fields(Choices.of(row)))
+    return page("subscriber", row=row, history=history, **_fields(Preferences.of(row)))
 
 
 def _edit(row: Row) -> str:
-    typed = _typed(Choices.of(row))
+    typed = _typed(Preferences.of(row))
     local = {"timezone": typed.timezone or "", "language": typed.language or ""}
     preferences.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
     return "Saved."
 
 
 def _resend(row: Row) -> str:
-    if not signup.request(row.email, Choices.of(row), SOURCE, Lane.HOST, limited=False):
+    if not signup.request(row.email, Preferences.of(row), SOURCE, Lane.HOST, limited=False):
         raise InvalidInput(_BARRED["complaint"])
     return "An email with a link is on its way."
 
