@@ -13,12 +13,12 @@ from .emails import transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
 from .mailings import posts
-from .outbox import enqueue
+from .outbox import lookup
 from .outbox.states import Lane
 from .store import schema, session
 from .store.tables import sends
 from .subscribers import lifecycle, preferences, rows, signup
-from .values import Post, Send, Subscriber, Topic, Transport
+from .values import Post, Send, Subscriber, Topic, TransportFunction
 
 Topics = TypeVar(
     "Topics",
@@ -27,7 +27,7 @@ Topics = TypeVar(
 Check = TypeVar("Check", bound=Callable[[], object])
 Reader = TypeVar("Reader", bound=Callable[[], str | Awaitable[str | None] | None])
 Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | Awaitable[str | None] | None])
-Carrier = TypeVar("Carrier", bound=Transport)
+Deliver = TypeVar("Deliver", bound=TransportFunction)
 
 SOURCE = "added by the site"
 
@@ -90,17 +90,17 @@ class Subscribe:
         return function
 
     @overload
-    def transport(self, sender: str = DEFAULT) -> Callable[[Carrier], Carrier]: ...
+    def transport(self, sender: str = DEFAULT) -> Callable[[Deliver], Deliver]: ...
 
     @overload
-    def transport(self, sender: Carrier) -> Carrier: ...
+    def transport(self, sender: Deliver) -> Deliver: ...
 
-    def transport(self, sender: str | Carrier = DEFAULT) -> Callable[[Carrier], Carrier] | Carrier:
+    def transport(self, sender: str | Deliver = DEFAULT) -> Callable[[Deliver], Deliver] | Deliver:
         """Register the function that delivers a sender's mail, in place of SMTP."""
         if not isinstance(sender, str):  # the decorator was used without parentheses
             return self.transport(DEFAULT)(sender)
 
-        def register(function: Carrier) -> Carrier:
+        def register(function: Deliver) -> Deliver:
             hooks.check_callable("transport", function, "message")
             self._hooks.transports[sender.lower()] = function
             return function
@@ -127,11 +127,11 @@ class Subscribe:
             else:
                 signup.request(email, wanted, SOURCE, Lane.HOST)
         row = rows.lock(email)  # a plain read could be as old as the host's transaction
-        return row and rows.public(row)
+        return rows.public(row) if row else None
 
     def get(self, email: str) -> Subscriber | None:
         row = rows.find(addresses.normalize(email))
-        return row and rows.public(row)
+        return rows.public(row) if row else None
 
     def update(
         self,
@@ -172,20 +172,28 @@ class Subscribe:
         send_at: datetime | None = None,
         key: str | None = None,
     ) -> Send:
-        """Queue an email of the host's own. With a `key` that was used, return that send."""
-        addressed = {"recipient": to, "cc": cc, "bcc": bcc, "reply_to": reply_to}
-        data = {"variables": variables, "headers": headers}
-        texts = {"template": template, "subject": subject, "html": html, "text": text}
+        """Queue a transactional email. With a `key` that was used, return that send."""
+        columns = transactional.Columns(
+            recipient=transactional.address_list(to),
+            cc=transactional.address_list(cc),
+            bcc=transactional.address_list(bcc),
+            reply_to=transactional.address_list(reply_to),
+            subject=subject,
+            headers=transactional.as_json("headers", headers),
+            template=template,
+            variables=transactional.as_json("variables", variables),
+            html=html,
+            text=text,
+        )
         with session.joining():
-            return transactional.queue(
-                addressed, data, sender=sender, send_at=send_at, key=key, **texts
-            )
+            return transactional.queue(columns, sender, send_at, key)
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""
         if (id is None) == (key is None):
             raise InvalidInput("get_send takes either an id or a key.")
-        return enqueue.find(sends.c.id == id if key is None else sends.c.send_key == key)
+        found = lookup.public_sends(sends.c.id == id if key is None else sends.c.send_key == key)
+        return found[0] if found else None
 
 
 def _check_context(sender: object) -> None:

@@ -19,7 +19,7 @@ from werkzeug.exceptions import HTTPException
 from . import addresses, state
 from .config import DEFAULT, Config
 from .errors import ConfigError, InvalidAddress
-from .values import Message, Refusal, Topic, Transport
+from .values import Message, Refusal, Topic, TransportFunction
 
 # What Flask accepts from a view, apart from a WSGI app. A login check such as Flask-Login's
 # `login_required` returns one of these to turn a visitor away, and they are all truthy.
@@ -136,7 +136,7 @@ def rewrite_image(url: str) -> str:
         return url
 
 
-def transports(config: Config) -> Mapping[str, Transport]:
+def transports(config: Config) -> Mapping[str, TransportFunction]:
     """The host's transports, by sender. Settings can change, so their names are checked on use."""
     registered = state.current().hooks.transports
     for sender in registered:
@@ -148,7 +148,7 @@ def transports(config: Config) -> Mapping[str, Transport]:
     return registered
 
 
-def transport_of(sender: str, config: Config) -> Transport | None:
+def transport_of(sender: str, config: Config) -> TransportFunction | None:
     """A sender that has no transport and no server of its own uses the default's transport."""
     registered = transports(config)
     if sender in registered:
@@ -158,7 +158,7 @@ def transport_of(sender: str, config: Config) -> Transport | None:
     return registered.get(DEFAULT)
 
 
-def deliver(transport: Transport, message: Message) -> None:
+def deliver(transport: TransportFunction, message: Message) -> None:
     """Returns once the transport has taken the message. Raises Refusal if it has not."""
     result = _call(transport, message)
     if isinstance(result, Refusal):

@@ -11,7 +11,7 @@ from flask_sqlalchemy import SQLAlchemy
 
 from .config import Config
 from .errors import ConfigError
-from .values import Transport
+from .values import TransportFunction
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Hooks:
     reader_loader: Callable[[], object] | None = None
     captcha_verifier: Callable[[], object] | None = None
     image_rewriter: Callable[[str], object] | None = None
-    transports: dict[str, Transport] = field(default_factory=dict)
+    transports: dict[str, TransportFunction] = field(default_factory=dict)
 
 
 @dataclass
@@ -36,7 +36,6 @@ class State:
     db: SQLAlchemy
     hooks: Hooks
     wake: Callable[[], None]
-    capture: Transport | None = None  # takes the place of every relay
     schema_checked: bool = False
     pid: int = field(default_factory=os.getpid)
     _kept: dict[Callable[..., Any], Any] = field(default_factory=dict)
@@ -56,5 +55,5 @@ def current() -> State:
 
 
 def config() -> Config:
-    """The host's settings, without an admin's edits; `store.settings.load` has those too."""
+    """The host's settings, without an admin's edits; `admin_settings.load` has those too."""
     return Config(current().app)

@@ -13,6 +13,7 @@ from flask import Flask
 from .delivery.tick_run import TickRun
 from .emails import post_html
 from .jobs.tick import tick
+from .transports import local
 from .values import Message
 
 __all__ = ["Captured", "Mail", "capture"]
@@ -64,17 +65,17 @@ class Captured:
         tick(self._app, TickRun(math.inf))
         return self.mail[before:]
 
-    def __call__(self, message: Message) -> None:
+    def _keep(self, message: Message) -> None:
         self.mail.append(Mail(message.recipients, message.data))
 
 
 @contextmanager
 def capture(app: Flask) -> Iterator[Captured]:
     """Within the block no relay and no runner is used, whatever the settings say."""
-    app_state, captured = app.extensions["subscribe"], Captured(app)
-    before, runner = app_state.capture, app.config.get("SUBSCRIBE_RUNNER")
-    app_state.capture, app.config["SUBSCRIBE_RUNNER"] = captured, "manual"
+    captured, runner = Captured(app), app.config.get("SUBSCRIBE_RUNNER")
+    app.config["SUBSCRIBE_RUNNER"] = "manual"
     try:
-        yield captured
+        with local.capturing(app.extensions["subscribe"], captured._keep):
+            yield captured
     finally:
-        app_state.capture, app.config["SUBSCRIBE_RUNNER"] = before, runner
+        app.config["SUBSCRIBE_RUNNER"] = runner

@@ -116,4 +116,4 @@ class Refusal(SubscribeError):
         self.action = action
 
 
-Transport = Callable[[Message], object]
+TransportFunction = Callable[[Message], object]

@@ -4,29 +4,30 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from .. import clock
-from ..store import key_values
+from ..store import once
 from ..subscribers import lifecycle
 
 REMEMBERED_FOR = timedelta(days=400)
 
 
+Meaning = Literal["dead", "complaint", "unsubscribed", "other"]
+
+
 class BounceEvent(NamedTuple):
     address: str
-    verdict: Literal["dead", "complaint", "unsubscribed", "other"]
+    meaning: Meaning
     detail: str = ""
 
 
 def act_on(event: BounceEvent, identity: str) -> bool:
     """Once for each event, so that a replay cannot undo a reader's return. True if it acted."""
-    address, verdict, detail = event
-    if verdict == "other":
+    address, meaning, detail = event
+    if meaning == "other":
         return False
-    if not key_values.take_ticket(
-        f"event:{verdict}:{address}:{identity}", clock.now() + REMEMBERED_FOR
-    ):
+    if not once.take_ticket(f"event:{meaning}:{address}:{identity}", clock.now() + REMEMBERED_FOR):
         return False
-    if verdict == "unsubscribed":
+    if meaning == "unsubscribed":
         lifecycle.unsubscribe(address, by="provider")
     else:
-        lifecycle.suppress(address, "bounce" if verdict == "dead" else "complaint", detail)
+        lifecycle.suppress(address, "bounce" if meaning == "dead" else "complaint", detail)
     return True

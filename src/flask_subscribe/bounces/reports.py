@@ -5,14 +5,16 @@ import hmac
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from email.message import Message
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from .. import addresses
 from ..errors import InvalidAddress
 from ..store import session
-from ..store.tables import Row, sends
+from ..store.tables import sends
 from ..subscribers import rows
 from ..transports import smtp_replies
 from .events import BounceEvent, act_on
@@ -25,6 +27,14 @@ _ADDRESS = re.compile(r"[^\s<>;,\"@()]{1,64}@[^\s<>;,\"@()]{1,255}")
 _REDACTED = re.compile(r"([0-9a-f]{12,}|[\w+/]{20,}=+|redacted|x{3,})@")  # RFC 6590
 _REPORTS = ("delivery-status", "global-delivery-status", "feedback-report")
 _ORIGINALS = ("rfc822", "rfc822-headers", "global", "global-headers")
+
+
+class _QuotedSend(NamedTuple):
+    message_id: str | None
+    recipient: str | None
+    cc: str | None
+    bcc: str | None
+    finished_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -130,9 +140,11 @@ def _bounce(block: str, prose: str, alone: bool) -> Finding:
     return Finding(BounceEvent(address, "dead" if dead else "other", words), _address(alias))
 
 
-def _quoted_sends(report: Report) -> Iterator[Row]:
+def _quoted_sends(report: Report) -> Iterator[_QuotedSend]:
     for quoted in report.quoted_ids:
-        row = session.first(sa.select(sends).filter_by(id=int(quoted.partition(".")[0])))
+        row = session.first(
+            _QuotedSend, sa.select(sends).filter_by(id=int(quoted.partition(".")[0]))
+        )
         if row and hmac.compare_digest(row.message_id or "", f"<{quoted}>"):
             yield row
 
@@ -154,12 +166,12 @@ def settle(report: Report) -> list[tuple[BounceEvent, bool]]:
         address = next((a for a in (finding.event.address, finding.alias) if a and a in ours), None)
         event = finding.event._replace(address=address or finding.event.address)
         if address and not _outdated(event, ours[address]):
-            act_on(event, ours[address].message_id)
+            act_on(event, ours[address].message_id or "")
         settled.append((event, address is not None))
     return settled
 
 
-def _outdated(event: BounceEvent, send: Row) -> bool:
+def _outdated(event: BounceEvent, send: _QuotedSend) -> bool:
     """A reader who has confirmed since that send has shown that the address works."""
     reader = rows.find(event.address)
     since = (
@@ -168,4 +180,4 @@ def _outdated(event: BounceEvent, send: Row) -> bool:
         and send.finished_at
         and reader.confirmed_at > send.finished_at
     )
-    return bool(event.verdict == "dead" and since)
+    return bool(event.meaning == "dead" and since)

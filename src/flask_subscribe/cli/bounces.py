@@ -42,6 +42,6 @@ def bounces(files: tuple[str, ...], dry_run: bool) -> None:
             with session.transaction():
                 found = reports.settle(report)
         for event, proven in found:
-            click.echo(f"{printable(name)}\t{event.address}\t{event.verdict}")
-            if not proven and event.verdict != "other":
+            click.echo(f"{printable(name)}\t{event.address}\t{event.meaning}")
+            if not proven and event.meaning != "other":
                 click.echo(f"Ignored: it quotes no email of ours to {event.address}.", err=True)

@@ -52,7 +52,7 @@ def import_(files: tuple[str, ...], dry_run: bool, status: str | None) -> None:
             click.echo(f"{count:>9,}  {outcome}")
         for problem in result.problems:
             click.echo(printable(problem))
-    click.echo(one_post(admin_settings.load(), also=result.confirmed * dry_run)[1])
+    click.echo(one_post(admin_settings.load(), more_readers=result.confirmed * dry_run)[1])
     if dry_run:
         click.echo("This was a dry run. Nothing was changed.")
 

@@ -16,9 +16,9 @@ from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
 from ..jobs import worker as workers
 from ..monitoring.status import report
-from ..outbox import enqueue
-from ..relays import circuit_breaker
-from ..relays.relay import routes
+from ..outbox import transitions
+from ..relays import relay_rows
+from ..relays.relay import configured_relays
 from ..store import admin_settings, session
 from ..store.tables import sends
 from .group import commands, printable
@@ -59,11 +59,16 @@ def tick(max_emails: int | None) -> None:
             run = ticks.tick(state.current().app, TickRun(ticks.TIME_BOX, stop, left))
             counts += run.counts
             # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
-            if run.left > 0 or run.waited or run.ended or not run.counts["sent"]:
+            if (
+                run.seconds_left > 0
+                or run.waited_for_budget
+                or run.told_to_stop
+                or not run.counts["sent"]
+            ):
                 break
     told = [f"{counts[action]:,} {word}" for action, word in _TOLD.items() if counts[action]]
     click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
-    if not run.well:
+    if not run.healthy:
         for problem in report(admin_settings.load()).problems:
             if problem.stuck:
                 click.echo(printable(f"{problem.what} {problem.fix}"), err=True)
@@ -73,7 +78,7 @@ def tick(max_emails: int | None) -> None:
 @max_emails
 def worker(max_emails: int | None) -> None:
     """Keep ticking until SIGTERM: through RQ if there is a Redis, else in a plain loop."""
-    routes(state.config())
+    configured_relays(state.config())
     handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     if not state.log.handlers:
@@ -89,7 +94,7 @@ def worker(max_emails: int | None) -> None:
 
 
 def _relays(name: str | None) -> list[str]:
-    names = [route.name for route in routes(state.config())]
+    names = [relay.name for relay in configured_relays(state.config())]
     if name and name not in names:
         raise click.BadParameter(f"The relays are: {', '.join(names)}.", param_hint="RELAY")
     return [name] if name else names
@@ -101,7 +106,7 @@ def pause(relay: str | None) -> None:
     """Stop sending through one relay, or all. Mail waits in the queue."""
     with session.transaction():
         for name in _relays(relay):
-            circuit_breaker.stop(name)
+            relay_rows.stop(name)
     click.echo("Paused. `flask subscribe resume` starts sending again.")
 
 
@@ -111,7 +116,7 @@ def resume(relay: str | None) -> None:
     """Start sending again, and try a resting relay now."""
     with session.transaction():
         for name in _relays(relay):
-            circuit_breaker.resume(name)
+            relay_rows.resume(name)
     click.echo("Resumed.")
 
 
@@ -120,5 +125,5 @@ def resume(relay: str | None) -> None:
 def retry(ids: tuple[int, ...]) -> None:
     """Queue failed sends again: those with these ids, or all."""
     with session.transaction():
-        count = enqueue.retry_failed(*([sends.c.id.in_(ids)] if ids else []))
+        count = transitions.retry_failed(*([sends.c.id.in_(ids)] if ids else []))
     click.echo(f"Failed sends queued again: {count:,}.")

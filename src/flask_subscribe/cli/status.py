@@ -1,6 +1,7 @@
 """`flask subscribe status`."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
 
@@ -8,19 +9,18 @@ import click
 import sqlalchemy as sa
 
 from .. import clock
-from ..monitoring import progress
-from ..monitoring.status import RelayReport, Report, duration, report
+from ..monitoring.durations import duration
+from ..monitoring.relay_status import RelayStatus
+from ..monitoring.status import Report, report
+from ..outbox.states import Status
 from ..store import admin_settings, session
 from ..store.tables import sends, subscribers
 from ..subscribers import search
 from .group import commands, printable
 
-_STATUSES = {subscribers: search.STATUSES, sends: progress.STATUSES}
 
-
-def _counts(table: sa.Table) -> dict[str, int]:
-    rows = session.rows(sa.select(table.c.status, sa.func.count()).group_by(table.c.status))
-    return {**dict.fromkeys(_STATUSES[table], 0), **dict(rows)}
+def _counts(table: sa.Table, statuses: Iterable[str]) -> dict[str, int]:
+    return dict.fromkeys(statuses, 0) | session.counts_by(table.c.status)
 
 
 @commands.command()
@@ -28,7 +28,7 @@ def _counts(table: sa.Table) -> dict[str, int]:
 def status(as_json: bool) -> None:
     """Show how sending stands. Exits with 1 when mail is stuck."""
     found = report(admin_settings.load())
-    counts = {"subscribers": _counts(subscribers), "sends": _counts(sends)}
+    counts = {"subscribers": _counts(subscribers, search.STATUSES), "sends": _counts(sends, Status)}
     if as_json:
         whole = {**counts, **asdict(found), "empty_at": found.empty_at, "stuck": found.stuck}
         click.echo(json.dumps(whole, indent=2, default=datetime.isoformat))
@@ -47,7 +47,7 @@ def _line(label: str, text: str) -> None:
     click.echo(f"{label + ':':<14} {printable(text)}")
 
 
-def _budget(relay: RelayReport) -> str:
+def _budget(relay: RelayStatus) -> str:
     if relay.local:
         return "the local inbox"
     windows = (f"{w.used:,} of {w.limit:,} used in the last {w.period}" for w in relay.budget)

@@ -16,6 +16,7 @@ from . import wording as w
 T = TypeVar("T")
 
 DEFAULT = "default"
+# Each has a module of this name in `bounces.webhooks`.
 PROVIDERS = ("ses", "postmark", "mailgun", "sendgrid", "resend", "brevo")
 SETTINGS: dict[str, "Setting[Any]"] = {}
 
@@ -162,9 +163,11 @@ class Config:
 
     @property
     def active_runner(self) -> str:
-        return self.runner or (
-            "manual" if self.app.testing else "rq" if self.redis_url else "thread"
-        )
+        if self.runner:
+            return self.runner
+        if self.app.testing:
+            return "manual"
+        return "rq" if self.redis_url else "thread"
 
     @property
     def first_cadence(self) -> str:
@@ -173,6 +176,10 @@ class Config:
     @property
     def sender_names(self) -> tuple[str, ...]:
         return (DEFAULT, *self.senders)
+
+    def budget_of(self, sender: str) -> p.Budget:
+        budget: p.Budget = self.senders.get(sender, {}).get("budget", self.budget)
+        return budget
 
     def sender(self, name: str = DEFAULT) -> Sender:
         """A named sender takes what it leaves out from the default one."""
@@ -188,7 +195,7 @@ class Config:
             envelope_from=(own.get("envelope_from") or inherited or from_).address,
             relay=name if own.keys() & {"smtp_url", "budget"} else DEFAULT,
             server=own.get("smtp_url", self.smtp_url),
-            budget=own.get("budget", self.budget),
+            budget=self.budget_of(name),
             template_url=own.get("template_url", self.template_url),
             # One source's credentials never go to another.
             template_headers=own.get(

@@ -1,53 +1,66 @@
-"""Mail that waits because its template is broken. Each tick tries it once."""
+"""Mail that waits in the queue because its template is broken. Each tick tries it once."""
 
 import sqlalchemy as sa
 
 from .. import state
+from ..outbox.eligibility import Condition
+from ..outbox.states import Kind, Status
 from ..store import key_values, session
-from ..store.tables import Row, sends, subscribers
+from ..store.row_types import ClaimedSend
+from ..store.tables import sends, subscribers
 
-PREFIX = "held:"
-
-
-def _key(send: Row) -> str:
-    return f"{send.kind}:{send.mailing_id or ''}:{send.sender or ''}:{send.template or ''}"[:90]
-
-
-def _alike(send: Row, narrowly: bool) -> sa.ColumnElement[bool]:
-    names = ["kind", "mailing_id", "sender", "template"]
-    same = [sends.c[name].is_not_distinct_from(getattr(send, name)) for name in names]
-    if narrowly and send.kind == "digest":  # the fault may be one post's, which others lack
-        topics = sa.select(subscribers.c.topics).where(subscribers.c.id == sends.c.subscriber_id)
-        same += [
-            sends.c.after_number == send.after_number,
-            topics.scalar_subquery().is_not_distinct_from(send.topics),
-        ]
-    return sa.and_(*same)
+# A problem is stored under this prefix and the mail's key, as a send's id, a space and the words.
+_PREFIX = "template:"
+# Up to this many, failing digests are told apart by their posts. Then all of their run waits.
+_MAX_NARROW_CONDITIONS = 10
 
 
 class BrokenTemplates:
+    """Those that one tick has met."""
+
     def __init__(self) -> None:
-        self.conditions: list[sa.ColumnElement[bool]] = []
-        self._noted: dict[str, str] = key_values.starting_with(PREFIX)
+        self.conditions: list[Condition] = []  # for the sends that this tick should leave alone
+        self._stored = key_values.starting_with(_PREFIX)
 
-    def hold(self, send: Row, problem: str) -> None:
-        self.conditions.append(_alike(send, narrowly=len(self.conditions) < 10))
-        if self._noted.get(_key(send), "").partition(" ")[2] != problem:
-            state.log.error("Mail is held until a template is mended. %s", problem)
+    def note_failure(self, send: ClaimedSend, problem: str) -> None:
+        narrowly = len(self.conditions) < _MAX_NARROW_CONDITIONS
+        self.conditions.append(_sends_like(send, narrowly))
+        known_problem = self._stored.get(_key(send), "").partition(" ")[2]
+        if problem != known_problem:
+            state.log.error("Mail waits until a template is mended. %s", problem)
         with session.transaction():
-            key_values.put(PREFIX + _key(send), f"{send.id} {problem}")
+            key_values.put(_PREFIX + _key(send), f"{send.id} {problem}")
 
-    def mended(self, send: Row) -> None:
-        if self._noted and not self.conditions and self._noted.pop(_key(send), ""):
+    def note_success(self, send: ClaimedSend) -> None:
+        if self._stored and not self.conditions and self._stored.pop(_key(send), ""):
             with session.transaction():
-                key_values.forget(PREFIX + _key(send))
+                key_values.forget(_PREFIX + _key(send))
 
 
 def problems() -> list[str]:
-    """Why mail is held, as long as the send that met the problem still waits."""
-    found = []
-    for note in key_values.starting_with(PREFIX).values():
-        send_id, _, problem = note.partition(" ")
-        if session.scalar(sa.select(sends.c.status).filter_by(id=int(send_id))) == "queued":
-            found.append(problem)
-    return sorted(set(found))
+    """What is wrong, for as long as the send that met it still waits."""
+    found = set()
+    for stored in key_values.starting_with(_PREFIX).values():
+        send_id, _, problem = stored.partition(" ")
+        if session.scalar(sa.select(sends.c.status).filter_by(id=int(send_id))) == Status.QUEUED:
+            found.add(problem)
+    return sorted(found)
+
+
+def _key(send: ClaimedSend) -> str:
+    return f"{send.kind}:{send.mailing_id or ''}:{send.sender or ''}:{send.template or ''}"[:90]
+
+
+def _sends_like(send: ClaimedSend, narrowly: bool) -> Condition:
+    s = sends.c
+    same = [
+        s.kind == send.kind,
+        s.mailing_id.is_not_distinct_from(send.mailing_id),
+        s.sender.is_not_distinct_from(send.sender),
+        s.template.is_not_distinct_from(send.template),
+    ]
+    if narrowly and send.kind == Kind.DIGEST:  # the fault may be in a post that others lack
+        topics = sa.select(subscribers.c.topics).where(subscribers.c.id == s.subscriber_id)
+        same.append(s.after_number == send.after_number)
+        same.append(topics.scalar_subquery().is_not_distinct_from(send.topics))
+    return sa.and_(*same)

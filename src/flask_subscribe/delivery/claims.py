@@ -1,223 +1,221 @@
-"""Taking the next sends for one relay, within its budget. It all happens under the relay's lock."""
+"""Taking the next sends for one relay, as far as its budget and its circuit breaker allow.
+
+A claim is one transaction, which has the relay's row locked throughout.
+"""
 
 import json
-from collections import namedtuple
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from .. import clock
-from ..outbox import enqueue
-from ..outbox.eligibility import WANTED
-from ..outbox.states import Lane
-from ..relays import circuit_breaker
+from ..outbox import lookup, transitions
+from ..outbox.eligibility import WANTED, Condition
+from ..outbox.lookup import QUEUED
+from ..outbox.states import PROMPT_LANES, Lane
+from ..relays import control_address, relay_rows
 from ..relays.budget import Allowance
-from ..relays.control_address import witness_for
+from ..relays.circuit_breaker import State
 from ..relays.relay import Relay
-from ..store import dialects, session
-from ..store.tables import Row, confirmations, relays, sends, subscribers
-from . import queue_upkeep
-from .leases import UNLEASED, Lease
+from ..store import session
+from ..store.row_types import ClaimedSend
+from ..store.tables import confirmations, sends, subscribers
+from .leases import Lease
 
 s = sends.c
-Condition = sa.ColumnElement[bool]
+MAX_WEIGHT = 100  # recipients in one attempt, which RFC 5321 has every server accept
+_QUEUE_ORDER = (s.mailing_id, s.due_at, s.id)  # that of the queue's index
+_NEVER_TURNED_AWAY = s.setbacks == 0
 
-_ORDER = (s.mailing_id, s.due_at, s.id)  # the queue's index
-_SEND = (
-    *("id", "kind", "lane", "recipient", "sender", "message_id", "attempts", "setbacks", "doubted"),
-    *("subscriber_id", "mailing_id", "confirmation_id", "after_number", "upto_number", "template"),
-    *("weight", "outcomes", "erased"),
-)
-_READER = ("secret", "topics", "cadence", "settled")
-_ASKED_IN = sa.select(confirmations.c.language).where(confirmations.c.id == s.confirmation_id)
-_CLAIMED = sa.select(
-    *(s[name] for name in _SEND),
-    *(subscribers.c[name] for name in _READER),
+
+def _claimed_sends() -> sa.Select[Any]:
     # A confirmation speaks the language that it was asked for in.
-    sa.func.coalesce(_ASKED_IN.scalar_subquery(), subscribers.c.language).label("language"),
-    subscribers.c.status.label("reader_status"),
-    WANTED.label("wanted"),
-).outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
+    asked_in = sa.select(confirmations.c.language).where(confirmations.c.id == s.confirmation_id)
+    columns: dict[str, Any] = {
+        **dict(s.items()),
+        **{name: subscribers.c[name] for name in ("secret", "topics", "cadence", "settled")},
+        "language": sa.func.coalesce(asked_in.scalar_subquery(), subscribers.c.language),
+        "reader_status": subscribers.c.status,
+        "wanted": WANTED,
+    }
+    query = sa.select(*(columns[name].label(name) for name in ClaimedSend._fields))
+    return query.outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
 
-# Its fields are read many times for each message, and a tuple's are cheaper than a row's.
-_Claimed = namedtuple("_Claimed", _CLAIMED.selected_columns.keys())  # type: ignore[misc]
+
+_CLAIMED_SENDS = _claimed_sends()
+
+
+class _Due(NamedTuple):
+    id: int
+    weight: int
+    finished_at: datetime | None  # set if plain SQL has queued a finished send again
+    recipient: str | None
+    cc: str | None
+    bcc: str | None
+    outcomes: str | None
 
 
 @dataclass
 class Claim:
-    sends: list[Row] = field(default_factory=list)
-    probe: bool = False
-    witness: str | None = None
+    sends: list[ClaimedSend] = field(default_factory=list)
     more: bool = False  # asking again at once may bring more
     ready_at: datetime | None = None  # when due mail that had to wait can go
-    halted: bool = False  # nothing in hand should go either
-    well: bool = True
+    # What the relay's circuit breaker said.
+    healthy: bool = True
+    stopped: bool = False
+    probing: bool = False  # any send in this claim is a probe
+    control_address: str | None = None
 
 
 class Claimer:
     """Makes one claim. Sends that meet a condition in `passed_over` are left in the queue."""
 
-    def __init__(self, route: Relay, lease: Lease, passed_over: list[Condition]) -> None:
-        self._route, self._lease, self._passed_over = route, lease, passed_over
-        self._relay = circuit_breaker.lock(route.name)
+    def __init__(self, relay: Relay, lease: Lease, passed_over: list[Condition]) -> None:
+        self._relay, self._lease, self._passed_over = relay, lease, passed_over
+        self._relay_row = relay_rows.lock(relay.name)
+        self._breaker = relay_rows.breaker_in(self._relay_row)
         self._now = clock.now()
-        self._claim = Claim(well=not (self._relay.paused_at or self._relay.streak))
+        self._claim = Claim(healthy=self._breaker.healthy)
 
     @cached_property
     def _allowance(self) -> Allowance:
-        return Allowance(self._relay, self._route.budget)
+        return Allowance(self._relay_row, self._relay.budget)
 
     @cached_property
-    def _mailings(self) -> list[int]:
-        return [
-            mailing.id
-            for mailing in queue_upkeep.queued_mailings()
-            if queue_upkeep.is_running(mailing)
-        ]
+    def _running_mailings(self) -> list[int]:
+        return [mailing.id for mailing in lookup.queued_mailings() if mailing.running]
 
     def claim(self, most: int, lanes: tuple[Lane, ...]) -> Claim:
-        claim, relay = self._claim, self._relay
-        claim.halted = relay.stopped
-        if relay.stopped:
-            return claim
-        if relay.paused_at is None:
-            for lane in lanes:
-                self._fill(lane, most - len(claim.sends))
-        else:
-            self._probe(lanes)
+        claim = self._claim
+        match self._breaker.state(self._now):
+            case State.CLOSED:
+                for lane in lanes:
+                    self._fill(lane, most - len(claim.sends))
+            case State.OPEN:
+                claim.probing = True
+                claim.ready_at = self._breaker.probe_at
+                if self._breaker.in_doubt:
+                    self._probe_with_prompt_mail(lanes)
+            case State.HALF_OPEN:
+                claim.probing = True
+                self._probe(lanes)
+            case State.STOPPED:
+                claim.stopped = True
         return claim
 
-    def _queues(self, lane: Lane) -> list[Condition]:
-        """A lane's due sends, as conditions that each select one run of the index."""
-        ours = self._route.takes(lane)
-        if ours is None:
-            return []
-        due = sa.and_(s.status == "queued", s.lane == int(lane), s.due_at <= self._now, ours)
-        due = sa.and_(due, *(~held for held in self._passed_over))
-        own = [s.mailing_id == mailing for mailing in self._mailings] if lane is Lane.BULK else []
-        return [due & queue for queue in (*own, s.mailing_id.is_(None))]
+    def _queues(self, lane: Lane, *also: Condition) -> list[Condition]:
+        """A lane's due sends, as conditions that each select one stretch of the index.
 
-    def _waiting(self, lane: Lane, *also: Condition) -> list[Condition]:
-        peek = sa.select(s.id).order_by(*_ORDER).limit(1)
-        queues = (sa.and_(queue, *also) for queue in self._queues(lane))
-        return [queue for queue in queues if session.first(peek.where(queue))]
+        Each mailing is such a queue, and so are the lane's sends that belong to none. Empty queues
+        are left out.
+        """
+        for_this_relay = self._relay.sends_in(lane)
+        if for_this_relay is None:
+            return []
+        due = sa.and_(QUEUED, s.lane == lane, s.due_at <= self._now, for_this_relay, *also)
+        due = sa.and_(due, *(~condition for condition in self._passed_over))
+        queues = []
+        if lane is Lane.BULK:
+            queues = [due & (s.mailing_id == mailing) for mailing in self._running_mailings]
+        queues.append(due & s.mailing_id.is_(None))
+        in_order = sa.select(s.id).order_by(*_QUEUE_ORDER)
+        return [queue for queue in queues if session.exists(in_order.where(queue))]
 
     def _room(self, lane: Lane, most: int, paced: bool = True) -> int:
-        bulk_waits = lane is Lane.FORM and bool(self._route.budget and self._waiting(Lane.BULK))
+        """How many recipients the budget allows. If none, the claim notes when it will again."""
+        bulk_waits = lane is Lane.FORM and bool(self._relay.budget and self._queues(Lane.BULK))
         room = self._allowance.room(lane, most, bulk_waits=bulk_waits, paced=paced)
-        if at := self._allowance.ready_at:
-            self._claim.ready_at = min(at, self._claim.ready_at or at)
+        if ready_at := self._allowance.ready_at:
+            self._claim.ready_at = min(ready_at, self._claim.ready_at or ready_at)
         return room
 
-    def _fill(self, lane: Lane, most: int, *also: Condition) -> None:
-        for queue in self._waiting(lane, *also) if most > 0 else []:
-            if not (room := self._room(lane, most)):
+    def _fill(self, lane: Lane, wanted: int, *also: Condition) -> None:
+        """Take up to so many recipients from a lane's queues, oldest first."""
+        if wanted <= 0:
+            return
+        for queue in self._queues(lane, *also):
+            room = self._room(lane, wanted)
+            if room == 0:
                 return
             taken = self._take(lane, queue, room)
-            self._claim.more |= taken == most
-            if taken == room < most:
-                self._room(lane, 1)  # only to learn when there will be room again
-            if (most := most - taken) <= 0:
+            if taken == wanted:
+                self._claim.more = True
                 return
+            if taken == room:
+                self._room(lane, 1)  # only to note when there will be room again
+            wanted -= taken
+
+    def _probe_with_prompt_mail(self, lanes: tuple[Lane, ...]) -> None:
+        """Only a streak opened the breaker. If a mailing caused that, other mail need not wait."""
+        for lane in PROMPT_LANES:
+            if lane in lanes and not self._claim.sends:
+                self._fill(lane, 1, _NEVER_TURNED_AWAY)
 
     def _probe(self, lanes: tuple[Lane, ...]) -> None:
-        claim, relay = self._claim, self._relay
-        claim.probe, untried = True, s.setbacks == 0
-        if relay.probe_at > self._now:
-            claim.ready_at = relay.probe_at
-            if circuit_breaker.doubting(
-                relay
-            ):  # the refused mailing may be to blame, and not the relay
-                for lane in {Lane.HOST, Lane.FORM}.intersection(lanes):
-                    self._fill(lane, 1 - len(claim.sends), untried)
-            return
-        # Confirmed subscribers make the best probes, but prompt mail gets a turn too.
-        order = (
-            (Lane.HOST, Lane.FORM, Lane.BULK)
-            if relay.probes % 3 == 0
-            else (Lane.BULK, Lane.HOST, Lane.FORM)
-        )
-        for also in ([untried], []):
-            for lane in (lane for lane in order if lane in lanes):
-                queues = self._waiting(lane, *also)
-                if queues and self._room(lane, 1, paced=False):
-                    # The far end of the list is the least likely to share the refused ones' fault.
-                    from_the_end = bool(also) and lane is Lane.BULK and relay.probes % 2 == 1
-                    self._take(lane, queues[relay.probes % len(queues)], 1, from_the_end)
-                    self._reserve_probe()
-                    return
-
-    def _reserve_probe(self) -> None:
+        """Take one send. One that was never turned away is the fairer test of the relay."""
+        if not self._take_probe(lanes, untried=True):
+            self._take_probe(lanes, untried=False)
         if not self._claim.sends:
             return
-        mine = relays.update().filter_by(name=self._route.name)
-        session.execute(mine.values(probe_at=self._lease.until()))
-        if circuit_breaker.doubting(self._relay) and not self._route.config.redirect_to:
-            self._claim.witness = witness_for(str(self._claim.sends[0].recipient), self._route.name)
+        with relay_rows.changing_breaker(self._relay_row) as breaker:
+            breaker.begin_probe(self._lease.until())
+        if breaker.in_doubt and not self._relay.config.redirect_to:
+            recipient = self._claim.sends[0].recipient
+            self._claim.control_address = control_address.find(recipient or "", self._relay.name)
+
+    def _take_probe(self, lanes: tuple[Lane, ...], untried: bool) -> bool:
+        """False if no lane has both a due send and room for it."""
+        also = [_NEVER_TURNED_AWAY] if untried else []
+        for lane in self._breaker.probe_lanes:
+            if lane not in lanes:
+                continue
+            queues = self._queues(lane, *also)
+            if queues and self._room(lane, 1, paced=False):
+                queue = queues[self._breaker.probe_queue(len(queues))]
+                from_the_end = untried and lane is Lane.BULK and self._breaker.probes_from_the_end
+                self._take(lane, queue, 1, from_the_end)
+                return True
+        return False
 
     def _take(self, lane: Lane, queue: Condition, room: int, from_the_end: bool = False) -> int:
-        """Lease up to `room` recipients' worth of a queue, and return how much was looked at."""
-        columns: list[Any] = [s.id, s.finished_at.is_not(None).label("repeat"), s.weight]
-        if lane is Lane.HOST:
-            columns += [s.recipient, s.cc, s.bcc, s.outcomes]
-        order = [column.desc() for column in _ORDER] if from_the_end else _ORDER
-        query = sa.select(*columns).where(queue).order_by(*order).limit(room)
-        found = session.rows(query.with_for_update(skip_locked=True))
-        _start_afresh([row.id for row in found if row.repeat])
-        weights = _weights(found, room) if lane is Lane.HOST else {row.id: 1 for row in found}
-        for row in found:
-            if weights.get(row.id, row.weight) != row.weight:
-                session.execute(sends.update().filter_by(id=row.id).values(weight=weights[row.id]))
-        if weights:
-            self._lease_out(lane, list(weights))
-        return sum(weights.values())
+        """Claim up to `room` recipients of a queue. Returns how many, the unwanted included."""
+        order = [column.desc() for column in _QUEUE_ORDER] if from_the_end else _QUEUE_ORDER
+        query = sa.select(sends).where(queue).order_by(*order).limit(room)
+        ids, recipients = [], 0
+        for due in session.locked(_Due, query, skip=True):
+            if recipients == room:
+                break
+            if due.finished_at:
+                transitions.start_afresh(due.id)
+            # If only some of a send's recipients fit, the others get it when there is room again.
+            weight = min(_recipients_left(due), room - recipients) if lane is Lane.HOST else 1
+            if weight != due.weight:
+                transitions.set_weight(due.id, weight)
+            ids.append(due.id)
+            recipients += weight
+        if ids:
+            self._lease_out(lane, ids)
+        return recipients
 
     def _lease_out(self, lane: Lane, ids: list[int]) -> None:
-        domain = self._route.senders[self._route.name].from_.address.partition("@")[2]
-        random = dialects.random_hex(session.connection(), s.id)
-        # The id finds the row when a bounce quotes this, and the rest cannot be guessed.
-        message_id = "<" + sa.cast(s.id, sa.String) + "." + random + f"@{domain}>"
-        leased = sends.update().where(session.among(s.id, ids))
-        session.execute(
-            leased.values(
-                status="sending",
-                relay=self._route.name,
-                lease=self._lease.token,
-                lease_until=self._lease.until(),
-                message_id=sa.func.coalesce(s.message_id, message_id),
-            )
-        )
-        found = session.rows(_CLAIMED.where(session.among(s.id, ids)).order_by(s.id))
-        rows: list[Row] = list(map(_Claimed._make, found))
-        if unwanted := [row.id for row in rows if not row.wanted]:
-            cancelled = {"status": "cancelled", "error": enqueue.AWAY, "finished_at": self._now}
-            session.execute(
-                sends.update().where(s.id.in_(unwanted)).values(**cancelled, **UNLEASED)
-            )
+        relay, lease = self._relay, self._lease
+        domain = relay.senders[relay.name].from_.address.partition("@")[2]
+        transitions.claim(ids, relay.name, lease.token, lease.until(), domain)
+        query = _CLAIMED_SENDS.where(session.among(s.id, ids)).order_by(s.id)
+        claimed = session.rows(ClaimedSend, query)
+        if unwanted := [send.id for send in claimed if not send.wanted]:
+            transitions.cancel_claimed(lease.token, unwanted)
             self._claim.more = True
-        wanted = [row for row in rows if row.wanted]
+        wanted = [send for send in claimed if send.wanted]
         self._claim.sends += wanted
-        self._allowance.take(lane, sum(row.weight for row in wanted))
+        self._allowance.take(lane, sum(send.weight for send in wanted))
 
 
-def _start_afresh(ids: list[int]) -> None:
-    """A finished send that plain SQL queued again is a new message."""
-    if ids:
-        blank = dict.fromkeys(("message_id", "outcomes", "error", "finished_at", "erase_from"))
-        counts = {"attempts": 0, "setbacks": 0, "maybe_sent": False}
-        session.execute(sends.update().where(s.id.in_(ids)).values(**blank, **counts))
-
-
-def _weights(rows: list[Row], room: int) -> dict[int, int]:
-    """How many recipients of each send fit. The others get theirs when there is room again."""
-    weights = {}
-    for row in rows:
-        named = f"{row.recipient}{row.cc}{row.bcc}".count("@")
-        done = 0 if row.repeat else len(json.loads(row.outcomes or "{}"))
-        if room > 0:
-            weights[row.id] = min(room, max(1, named - done), 100)
-            room -= weights[row.id]
-    return weights
+def _recipients_left(send: _Due) -> int:
+    """Counted roughly, since a row from plain SQL has not been checked yet."""
+    named = f"{send.recipient}{send.cc}{send.bcc}".count("@")
+    done = 0 if send.finished_at else len(json.loads(send.outcomes or "{}"))
+    return min(max(1, named - done), MAX_WEIGHT)

@@ -1,7 +1,8 @@
-"""A thread that owns one connection. It never touches the database.
+"""A thread that owns one connection to a relay, and reports to the tick's own thread.
 
-Before each final dot it asks the tick, which first commits this connection's last outcome and
-checks that the send is still wanted. So a crash can repeat only one message per connection.
+A relay delivers nothing before a message's final dot. Before each one, the connection asks the
+tick, which first commits this connection's last outcome and checks that the send is still wanted.
+So a crash can repeat only one message per connection.
 """
 
 import queue
@@ -11,14 +12,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from .. import clock, state
-from ..relays.relay import Channel
-from ..transports.attempt import RELEASE, Attempt, Outcome, Verdict
-from ..transports.smtp import Broken
+from ..transports.attempt import CONNECTION_STAGES, RELEASE, Attempt, Outcome, Verdict
+from ..transports.base import ConnectionLost, Session, Transport
 
 
 @dataclass(slots=True)
 class FinalDotRequest:
-    """May this attempt be finished? The answer is until when, or None."""
+    """May this attempt be finished? The answer is until when, or None for no."""
 
     attempt: Attempt
     answer: "queue.SimpleQueue[datetime | None]"
@@ -26,50 +26,45 @@ class FinalDotRequest:
 
 @dataclass(slots=True)
 class ConnectFailure:
-    """A courier could not connect, and has ended."""
+    """A connection could not be opened, and its thread has ended."""
 
-    courier: "Connection"
+    connection: "Connection"
     outcome: Outcome
 
 
-Event = Outcome | FinalDotRequest | ConnectFailure
+Report = Outcome | FinalDotRequest | ConnectFailure
 
 
 class Connection(threading.Thread):
+    """Takes attempts from `ready`, which its pool shares, until it finds a None there."""
+
     def __init__(
         self,
-        connect: Callable[[], Channel],
+        transport: Transport,
         ready: "queue.SimpleQueue[Attempt | None]",
-        report: Callable[[Event], None],
+        report: Callable[[Report], None],
     ) -> None:
-        super().__init__(name="subscribe-courier", daemon=True)
-        self._connect, self._ready, self._report = connect, ready, report
+        super().__init__(name="subscribe-connection", daemon=True)
+        self._transport, self._ready, self._report = transport, ready, report
         self._answer: queue.SimpleQueue[datetime | None] = queue.SimpleQueue()
-        self._channel: Channel | None = None
-        self._fresh = True
-        self._following: Attempt | None = None
+        self._session: Session | None = None
+        self._nothing_delivered = True  # in this session
+        self._following: Attempt | None = None  # its envelope went out with the last final dot
 
     @property
     def connected(self) -> bool:
-        return self._channel is not None
+        return self._session is not None
 
-    def dismiss(self) -> None:
+    def end(self) -> None:
+        """Wake the thread, whether it waits for an answer or for an attempt."""
         self._answer.put(None)
         self._ready.put(None)
 
     def run(self) -> None:
         while attempt := self._following or self._ready.get():
             self._following = None
-            try:
-                outcome = self._carry(attempt)
-            except Exception as error:
-                state.log.exception("A connection failed in an unforeseen way.")
-                self._hang_up(politely=False)
-                verdict = Verdict(
-                    "unknown" if attempt.started else "pause", type(error).__name__, "data"
-                )
-                outcome = Outcome.of(attempt, verdict)
-            if self._channel is None and outcome.verdict.stage in ("connect", "auth"):
+            outcome = self._try(attempt)
+            if not self.connected and outcome.verdict.stage in CONNECTION_STAGES:
                 if self._following:
                     self._report(Outcome.of(self._following, RELEASE))
                 self._report(ConnectFailure(self, outcome))
@@ -77,42 +72,59 @@ class Connection(threading.Thread):
             self._report(outcome)
         self._hang_up()
 
-    def _carry(self, attempt: Attempt) -> Outcome:
+    def _try(self, attempt: Attempt) -> Outcome:
+        """Every attempt must get an outcome, or the tick would wait for it for ever."""
+        try:
+            return self._send_reconnecting(attempt)
+        except Exception as error:
+            state.log.exception("A connection failed in an unforeseen way.")
+            self._hang_up(politely=False)
+            verdict = Verdict("pause", type(error).__name__, "data")
+            if attempt.started:
+                verdict = verdict._replace(action="unknown")
+            return Outcome.of(attempt, verdict)
+
+    def _send_reconnecting(self, attempt: Attempt) -> Outcome:
         while True:
             try:
-                channel = self._channel = self._channel or self._connect()
-                outcome = self._hand_over(channel, attempt)
-            except Broken as broken:
-                fresh = self._fresh
+                self._session = self._session or self._transport.connect()
+                outcome = self._send(self._session, attempt)
+            except ConnectionLost as lost:
+                was_first = self._nothing_delivered
                 self._hang_up(politely=False)
-                if fresh or broken.verdict.action != "pause":
-                    return Outcome.of(attempt, broken.verdict, fresh)
-            else:
-                if not channel.usable or outcome.verdict is RELEASE:
-                    self._hang_up()
-                return outcome
-
-    def _hand_over(self, channel: Channel, attempt: Attempt) -> Outcome:
-        message, fresh = attempt.message, self._fresh
-        attempt.offered_at = attempt.offered_at or clock.instant()
-        refused = channel.offer(message)
-        if len(refused) == len(message.recipients):
-            outcome = Outcome(attempt, _by_address(attempt, refused, RELEASE), fresh)
-            if attempt.witness and channel.usable and outcome.verdict.stage == "rcpt":
-                outcome.witnessed = channel.accepts(message.sender, attempt.witness)
+                if lost.verdict.action == "pause" and not was_first:
+                    continue  # relays end a session after so many messages, or when it idles
+                return Outcome.of(attempt, lost.verdict, was_first)
+            # Hanging up is the only way to take back a message whose body has been sent.
+            if not self._session.usable or outcome.verdict is RELEASE:
+                self._hang_up()
             return outcome
+
+    def _send(self, session: Session, attempt: Attempt) -> Outcome:
+        message, is_first = attempt.message, self._nothing_delivered
+        attempt.offered_at = attempt.offered_at or clock.instant()
+        refused = session.send_envelope(message)
+        if len(refused) == len(message.recipients):
+            outcome = Outcome(attempt, _by_address(attempt, refused, RELEASE), is_first)
+            if attempt.control_address and session.usable and outcome.verdict.stage == "rcpt":
+                outcome.control_accepted = session.accepts(message.sender, attempt.control_address)
+            return outcome
+
+        # The body goes out while the tick commits.
         self._report(FinalDotRequest(attempt, self._answer))
         try:
-            channel.write(message)
+            session.send_body(message)
         finally:
             allowed_until = self._answer.get()
         if allowed_until is None or clock.now() >= allowed_until:
             return Outcome.of(attempt, RELEASE)
-        if channel.chains and not self._following:
+
+        if session.pipelining and not self._following:
             self._following = self._take_following()
-        verdict = channel.finish(message, self._following.message if self._following else None)
-        self._fresh = fresh and verdict.action != "sent"
-        return Outcome(attempt, _by_address(attempt, refused, verdict), fresh)
+        verdict = session.finish(message, self._following.message if self._following else None)
+        if verdict.action == "sent":
+            self._nothing_delivered = False
+        return Outcome(attempt, _by_address(attempt, refused, verdict), is_first)
 
     def _take_following(self) -> Attempt | None:
         try:
@@ -120,16 +132,18 @@ class Connection(threading.Thread):
         except queue.Empty:
             return None
         if attempt is None:
-            self._ready.put(None)
+            self._ready.put(None)  # the word to end is for `run` to find
         else:
             attempt.offered_at = clock.instant()
         return attempt
 
     def _hang_up(self, politely: bool = True) -> None:
-        if self._channel:
-            self._channel.usable &= politely
-            self._channel.close()
-        self._channel, self._fresh = None, True
+        if self._session:
+            if not politely:
+                self._session.usable = False
+            self._session.close()
+        self._session = None
+        self._nothing_delivered = True
 
 
 def _by_address(
@@ -137,7 +151,7 @@ def _by_address(
 ) -> dict[str, Verdict]:
     if attempt.message.recipients == attempt.addresses:
         return {address: refused.get(address, others) for address in attempt.addresses}
-    # Redirected: whatever the relay says is no evidence about the real addresses.
+    # The mail was redirected, so whatever the relay says is not about the real addresses.
     verdict = next(iter(refused.values()), others)
     if verdict.action == "suppress":
         verdict = verdict._replace(action="fail")

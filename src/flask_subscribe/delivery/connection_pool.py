@@ -1,89 +1,111 @@
-"""One relay within one tick: its claimed sends and its couriers."""
+"""One relay within one tick: the sends that were claimed for it, and its connections."""
 
 import queue
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 
 from ..outbox.states import Lane
 from ..relays.relay import Relay
-from ..store.tables import Row
-from ..transports.attempt import Attempt
+from ..store.row_types import ClaimedSend
+from ..transports.attempt import Attempt, Outcome
 from .claims import Claim
-from .connection import Connection, Event
+from .connection import Connection, Report
+
+# Each connection sends one attempt and has announced the next, and a third should be ready.
+ATTEMPTS_PER_CONNECTION = 3
+MAX_PROMPT_ATTEMPTS = 50
 
 
 class ConnectionPool:
     def __init__(
-        self, route: Relay, report: Callable[[tuple["ConnectionPool", Event]], None]
+        self, relay: Relay, report: Callable[[tuple["ConnectionPool", Report]], None]
     ) -> None:
-        self.route = route
-        self.claimed: deque[Row] = deque()
-        self.out: set[Attempt] = set()  # packed, and not yet reported on
+        self.relay = relay
+        self.claimed: deque[ClaimedSend] = deque()  # not yet prepared; prompt mail first
+        self.in_flight: set[Attempt] = set()  # prepared, and without a recorded outcome
         self.last_claim = Claim(more=True)
-        self.well = True
-        self.claim_at = 0.0  # on the monotonic clock
-        self.ready_at: datetime | None = None
+        self.next_claim_at = 0.0  # on the monotonic clock
+        self.healthy = True  # the relay's circuit breaker, when it was last seen
         self._report = report
         self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
-        self._couriers: list[Connection] = []
-        self._width = route.config.connections
+        self._connections: list[Connection] = []
+        self._size = relay.config.connections
 
     @property
-    def in_hand(self) -> int:
-        return len(self.claimed) + len(self.out)
+    def unfinished(self) -> int:
+        return len(self.claimed) + len(self.in_flight)
 
     @property
-    def hungry(self) -> bool:
-        """Each courier holds a attempt and the following one, and a third is ready."""
-        return len(self.out) < 3 * self._width
+    def prompt_mail_is_next(self) -> bool:
+        return bool(self.claimed) and self.claimed[0].lane != Lane.BULK
+
+    @property
+    def wants_next_attempt(self) -> bool:
+        """Bulk mail is prepared at the last moment, so that prompt mail can overtake it."""
+        if not self.claimed:
+            return False
+        if len(self.in_flight) < ATTEMPTS_PER_CONNECTION * self._size:
+            return True
+        return self.prompt_mail_is_next and len(self.in_flight) < MAX_PROMPT_ATTEMPTS
 
     def accept(self, claim: Claim) -> None:
-        self.last_claim, self.well, self.ready_at = claim, claim.well, claim.ready_at
+        self.last_claim = claim
+        self.healthy = claim.healthy
         self.claimed.extend(send for send in claim.sends if send.lane == Lane.BULK)
         self.claimed.extendleft(send for send in reversed(claim.sends) if send.lane != Lane.BULK)
 
     def dispatch(self, attempt: Attempt) -> None:
-        attempt.probe, attempt.witness = self.last_claim.probe, self.last_claim.witness
-        self.out.add(attempt)
+        self._track(attempt)
         self._ready.put(attempt)
-        self.staff()
+        self.open_connections()
 
-    def staff(self) -> None:
-        if len(self._couriers) >= self._width:
+    def report_unsent(self, outcome: Outcome) -> None:
+        """For a send that ended before it had a message, and so needs no connection."""
+        self._track(outcome.attempt)
+        self._report((self, outcome))
+
+    def _track(self, attempt: Attempt) -> None:
+        attempt.probe = self.last_claim.probing
+        attempt.control_address = self.last_claim.control_address
+        self.in_flight.add(attempt)
+
+    def open_connections(self) -> None:
+        if len(self._connections) >= self._size:
             return
         # Until one connection works, more would only be more failed logins.
-        proven = any(courier.connected for courier in self._couriers)
-        while len(self._couriers) < min(self._width if proven else 1, len(self.out)):
-            courier = Connection(
-                self.route.connect, self._ready, lambda event: self._report((self, event))
+        one_works = any(connection.connected for connection in self._connections)
+        wanted = min(self._size if one_works else 1, len(self.in_flight))
+        while len(self._connections) < wanted:
+            connection = Connection(
+                self.relay.transport, self._ready, lambda report: self._report((self, report))
             )
-            self._couriers.append(courier)
-            courier.start()
+            self._connections.append(connection)
+            connection.start()
 
-    def retire(self, courier: Connection, attempt: Attempt) -> bool:
-        """A courier could not connect. True if others remain to take its attempt."""
-        self._couriers.remove(courier)
-        if not self._couriers:
+    def drop(self, connection: Connection, attempt: Attempt) -> bool:
+        """Forget a connection that could not be opened. True if another takes over its attempt."""
+        self._connections.remove(connection)
+        if not self._connections:
             return False
-        self._width = len(self._couriers)  # relays limit connections
+        self._size = len(self._connections)  # the relay seems to allow no more
         self._ready.put(attempt)
         return True
 
-    def recall(self) -> list[int]:
-        """Take back all that no courier has picked up."""
+    def take_back(self) -> list[int]:
+        """Give up the sends that no connection has picked up, and return their ids."""
         ids = [send.id for send in self.claimed]
         self.claimed.clear()
         with suppress(queue.Empty):
             while attempt := self._ready.get_nowait():
-                self.out.discard(attempt)
+                self.in_flight.discard(attempt)
                 ids.append(attempt.send.id)
         return ids
 
     def close(self) -> None:
-        self.recall()
-        for courier in self._couriers:
-            courier.dismiss()
-        for courier in self._couriers if not self.out else []:
-            courier.join(2)
+        self.take_back()
+        for connection in self._connections:
+            connection.end()
+        if not self.in_flight:  # otherwise one may be stalled, and is not waited for
+            for connection in self._connections:
+                connection.join(2)

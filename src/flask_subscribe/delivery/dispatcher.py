@@ -1,201 +1,254 @@
-"""The loop that claims and packs. It does all the database work; couriers do the talking."""
+"""The send loop: claim sends, prepare them, hand them to connections, and commit their reports.
+
+It runs in the tick's own thread, and does all the database work. Connections only talk to relays.
+"""
 
 import queue
 import time
 from contextlib import suppress
+from datetime import datetime
 
 from .. import clock
 from ..errors import TemplateError
-from ..outbox.states import Lane
-from ..relays import circuit_breaker
-from ..relays.relay import routes
+from ..outbox import transitions
+from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
+from ..relays import relay_rows
+from ..relays.relay import configured_relays
 from ..store import admin_settings, dialects, session
 from ..store.tables import sends
 from ..transports.attempt import Outcome
 from . import leases, queue_upkeep
 from .broken_templates import BrokenTemplates
 from .claims import Claimer
-from .connection import Event
+from .connection import Report
 from .connection_pool import ConnectionPool
 from .group_commit import GroupCommit
 from .prepare import Preparer
 from .tick_run import TickRun
 from .tick_steps import Step
 
-PROMPT = (Lane.HOST, Lane.FORM)
-ALL = (*PROMPT, Lane.BULK)
-POLL = 0.5  # seconds between looks for prompt mail and changed settings
-SHORT_GAP = 5  # a wait for the budget that is worth staying for
+# In seconds.
+POLL = 0.5  # between looks for prompt mail and changed settings
+SHORTEST_WAIT = 0.02
+LONGEST_WAIT_FOR_REPORTS = 0.2
+LONGEST_WAIT_FOR_BUDGET = 5  # a longer one is left to a later tick
 
 
 class Dispatcher:
+    """Sends the mail in some lanes, or `only` the send with a certain id."""
+
     def __init__(
-        self, run: TickRun, lanes: tuple[Lane, ...] = ALL, only: int | None = None
+        self, run: TickRun, lanes: tuple[Lane, ...] = ALL_LANES, only: int | None = None
     ) -> None:
         self._run, self._lanes = run, lanes
-        self._others = [sends.c.id != only] if only else []
+        self._not_asked_for = [sends.c.id != only] if only else []
         self._config = admin_settings.load()
-        self._events: queue.SimpleQueue[tuple[ConnectionPool, Event]] = queue.SimpleQueue()
-        self._lines = [ConnectionPool(route, self._events.put) for route in routes(self._config)]
+        self._reports: queue.SimpleQueue[tuple[ConnectionPool, Report]] = queue.SimpleQueue()
+        self._pools = [
+            ConnectionPool(relay, self._reports.put) for relay in configured_relays(self._config)
+        ]
         self._lease = leases.Lease(self._config)
-        self._packer, self._holds = Preparer(self._config), BrokenTemplates()
-        self._gaps = dialects.WriteGaps()
+        self._preparer = Preparer(self._config)
+        self._broken_templates = BrokenTemplates()
+        self._write_gaps = dialects.WriteGaps()
         self._polled_at = 0.0
-        self._leased = False
+        self._has_claimed = False
 
     def run(self) -> None:
         try:
-            self._work()
+            self._send_until_done()
+            self._wait_for_attempts_in_flight()
+            self._wind_down()
         except Exception:
             session.stop_reading()
             self._wind_down()  # messages under way still have outcomes to record
             raise
         finally:
-            for line in self._lines:
-                line.close()
-        troubled = any(line.last_claim.halted or not line.well for line in self._lines)
-        self._run.well = not troubled and not self._holds.conditions
-        self._run.ready_at = min((ln.ready_at for ln in self._lines if ln.ready_at), default=None)
+            for pool in self._pools:
+                pool.close()
+        relays_are_healthy = all(p.healthy and not p.last_claim.stopped for p in self._pools)
+        self._run.healthy = relays_are_healthy and not self._broken_templates.conditions
+        self._run.ready_at = self._ready_at()
 
-    def _work(self) -> None:
-        waited = False
+    @property
+    def _busy(self) -> bool:
+        return any(pool.unfinished for pool in self._pools)
+
+    def _ready_at(self) -> datetime | None:
+        """When a relay's budget or its circuit breaker will let more mail go."""
+        times = (pool.last_claim.ready_at for pool in self._pools)
+        return min(filter(None, times), default=None)
+
+    def _send_until_done(self) -> None:
+        has_just_waited = False
         while not self._run.over:
-            idle = not any(line.in_hand for line in self._lines)
+            was_idle = not self._busy
             self._poll()
-            progress = [self._supply(line, idle) for line in self._lines]
-            if any(line.in_hand for line in self._lines):
-                self._settle()
-            elif any(progress) or not idle:
-                pass
-            elif waited or not self._wait_for_budget():
-                break
-            waited = idle and not any(progress)
-        self._see_out()
-        self._wind_down()
-
-    def _see_out(self) -> None:
-        """Time is up. Let the couriers end what they hold, so that a stall is recorded as one
-        and does not lead the next tick too. Other relays need not wait for that.
-        """
-        for line in self._lines:
-            self._recall(line)
-        held = {line: set(line.out) for line in self._lines}
-        while not self._run.ended and any(held[line] & line.out for line in held):
-            self._poll()
-            for line in self._lines:
-                if not held[line] & line.out:
-                    self._supply(line, idle=False)
-            self._settle()
+            found_work = False
+            for pool in self._pools:
+                found_work |= self._supply(pool, claim_now=was_idle)
+            if self._busy:
+                self._commit_reports()
+            if found_work or not was_idle:
+                has_just_waited = False
+                continue
+            # Nothing can go now. Wait for the budget once, and end if that brings nothing.
+            if has_just_waited or not self._wait_for_budget():
+                return
+            has_just_waited = True
 
     def _wait_for_budget(self) -> bool:
+        """False if there is nothing to wait for, or it would take too long."""
         session.stop_reading()
-        ready_at = min((line.ready_at for line in self._lines if line.ready_at), default=None)
-        if ready_at is None or self._lanes != ALL:
+        ready_at = self._ready_at()
+        if ready_at is None or self._lanes != ALL_LANES:
             return False
-        gap = (ready_at - clock.now()).total_seconds()
-        if gap > min(SHORT_GAP, self._run.left):
+        wait = (ready_at - clock.now()).total_seconds()
+        if wait > min(LONGEST_WAIT_FOR_BUDGET, self._run.seconds_left):
             return False
-        self._run.waited = True
-        return not self._run.stop.wait(max(gap, 0) + 0.005)
+        self._run.waited_for_budget = True
+        was_stopped = self._run.stop.wait(max(wait, 0) + 0.005)
+        return not was_stopped
+
+    def _wait_for_attempts_in_flight(self) -> None:
+        """Time is up, but the connections may end what they have picked up.
+
+        Otherwise a send that stalls its relay would never get an outcome, and would be first in
+        line at every tick. Meanwhile the other relays go on sending.
+        """
+        for pool in self._pools:
+            self._release_waiting(pool)
+        picked_up = {pool: set(pool.in_flight) for pool in self._pools}
+        while not self._run.told_to_stop:
+            finished = [pool for pool in self._pools if not picked_up[pool] & pool.in_flight]
+            if finished == self._pools:
+                return
+            self._poll()
+            for pool in finished:
+                self._supply(pool, claim_now=False)
+            self._commit_reports()
 
     def _wind_down(self) -> None:
-        """Finish the messages that are under way, and release the rest."""
-        for line in self._lines:
-            line.recall()
-        while any(attempt.started for line in self._lines for attempt in line.out):
-            self._settle(closing=True)
-        if self._leased:
+        """Record the messages whose final dots may be out, and release all the others."""
+        for pool in self._pools:
+            pool.take_back()
+        while any(attempt.started for pool in self._pools for attempt in pool.in_flight):
+            self._commit_reports(start_more=False)
+        if self._has_claimed:
             with session.transaction():
-                self._lease.release()
+                transitions.release(self._lease.token)
 
     def _poll(self) -> None:
+        """Catch up with what other processes have done."""
         if time.monotonic() - self._polled_at < POLL:
             return
-        config = admin_settings.load() if self._polled_at else self._config
-        if config.edits != self._config.edits:
-            self._config, self._packer = config, Preparer(config)
-            for line, route in zip(self._lines, routes(config), strict=True):
-                line.route = route
-                self._recall(line)
-        steps, served = self._run.steps, [line.route for line in self._lines]
-        steps.attempt(Step.ADMIT, queue_upkeep.admit, config)
-        steps.attempt(Step.RECOVER, leases.recover, served, self._lease)
+        if self._polled_at:
+            self._follow_settings()
+        relays = [pool.relay for pool in self._pools]
+        self._run.steps.attempt(Step.ADMIT, queue_upkeep.admit, self._config)
+        self._run.steps.attempt(Step.RECOVER, leases.recover, relays, self._lease)
         self._polled_at = time.monotonic()
 
-    def _supply(self, line: ConnectionPool, idle: bool) -> bool:
-        """Claim and pack for a line. True if that moved anything."""
-        running_out = line.last_claim.more and not line.claimed
-        progress = False
-        if idle or running_out or time.monotonic() >= line.claim_at:
-            progress = self._claim(line)
-        while line.claimed and (
-            line.hungry or (line.claimed[0].lane != Lane.BULK and len(line.out) < 50)
-        ):
-            self._pack(line)
-        line.staff()
-        return progress
+    def _follow_settings(self) -> None:
+        config = admin_settings.load()
+        if config.edits == self._config.edits:
+            return
+        self._config = config
+        self._preparer = Preparer(config)
+        for pool, relay in zip(self._pools, configured_relays(config), strict=True):
+            pool.relay = relay
+            self._release_waiting(pool)  # they were claimed under the old budget
 
-    def _claim(self, line: ConnectionPool) -> bool:
-        run, most = self._run, self._config.claim_size
-        if run.max_emails is not None:
-            most = min(
-                most, run.max_emails - run.counts["sent"] - sum(n.in_hand for n in self._lines)
-            )
-        lanes = self._lanes if not line.claimed else PROMPT
-        if line.claimed and line.claimed[0].lane != Lane.BULK:
-            most = 0  # prompt mail is in hand already, so only look at the relay's state
-        # After a stall, another tick may have queued again what our couriers still hold.
-        held = [attempt.send.id for attempt in line.out]
+    def _supply(self, pool: ConnectionPool, claim_now: bool) -> bool:
+        """Claim and prepare sends for a pool. True if a claim found any, or expects more."""
+        has_run_out = pool.last_claim.more and not pool.claimed
+        found_work = False
+        if claim_now or has_run_out or time.monotonic() >= pool.next_claim_at:
+            found_work = self._claim(pool)
+        while pool.wants_next_attempt:
+            self._prepare_next(pool)
+        pool.open_connections()
+        return found_work
+
+    def _claim(self, pool: ConnectionPool) -> bool:
+        # While bulk mail is left from the last claim, look only for mail that should overtake it.
+        lanes = PROMPT_LANES if pool.claimed else self._lanes
+        # After a stall, another tick may have queued again what our connections still have.
+        in_flight = [attempt.send.id for attempt in pool.in_flight]
         with session.transaction():
-            passed_over = [*self._holds.conditions, *self._others, session.among(sends.c.id, held)]
-            claim = Claimer(line.route, self._lease, passed_over).claim(most, lanes)
-        self._leased |= bool(claim.sends)
-        if claim.halted or (claim.probe and not line.last_claim.probe):
-            self._recall(line)
-        claim.more |= bool(line.claimed)
-        line.accept(claim)
-        gap = (claim.ready_at - clock.now()).total_seconds() if claim.ready_at else POLL
-        line.claim_at = time.monotonic() + min(POLL, max(gap, 0.02))
-        if claim.more and run.on_backlog and not line.route.local:
-            run.on_backlog()
-            run.on_backlog = None
+            passed_over = [
+                *self._broken_templates.conditions,
+                *self._not_asked_for,
+                session.among(sends.c.id, in_flight),
+            ]
+            claim = Claimer(pool.relay, self._lease, passed_over).claim(
+                self._claim_size(pool), lanes
+            )
+        if claim.sends:
+            self._has_claimed = True
+
+        breaker_has_just_opened = claim.probing and not pool.last_claim.probing
+        if claim.stopped or breaker_has_just_opened:
+            self._release_waiting(pool)
+        if pool.claimed:
+            claim.more = True  # this claim did not look at bulk mail
+        pool.accept(claim)
+
+        wait = POLL
+        if claim.ready_at:
+            wait = min(POLL, (claim.ready_at - clock.now()).total_seconds())
+        pool.next_claim_at = time.monotonic() + max(wait, SHORTEST_WAIT)
+        if claim.more and self._run.on_backlog:
+            self._run.on_backlog()
+            self._run.on_backlog = None
         return bool(claim.sends) or claim.more
 
-    def _pack(self, line: ConnectionPool) -> None:
-        send = line.claimed.popleft()
+    def _claim_size(self, pool: ConnectionPool) -> int:
+        if pool.prompt_mail_is_next:
+            return 0  # nothing could overtake that, so the claim only reads the circuit breaker
+        if self._run.max_emails is None:
+            return self._config.claim_size
+        spoken_for = self._run.counts["sent"] + sum(each.unfinished for each in self._pools)
+        return min(self._config.claim_size, self._run.max_emails - spoken_for)
+
+    def _prepare_next(self, pool: ConnectionPool) -> None:
+        send = pool.claimed.popleft()
         try:
-            packed = self._packer.pack(send, line.route.sender_of(send))
+            prepared = self._preparer.prepare(send, pool.relay.sender_of(send))
         except TemplateError as error:
-            self._holds.hold(send, str(error))
-            self._recall(line, send.id, probing=line.last_claim.probe)
+            self._broken_templates.note_failure(send, str(error))
+            if pool.last_claim.probing:  # this probe never reached the relay
+                with session.transaction():
+                    relay_rows.try_now(pool.relay.name)
+            self._release_waiting(pool, send.id)
             return
-        self._holds.mended(send)
-        if isinstance(packed, Outcome):
-            packed.attempt.probe = line.last_claim.probe
-            line.out.add(packed.attempt)
-            self._events.put((line, packed))
+        self._broken_templates.note_success(send)
+        if isinstance(prepared, Outcome):
+            pool.report_unsent(prepared)
         else:
-            line.dispatch(packed)
+            pool.dispatch(prepared)
 
-    def _recall(self, line: ConnectionPool, *also: int, probing: bool = False) -> None:
-        if ids := [*line.recall(), *also]:
+    def _release_waiting(self, pool: ConnectionPool, *also: int) -> None:
+        """Return to the queue the pool's sends that no connection has picked up."""
+        if ids := [*pool.take_back(), *also]:
             with session.transaction():
-                if probing:
-                    circuit_breaker.probe_now(line.route.name)
-                self._lease.release(ids)
-            line.last_claim.more = True
+                transitions.release(self._lease.token, ids)
+            pool.last_claim.more = True
 
-    def _settle(self, closing: bool = False) -> None:
-        for line in GroupCommit(self._lease, self._run, self._collect()).play(closing):
-            self._recall(line)
-        self._gaps.leave_if_due()
+    def _commit_reports(self, start_more: bool = True) -> None:
+        group = GroupCommit(self._lease, self._run, self._wait_for_reports())
+        for pool in group.commit(start_more=start_more):
+            self._release_waiting(pool)
+        self._write_gaps.leave_if_due()
 
-    def _collect(self) -> list[tuple[ConnectionPool, Event]]:
+    def _wait_for_reports(self) -> list[tuple[ConnectionPool, Report]]:
+        """Wait a moment for the first, and take all that have come with it."""
         session.stop_reading()
-        soonest = min(line.claim_at for line in self._lines) - time.monotonic()
-        events = []
+        until_next_claim = min(pool.next_claim_at for pool in self._pools) - time.monotonic()
+        wait = min(max(until_next_claim, SHORTEST_WAIT), LONGEST_WAIT_FOR_REPORTS)
+        reports = []
         with suppress(queue.Empty):
-            events.append(self._events.get(timeout=min(max(soonest, 0.02), 0.2)))
+            reports.append(self._reports.get(timeout=wait))
             while True:
-                events.append(self._events.get_nowait())
-        return events
+                reports.append(self._reports.get_nowait())
+        return reports

@@ -1,4 +1,8 @@
-"""One round: commit all that the couriers have reported as a group, then answer those who ask."""
+"""Committing all that the connections have reported in one transaction, and then answering them.
+
+The same commit records each connection's last outcome and starts its next message. So the slower
+the database is, the more connections share a commit.
+"""
 
 import time
 from collections import defaultdict
@@ -8,124 +12,138 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from .. import clock, state
+from ..outbox import transitions
 from ..store import session
 from ..transports.attempt import Outcome
 from . import outcomes
-from .connection import ConnectFailure, Event, FinalDotRequest
+from .connection import ConnectFailure, FinalDotRequest, Report
 from .connection_pool import ConnectionPool
 from .leases import Lease
 from .tick_run import TickRun
 
-PATIENCE = 600  # seconds that outcomes are kept in hand while the database is away
+DATABASE_PATIENCE = 600  # seconds that outcomes are kept in memory while the database is away
 # InternalError is how PostgreSQL says "read-only", as it may during a failover.
-_PASSING = (
+_TEMPORARY_ERRORS = (
     sa.exc.OperationalError,
     sa.exc.InterfaceError,
     sa.exc.InternalError,
     sa.exc.TimeoutError,
 )
+OutcomesByPool = dict[ConnectionPool, list[Outcome]]
 
 
 class GroupCommit:
     def __init__(
-        self, lease: Lease, run: TickRun, events: Iterable[tuple[ConnectionPool, Event]]
+        self, lease: Lease, run: TickRun, reports: Iterable[tuple[ConnectionPool, Report]]
     ) -> None:
         self._lease, self._run = lease, run
-        self._finished: dict[ConnectionPool, list[Outcome]] = defaultdict(list)
-        self._asking: list[tuple[ConnectionPool, FinalDotRequest]] = []
-        self._started: Collection[int] = ()
-        self._until = clock.now()
-        self._halted: set[ConnectionPool] = set()
-        for line, event in events:
-            if isinstance(event, FinalDotRequest):
-                self._asking.append((line, event))
-            elif not isinstance(event, ConnectFailure):
-                self._finished[line].append(event)
-            elif not line.retire(event.courier, event.outcome.attempt):
-                self._finished[line].append(event.outcome)
+        self._outcomes: OutcomesByPool = defaultdict(list)
+        self._requests: list[tuple[ConnectionPool, FinalDotRequest]] = []
+        self._started: Collection[int] = ()  # the ids of the sends whose final dot may go
+        self._started_until = clock.now()
+        self._interrupted: set[ConnectionPool] = set()
+        for pool, report in reports:
+            if isinstance(report, FinalDotRequest):
+                self._requests.append((pool, report))
+            elif isinstance(report, ConnectFailure):
+                if not pool.drop(report.connection, report.outcome.attempt):
+                    self._outcomes[pool].append(report.outcome)
+            else:
+                self._outcomes[pool].append(report)
 
-    def play(self, closing: bool) -> set[ConnectionPool]:
-        """Returns the lines whose other claims should go back to the queue."""
-        wanted = [] if closing else [ask.attempt.send.id for _, ask in self._asking]
+    def commit(self, *, start_more: bool) -> set[ConnectionPool]:
+        """Returns the pools whose other claims should go back to the queue."""
+        starting = []
+        if start_more:
+            starting = [request.attempt.send.id for _, request in self._requests]
         try:
-            if self._finished or wanted:
-                self._commit(wanted)
-            self._renew()
-        except _PASSING:
+            if self._outcomes or starting:
+                self._write_patiently(starting)
+            self._renew_lease()
+        except Exception as error:
             self._started = ()
-            raise
-        except Exception:
-            self._started = ()
-            self._salvage()
+            if not isinstance(error, _TEMPORARY_ERRORS):
+                self._write_one_by_one()
             raise
         finally:
             self._answer()
-        return self._halted
+        return self._interrupted
 
-    def _renew(self) -> None:
+    def _renew_lease(self) -> None:
         # If the database is away, the next commit waits for it.
         if self._lease.needs_renewal:
-            with suppress(*_PASSING), session.transaction():
+            with suppress(*_TEMPORARY_ERRORS), session.transaction():
                 self._lease.renew()
 
-    def _commit(self, wanted: list[int]) -> None:
+    def _write_patiently(self, starting: list[int]) -> None:
         """Tries until the database is back: an outcome that is forgotten becomes a duplicate."""
-        deadline, pause = time.monotonic() + PATIENCE, 0.05
+        deadline = time.monotonic() + DATABASE_PATIENCE
+        pause = 0.05
         while True:
             try:
-                return self._write(wanted)
-            except _PASSING as error:
-                if time.monotonic() > deadline or (self._run.stop.is_set() and pause > 1):
+                return self._write(starting)
+            except _TEMPORARY_ERRORS as error:
+                told_to_stop = self._run.stop.is_set() and pause > 1
+                if told_to_stop or time.monotonic() > deadline:
                     raise
                 state.log.warning("The database did not take a commit (%s).", type(error).__name__)
                 time.sleep(pause)
                 pause = min(pause * 2, 2)
 
-    def _write(self, wanted: list[int]) -> None:
-        finished = self._finished
-        if not all(outcomes.routine(line.route, finished[line], line.well) for line in finished):
-            self._write_in_full(finished, wanted)
+    def _write(self, starting: list[int]) -> None:
+        routine = all(
+            pool.healthy and outcomes.are_routine(pool.relay, group)
+            for pool, group in self._outcomes.items()
+        )
+        if routine:
+            self._mark_sent_and_start(self._outcomes, starting, commit=True)
         else:
-            self._advance(finished, wanted, alone=True)
+            self._write_in_full(self._outcomes, starting)
 
-    def _write_in_full(
-        self, finished: dict[ConnectionPool, list[Outcome]], wanted: list[int]
-    ) -> None:
-        lines = sorted(finished, key=lambda line: line.route.name)  # the order of their locks
+    def _write_in_full(self, by_pool: OutcomesByPool, starting: list[int]) -> None:
+        pools = sorted(by_pool, key=lambda pool: pool.relay.name)  # every tick locks in this order
         with session.transaction():
-            judged = [outcomes.record(line.route, self._lease, finished[line]) for line in lines]
-            self._advance(finished, wanted, alone=False)
-            for line in lines:
-                outcomes.announce(line.route, finished[line])
-        for line, health in zip(lines, judged, strict=True):
-            line.well = health.well
-            if health.paused:
-                self._halted.add(line)
+            breakers = [outcomes.record(pool.relay, self._lease, by_pool[pool]) for pool in pools]
+            self._mark_sent_and_start(by_pool, starting, commit=False)
+            for pool in pools:
+                outcomes.signal_sent(by_pool[pool])
+        for pool, breaker in zip(pools, breakers, strict=True):
+            pool.healthy = breaker.healthy
+            if breaker.tripped:
+                self._interrupted.add(pool)
 
-    def _advance(
-        self, finished: dict[ConnectionPool, list[Outcome]], wanted: list[int], alone: bool
+    def _mark_sent_and_start(
+        self, by_pool: OutcomesByPool, starting: list[int], commit: bool
     ) -> None:
-        plain = (o for group in finished.values() for o in group if outcomes.plainly_sent(o))
-        if (went := [outcome.attempt.send.id for outcome in plain]) or wanted:
-            self._until = self._lease.until()
-            self._started = self._lease.advance(went, wanted, self._until, alone=alone)
+        sent = [
+            outcome.attempt.send.id
+            for group in by_pool.values()
+            for outcome in group
+            if outcomes.is_sent_bulk_mail(outcome)
+        ]
+        if sent or starting:
+            self._started_until = self._lease.until()
+            self._started = transitions.mark_sent_and_start(
+                sent, starting, self._lease.token, self._started_until, commit=commit
+            )
 
-    def _salvage(self) -> None:
-        """Something in the group cannot be written. Let that not cost the others their record."""
-        for line, group in self._finished.items():
+    def _write_one_by_one(self) -> None:
+        """Something in the group cannot be written. That must not cost the others their record."""
+        for pool, group in self._outcomes.items():
             for outcome in group:
                 try:
-                    self._write_in_full({line: [outcome]}, [])
+                    self._write_in_full({pool: [outcome]}, [])
                 except Exception:
                     state.log.error("The outcome of send %d was lost.", outcome.attempt.send.id)
 
     def _answer(self) -> None:
-        for line, ask in self._asking:
-            allowed = ask.attempt.send.id in self._started
-            ask.attempt.started |= allowed
-            ask.answer.put(self._until if allowed else None)
-            if not allowed:
-                self._halted.add(line)  # whatever stopped this one may hold for the rest
-        for line, group in self._finished.items():
-            line.out.difference_update(outcome.attempt for outcome in group)
+        for pool, request in self._requests:
+            if request.attempt.send.id in self._started:
+                request.attempt.started = True
+                request.answer.put(self._started_until)
+            else:
+                request.answer.put(None)
+                self._interrupted.add(pool)  # whatever stopped this send may apply to the rest
+        for pool, group in self._outcomes.items():
+            pool.in_flight.difference_update(outcome.attempt for outcome in group)
             self._run.counts.update(outcome.verdict.action for outcome in group)

@@ -1,149 +1,183 @@
-"""Writing down what became of each send."""
+"""Writing down what became of each attempt: on its send, its reader, the budget and the breaker."""
 
 import json
 import random
 from collections import Counter
-from datetime import datetime, timedelta
-from typing import Any
-
-import sqlalchemy as sa
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
 
 from .. import clock, signals, state
-from ..outbox import enqueue
-from ..outbox.states import Lane
-from ..relays import budget, circuit_breaker
+from ..outbox import lookup, transitions
+from ..outbox.states import MAX_ATTEMPTS, CancelReason, Kind, Lane, Status
+from ..outbox.transitions import AttemptRecord
+from ..relays import blame, budget, circuit_breaker, relay_rows
+from ..relays.circuit_breaker import CircuitBreaker
 from ..relays.relay import Relay
 from ..store import session
 from ..store.columns import storable
-from ..store.tables import inbox, sends
-from ..subscribers import lifecycle, rows
-from ..transports.attempt import RECIPIENT_STAGES, Outcome
-from .leases import MAX_ATTEMPTS, UNLEASED, Lease
+from ..store.tables import sends
+from ..subscribers import lifecycle
+from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Outcome
+from .leases import Lease
 
 # The waits between five attempts. They add up to about a day.
 RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (3, 30, 240, 1170)]
+# The actions that end a send for a recipient.
+_FINAL_STATUS = {
+    "sent": Status.SENT,
+    "fail": Status.FAILED,
+    "suppress": Status.BOUNCED,
+    "cancel": Status.CANCELLED,
+}
 
-_FINAL = {"sent": "sent", "suppress": "bounced", "fail": "failed", "cancel": "cancelled"}
-_TRIED = ("sent", "suppress", "fail", "retry", "unknown")
 
-
-def plainly_sent(outcome: Outcome) -> bool:
-    """Such a send's row is `Lease.advance`'s to write, together with all the others."""
+def is_sent_bulk_mail(outcome: Outcome) -> bool:
+    """The group commit records all such sends in one statement, so `record` leaves them."""
     sent = all(verdict.action == "sent" for verdict in outcome.verdicts.values())
     return sent and outcome.attempt.send.lane == Lane.BULK
 
 
-def routine(route: Relay, outcomes: list[Outcome], well: bool) -> bool:
-    """Whether there is nothing here to charge, judge or announce."""
-    watched = route.budget or route.local or signals.on_sent.receivers
-    return well and not watched and all(map(plainly_sent, outcomes))
+def are_routine(relay: Relay, outcomes: list[Outcome]) -> bool:
+    """Whether, on a healthy relay, `record` and `signal_sent` would have nothing to do."""
+    if relay.budget or signals.on_sent.receivers:
+        return False
+    return all(map(is_sent_bulk_mail, outcomes))
 
 
-def record(route: Relay, lease: Lease, outcomes: list[Outcome]) -> circuit_breaker.Health:
-    relay = circuit_breaker.lock(route.name)
-    judged = circuit_breaker.Health(relay)
+def record(relay: Relay, lease: Lease, outcomes: list[Outcome]) -> CircuitBreaker:
+    """Returns the relay's circuit breaker, as the outcomes have left it."""
+    relay_row = relay_rows.lock(relay.name)
     spent: Counter[int] = Counter()
-    for outcome in outcomes:
-        stages = [verdict.stage for verdict in outcome.verdicts.values()]
-        spent[outcome.attempt.send.lane] += sum(stage in RECIPIENT_STAGES for stage in stages)
-        doubted = judged.judge(outcome)
-        _postpone_blocked_bounces(outcome)
-        if not plainly_sent(outcome):
-            _write(outcome, lease, doubted)
-    judged.save()
-    budget.charge(relay, route.budget, spent)
-    return judged
+    with relay_rows.changing_breaker(relay_row) as breaker:
+        for outcome in outcomes:
+            stages = [verdict.stage for verdict in outcome.verdicts.values()]
+            spent[outcome.attempt.send.lane] += sum(stage in RECIPIENT_STAGES for stage in stages)
+            is_doubted = blame.assign(breaker, outcome)
+            if not is_sent_bulk_mail(outcome):
+                _suppress_dead_addresses(outcome)
+                _write_send(outcome, lease, breaker.recoveries if is_doubted else None)
+    budget.charge(relay_row, relay.budget, spent)
+    return breaker
 
 
-def _postpone_blocked_bounces(outcome: Outcome) -> None:
-    """Suppressing a reader whom a host's transaction holds would make all mail wait for it.
+def signal_sent(outcomes: list[Outcome]) -> None:
+    ids = [outcome.attempt.send.id for outcome in outcomes if outcome.verdict.action == "sent"]
+    if not ids or not signals.on_sent.receivers:
+        return
+    for send in lookup.public_sends(sends.c.id.in_(ids)):
+        if send.status == Status.SENT:  # and not still waiting for other recipients
+            session.signal_after_commit(signals.on_sent, send=send)
 
-    The send is retried instead, and the relay will refuse the address again.
-    """
+
+def _suppress_dead_addresses(outcome: Outcome) -> None:
     for address, verdict in outcome.verdicts.items():
-        if verdict.action == "suppress" and rows.is_locked(address):
+        if verdict.action != "suppress":
+            continue
+        # A host's open transaction may be in the way, and all mail would wait with us. Then the
+        # send is retried instead, and the relay will refuse the address again.
+        if not session.unless_blocked(partial(lifecycle.suppress, address, "bounce", str(verdict))):
             outcome.verdicts[address] = verdict._replace(action="retry")
 
 
-def announce(route: Relay, outcomes: list[Outcome]) -> None:
-    delivered = [outcome for outcome in outcomes if outcome.verdict.action == "sent"]
-    for outcome in delivered if route.local else []:
-        message = outcome.attempt.message
-        recipients = ", ".join(message.recipients)
-        session.insert(inbox, recipients=recipients, data=message.data, created_at=clock.now())
-    if signals.on_sent.receivers and delivered:
-        ids = [outcome.attempt.send.id for outcome in delivered]
-        for row in session.rows(sa.select(sends).where(sends.c.id.in_(ids))):
-            if row.status == "sent":
-                session.signal_after_commit(signals.on_sent, send=enqueue.public(row))
+@dataclass
+class _Recipients:
+    """How each of a send's recipients stands after an attempt."""
 
+    done: dict[str, list[str]]  # address: status and reason
+    waiting: dict[str, str]  # address: reason
+    over_budget: int  # how many were not tried at all
 
-def _write(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
-    send, verdict = outcome.attempt.send, outcome.verdict
-    for address, each in outcome.verdicts.items():
-        if each.action == "suppress":
-            lifecycle.suppress(address, "bounce", str(each))
-    values = {**_changes(outcome), **UNLEASED}
-    if doubted is not None:
-        values["doubted"] = doubted
-    if verdict.action == "sent":
-        values["reply"] = storable(str(verdict))
-    elif verdict.action in _TRIED:
-        state.log.info("Send %d is %s: %s", send.id, values["status"], verdict)
-    ours = sends.c.status != "sent" if verdict.action == "sent" else sends.c.lease == lease.token
-    session.execute(sends.update().where(sends.c.id == send.id, ours).values(**values))
+    @classmethod
+    def after(cls, outcome: Outcome, give_up: bool) -> "_Recipients":
+        attempt = outcome.attempt
+        done, waiting = dict(attempt.done), {}
+        for address, verdict in outcome.verdicts.items():
+            if verdict.action in _FINAL_STATUS:
+                done.setdefault(address, [_FINAL_STATUS[verdict.action], str(verdict)])
+            elif give_up:
+                done.setdefault(address, [Status.FAILED, str(verdict)])
+            else:
+                waiting[address] = str(verdict)
+        return cls(done, waiting, attempt.over_budget)
 
+    @property
+    def several(self) -> bool:
+        return len(self.done) + len(self.waiting) + self.over_budget > 1
 
-def _changes(outcome: Outcome) -> dict[str, Any]:
-    attempt, send, now = outcome.attempt, outcome.attempt.send, clock.now()
-    actions = {verdict.action for verdict in outcome.verdicts.values()}
-    if actions == {"release"}:
-        return {"status": "queued"}
-    retrying = bool(actions & {"retry", "unknown"})
-    # A test is watched by somebody who wants the relay's answer now, not a mail tomorrow.
-    give_up = (retrying and send.attempts + 1 >= MAX_ATTEMPTS) or send.kind == "test"
-    done, waiting = dict(attempt.done), {}
-    for address, verdict in outcome.verdicts.items():
-        if verdict.action in _FINAL or give_up:
-            done.setdefault(address, [_FINAL.get(verdict.action, "failed"), str(verdict)])
+    def final_status(self) -> Status | None:
+        """The best that any recipient has had. None while some still wait."""
+        if self.waiting or self.over_budget:
+            return None
+        reached = {status for status, _ in self.done.values()}
+        return next(status for status in _FINAL_STATUS.values() if status in reached)
+
+    def error(self) -> str | None:
+        reasons = {a: reason for a, (status, reason) in self.done.items() if status != Status.SENT}
+        reasons |= self.waiting
+        if self.several:
+            text = "; ".join(f"{address}: {reason}" for address, reason in reasons.items())
         else:
-            waiting[address] = str(verdict)
-    problems = {
-        address: why for address, (status, why) in done.items() if status != "sent"
-    } | waiting
-    several = len(done) + len(waiting) + attempt.over_budget > 1
-    error = "; ".join(f"{address}: {why}" if several else why for address, why in problems.items())
-    changes: dict[str, Any] = {"error": storable(error)[:4000] or None}
-    if several:
-        changes["outcomes"] = json.dumps(
-            {a: [status, why[:200]] for a, (status, why) in done.items()}
+            text = "".join(reasons.values())
+        return storable(text)[:4000] or None
+
+    def done_as_json(self) -> str | None:
+        """So that the next attempt skips them. A single recipient needs no list."""
+        if not self.several:
+            return None
+        return json.dumps({a: [status, reason[:200]] for a, (status, reason) in self.done.items()})
+
+
+def _write_send(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
+    send, verdict = outcome.attempt.send, outcome.verdict
+    actions = {each.action for each in outcome.verdicts.values()}
+    if actions == {"release"}:
+        transitions.release(lease.token, [send.id])
+        return
+
+    costs_an_attempt = "retry" in actions or "unknown" in actions
+    out_of_attempts = costs_an_attempt and send.attempts + 1 >= MAX_ATTEMPTS
+    # A test is watched by somebody who wants the relay's answer now, and not a mail tomorrow.
+    recipients = _Recipients.after(outcome, give_up=out_of_attempts or send.kind == Kind.TEST)
+    record = AttemptRecord(
+        error=recipients.error(),
+        attempts=send.attempts,
+        reply=storable(str(verdict)) if verdict.action == "sent" else None,
+        outcomes=recipients.done_as_json(),
+        maybe_sent="unknown" in actions or None,
+        doubted=doubted,
+    )
+
+    status = recipients.final_status()
+    if status is None:
+        transitions.defer(send.id, lease.token, _with_next_try(record, outcome, costs_an_attempt))
+    elif status is Status.CANCELLED:
+        reason = CancelReason.NO_POSTS if send.kind == Kind.DIGEST else CancelReason.DEAD_ADDRESS
+        transitions.finish(send.id, lease.token, status, record, reason)
+    else:
+        transitions.finish(
+            send.id, lease.token, status, replace(record, attempts=send.attempts + 1)
         )
-    if "unknown" in actions:
-        changes["maybe_sent"] = True
-    if waiting or attempt.over_budget:
-        return {**changes, "status": "queued", **_next_try(outcome, retrying, now)}
-    statuses = {status for status, _ in done.values()}
-    status = next(best for best in ("sent", "failed", "bounced", "cancelled") if best in statuses)
-    changes |= {"status": status, "attempts": send.attempts + (status != "cancelled")}
-    return {
-        **changes,
-        "finished_at": now,
-        "erase_from": now if send.subscriber_id is None else None,
-    }
+    if verdict.action in ("suppress", "fail", "retry", "unknown"):
+        state.log.info("Send %d is %s: %s", send.id, status or Status.QUEUED, verdict)
 
 
-def _next_try(outcome: Outcome, retrying: bool, now: datetime) -> dict[str, Any]:
-    send = outcome.attempt.send
-    if retrying and send.attempts + 1 >= MAX_ATTEMPTS:  # those that the budget held back go on
-        return {"attempts": 0, "due_at": now}
-    if retrying:
+def _with_next_try(
+    record: AttemptRecord, outcome: Outcome, costs_an_attempt: bool
+) -> AttemptRecord:
+    send, now = outcome.attempt.send, clock.now()
+    if costs_an_attempt and send.attempts + 1 >= MAX_ATTEMPTS:
+        # These recipients have failed. Those whom the budget kept waiting start from nothing.
+        return replace(record, attempts=0, due_at=now)
+    if costs_an_attempt:
         wait = RETRY_AFTER[send.attempts] * random.uniform(0.85, 1.15)
-        return {"attempts": send.attempts + 1, "due_at": now + wait}
-    stages = {verdict.stage for verdict in outcome.verdicts.values() if verdict.action == "pause"}
-    if stages - {"connect", "auth"}:
-        # It may itself be what the relay objects to, so it goes behind the others.
-        return {
-            "setbacks": send.setbacks + 1,
-            "due_at": now + circuit_breaker.rest(send.setbacks + 1),
-        }
-    return {}
+        return replace(record, attempts=send.attempts + 1, due_at=now + wait)
+    turned_away = any(
+        verdict.action == "pause" and verdict.stage not in CONNECTION_STAGES
+        for verdict in outcome.verdicts.values()
+    )
+    if turned_away:
+        # This send may itself be what the relay objects to, so it goes behind the others.
+        setbacks = send.setbacks + 1
+        return replace(record, setbacks=setbacks, due_at=now + circuit_breaker.backoff(setbacks))
+    return record

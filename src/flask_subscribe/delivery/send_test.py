@@ -1,33 +1,46 @@
 """An admin's test email. It takes the real queue, budget and relay, while the admin waits."""
 
 import time
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from ..emails.render import Content
 from ..outbox import enqueue
-from ..outbox.states import Lane
-from ..relays import circuit_breaker
+from ..outbox.states import Kind, Lane, Status
+from ..relays import relay_rows
 from ..relays.relay import Relay
 from ..store import session
-from ..store.tables import Row, sends
+from ..store.tables import sends
 from .dispatcher import Dispatcher
 from .tick_run import TickRun
 
-PATIENCE = 25  # seconds
+TIME_BOX = 25  # seconds
 
 
-def send(to: str, content: Content, route: Relay, sender: str) -> Row:
-    """Returns the send's row. It is still queued if the budget or an operator holds it back."""
-    bodies = {"subject": content.subject, "html": content.html, "text": content.text}
+class Result(NamedTuple):
+    status: str  # still queued, if the budget or an operator keeps it waiting
+    error: str | None
+    reply: str | None
+
+
+def send(to: str, content: Content, relay: Relay, sender: str) -> Result:
     with session.transaction():
-        circuit_breaker.probe_now(route.name)
-        send_id = enqueue.queue("test", Lane.HOST, to, sender=sender, **bodies)
-    run = TickRun(PATIENCE)
+        relay_rows.try_now(relay.name)
+        send_id = enqueue.queue(
+            Kind.TEST,
+            Lane.HOST,
+            recipient=to,
+            sender=sender,
+            subject=content.subject,
+            html=content.html,
+            text=content.text,
+        )
+    run = TickRun(TIME_BOX)
     Dispatcher(run, (Lane.HOST,), only=send_id).run()
-    while True:
-        row: Row = session.first(sa.select(sends).filter_by(id=send_id))
+    while True:  # a worker may have claimed it before we could
+        result = session.one(Result, sa.select(sends).filter_by(id=send_id))
         session.stop_reading()
-        if row.status != "sending" or run.over:  # a worker may have been quicker than we were
-            return row
+        if result.status != Status.SENDING or run.over:
+            return result
         time.sleep(0.1)

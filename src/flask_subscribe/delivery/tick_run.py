@@ -1,4 +1,4 @@
-"""The bounds of one tick, and what came of it."""
+"""One run of the tick: its bounds, and what came of it."""
 
 import threading
 import time
@@ -12,29 +12,28 @@ from .tick_steps import Steps
 
 @dataclass
 class TickRun:
-    seconds: float
+    seconds: float  # its time box
     stop: threading.Event = field(default_factory=lambda: threading.Event())
     max_emails: int | None = None
-    on_backlog: Callable[[], None] | None = None
-
+    on_backlog: Callable[[], None] | None = None  # called once, if another worker could help
     began: float = field(default_factory=time.monotonic)
+
     counts: Counter[str] = field(default_factory=Counter)  # by verdict
     steps: Steps = field(default_factory=Steps)
-    waited: bool = False  # for the budget
-    ready_at: datetime | None = None
-    well: bool = True  # no relay is in trouble, no template is broken and no step has failed
+    waited_for_budget: bool = False
+    ready_at: datetime | None = None  # when there will be more to do
+    healthy: bool = True  # no relay is in trouble, no template is broken and no step has failed
 
     @property
-    def left(self) -> float:
+    def seconds_left(self) -> float:
         return self.seconds - (time.monotonic() - self.began)
 
     @property
-    def ended(self) -> bool:
+    def told_to_stop(self) -> bool:
         """By a signal or by the number of emails, and not merely by the clock."""
-        return self.stop.is_set() or (
-            self.max_emails is not None and self.counts["sent"] >= self.max_emails
-        )
+        sent_enough = self.max_emails is not None and self.counts["sent"] >= self.max_emails
+        return self.stop.is_set() or sent_enough
 
     @property
     def over(self) -> bool:
-        return self.ended or self.left <= 0
+        return self.told_to_stop or self.seconds_left <= 0

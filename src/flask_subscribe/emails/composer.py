@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from datetime import UTC, datetime
 from email.utils import format_datetime
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -15,10 +15,14 @@ from ..addresses import Mailbox
 from ..config import Config, Sender
 from ..errors import MessageError
 from ..mailings import digests
+from ..outbox.eligibility import follows
+from ..outbox.states import BULK_MAIL, Kind
 from ..store import session
-from ..store.tables import Row, mailings
+from ..store.row_types import ClaimedSend
+from ..store.tables import mailings
 from ..subscribers import links
 from . import list_mail, mime, post_html, transactional
+from .list_mail import PostText
 from .remote_templates import RemoteLoader
 from .render import Content, Renderer
 
@@ -29,8 +33,18 @@ MAX_DRAFTS = 200
 WELCOME_POSTS = 5
 
 
-class NothingToSay(Exception):
-    """A digest has no posts left."""
+class NoPostsLeft(Exception):
+    """All of a digest's posts were withdrawn, or are outside the reader's topics."""
+
+
+class PostVersion(NamedTuple):
+    id: int
+    revision: int
+
+
+class _LetterText(NamedTuple):
+    title: str
+    markdown: str
 
 
 class Composer:
@@ -43,8 +57,8 @@ class Composer:
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
-    def list_mail_bytes(self, send: Row, sender: Sender) -> bytes:
-        """`send` is a claimed row, with its subscriber's columns."""
+    def list_mail_bytes(self, send: ClaimedSend, sender: Sender) -> bytes:
+        assert send.subscriber_id and send.secret
         identity, write = self._plan(send)
         key = (send.kind, identity, send.language, sender.name)
         if (draft := self._drafts.pop(key, None)) is None:
@@ -52,14 +66,16 @@ class Composer:
                 draft = mime.Draft(write(), self._headers(send.kind, sender))
             if len(self._drafts) >= MAX_DRAFTS:
                 del self._drafts[next(iter(self._drafts))]
-        self._drafts[key] = draft
+        self._drafts[key] = draft  # last in the dict, so the least recently used is first
         tokens = {
             purpose: links.sign(purpose, send.subscriber_id, send.secret, send.confirmation_id)
             for purpose in draft.purposes
         }
         return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send)}", tokens)
 
-    def transactional_bytes(self, send: Row, email: transactional.Email, sender: Sender) -> bytes:
+    def transactional_bytes(
+        self, send: ClaimedSend, email: transactional.Email, sender: Sender
+    ) -> bytes:
         reply_to = email.reply_to or ([sender.reply_to] if sender.reply_to else [])
         addressed = {"From": [sender.from_], "To": email.to, "Cc": email.cc, "Reply-To": reply_to}
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
@@ -83,46 +99,55 @@ class Composer:
             shared = {**list_mail.site_variables(self.config), "subject": email.subject}
             return renderer.render(email.template, email.subject, shared | email.variables)
 
-    def _plan(self, send: Row) -> tuple[Hashable, Callable[[], Content]]:
+    def _plan(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
         """What tells this email from others of its kind, and how to write it."""
-        writer, kind = self._writer, send.kind
-        if kind == "post":
-            seen = self._lately(send.mailing_id, lambda: _revision(send.mailing_id))
-            return (send.mailing_id, seen), lambda: writer.post(_mailing(send.mailing_id))
-        if kind == "letter":
-            return send.mailing_id, lambda: writer.letter(*_letter(send.mailing_id))
-        if kind == "digest":
-            posts = self._posts(send.after_number, send.upto_number, send.topics)
-            if not posts:
-                raise NothingToSay
-            shown, count = posts[: list_mail.DIGEST_LIMIT], len(posts)
-            identity = (shown, count, send.cadence)
-            return identity, lambda: writer.digest(_listed(shown), count, send.cadence)
-        if kind == "welcome":
-            recent = self._posts(0, send.settled, send.topics)[:WELCOME_POSTS]
-            return recent, lambda: writer.welcome(_listed(recent))
-        if kind in ("confirm", "manage"):
-            return None, getattr(writer, kind)
-        raise MessageError(f"{kind!r} is not a kind of send.")
+        writer, mailing_id = self._writer, send.mailing_id
+        match send.kind:
+            case Kind.POST:
+                version = self._recently_read(mailing_id, lambda: _read(PostVersion, mailing_id))
+                return version, lambda: writer.post(_read(PostText, mailing_id))
+            case Kind.LETTER:
+                return mailing_id, lambda: writer.letter(*_read(_LetterText, mailing_id))
+            case Kind.DIGEST:
+                posts = self._posts(send.after_number or 0, send.upto_number or 0, send.topics)
+                if not posts:
+                    raise NoPostsLeft
+                shown, count, cadence = (
+                    posts[: list_mail.DIGEST_LIMIT],
+                    len(posts),
+                    send.cadence or "",
+                )
+                return (shown, count, cadence), lambda: writer.digest(
+                    _listed(shown), count, cadence
+                )
+            case Kind.WELCOME:
+                recent = self._posts(0, send.settled or 0, send.topics)[:WELCOME_POSTS]
+                return recent, lambda: writer.welcome(_listed(recent))
+            case Kind.CONFIRM:
+                return None, writer.confirm
+            case Kind.MANAGE:
+                return None, writer.manage
+        raise MessageError(f"{send.kind!r} is not a kind of send.")
 
-    def _posts(self, after: int, upto: int, topics: tuple[str, ...]) -> tuple[tuple[int, int], ...]:
-        """The ids and revisions of a reader's posts in a range."""
+    def _posts(self, after: int, upto: int, topics: tuple[str, ...]) -> tuple[PostVersion, ...]:
+        """The posts in a range that a reader follows."""
 
-        def matching() -> tuple[tuple[int, int], ...]:
-            posts = self._lately((after, upto), lambda: digests.posts_between(after, upto))
-            return tuple((p.id, p.revision) for p in posts if digests.matches(topics, p.topics))
+        def followed() -> tuple[PostVersion, ...]:
+            posts = self._recently_read((after, upto), lambda: digests.posts_between(after, upto))
+            return tuple(PostVersion(p.id, p.revision) for p in posts if follows(topics, p.topics))
 
-        return self._lately((after, upto, topics), matching)
+        return self._recently_read((after, upto, topics), followed)
 
-    def _lately(self, key: Hashable, read: Callable[[], T]) -> T:
+    def _recently_read(self, key: Hashable, read: Callable[[], T]) -> T:
+        """What `read` returns, kept for a moment so that not every message costs a query."""
         if time.monotonic() - self._read_at > FRESH_FOR:
             self._recent, self._read_at = {}, time.monotonic()
         if key not in self._recent:
-            value = read()
+            value = read()  # which may replace `_recent`
             self._recent[key] = value
         return cast(T, self._recent[key])
 
-    def _stamp(self, send: Row) -> str:
+    def _stamp(self, send: ClaimedSend) -> str:
         return f"Message-ID: {send.message_id}\r\nDate: {_date(int(clock.now().timestamp()))}\r\n"
 
     def _headers(self, kind: str, sender: Sender) -> list[str]:
@@ -130,7 +155,7 @@ class Composer:
             mime.address_header("From", [sender.from_]),
             mime.address_header("Reply-To", [sender.reply_to] if sender.reply_to else []),
         ]
-        if kind not in list_mail.BULK:
+        if kind not in BULK_MAIL:
             return [*headers, "Auto-Submitted: auto-generated\r\n"]
         list_id = Mailbox(self.config.site_name, f"subscribe.{urlsplit(self.config.root).hostname}")
         return [
@@ -148,22 +173,14 @@ def _date(timestamp: int) -> str:
     return format_datetime(datetime.fromtimestamp(timestamp, UTC))
 
 
-def _mailing(mailing_id: int) -> Row:
-    return session.first(sa.select(mailings).filter_by(id=mailing_id))
+def _read(row_type: type[session.R], mailing_id: int | None) -> session.R:
+    return session.one(row_type, sa.select(mailings).filter_by(id=mailing_id))
 
 
-def _revision(mailing_id: int) -> int:
-    return int(session.scalar(sa.select(mailings.c.revision).filter_by(id=mailing_id)))
-
-
-def _letter(mailing_id: int) -> tuple[str, str]:
-    row = _mailing(mailing_id)
-    return row.title, row.markdown
-
-
-def _listed(posts: tuple[tuple[int, int], ...]) -> list[Row]:
+def _listed(posts: tuple[PostVersion, ...]) -> list[PostText]:
     """Posts for a list, which needs only the start of each body."""
-    m, ids = mailings.c, [post_id for post_id, _ in posts]
+    m, ids = mailings.c, [post.id for post in posts]
+    columns = [m[name] for name in PostText._fields if name != "html"]
     opening = sa.func.substr(m.html, 1, 20_000).label("html")
-    query = sa.select(m.id, m.title, m.url, m.published_at, m.author, m.image, m.excerpt, opening)
-    return sorted(session.rows(query.where(m.id.in_(ids))), key=lambda row: ids.index(row.id))
+    query = sa.select(*columns, opening).where(m.id.in_(ids))
+    return session.rows(PostText, query.order_by(*digests.NEWEST_FIRST))

@@ -1,8 +1,8 @@
-"""What each kind of list email says, and the variables that its template gets."""
+"""What each kind of email to a subscriber says, and the variables that its template gets."""
 
 from dataclasses import dataclass, replace
-from datetime import time
-from typing import Any
+from datetime import datetime, time
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from markdown_it import MarkdownIt
@@ -12,14 +12,26 @@ from ..config import Config, wording
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..i18n import gettext as _
 from ..i18n import ngettext
-from ..store.tables import Row
+from ..outbox.states import SUBSCRIBED_MAIL
 from . import mime, post_html
 from .palette import palettes
 from .render import Content, Renderer
 
 KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome")
-BULK = ("post", "digest", "letter")
 DIGEST_LIMIT = 20
+
+
+class PostText(NamedTuple):
+    """The columns of a post that its emails show."""
+
+    title: str
+    url: str
+    published_at: datetime
+    author: str | None
+    image: str | None
+    excerpt: str | None
+    html: str | None
+    accent: str | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ class Writer:
     def __init__(self, config: Config, renderer: Renderer) -> None:
         self._config, self._renderer = config, renderer
 
-    def post(self, row: Row) -> Content:
+    def post(self, row: PostText) -> Content:
         teaser = self._view(row)
         values = {"title": row.title, "author": row.author or ""}
         if row.html and (html := post_html.clean(row.html, teaser.url)):
@@ -66,7 +78,7 @@ class Writer:
                 return content
         return self._write("post", values, row.accent, post=teaser)
 
-    def digest(self, rows: list[Row], count: int, cadence: str) -> Content:
+    def digest(self, rows: list[PostText], count: int, cadence: str) -> Content:
         periods = {"daily": _("Today"), "weekly": _("This week"), "monthly": _("This month")}
         values = {
             "period": periods.get(cadence, _("Lately")),
@@ -94,14 +106,14 @@ class Writer:
     def manage(self) -> Content:
         return self._write("manage", {}, manage_url=_link("manage_link", "manage"))
 
-    def welcome(self, rows: list[Row]) -> Content:
+    def welcome(self, rows: list[PostText]) -> Content:
         return self._write("welcome", {}, posts=self._list(rows))
 
-    def _list(self, rows: list[Row]) -> list[PostView]:
+    def _list(self, rows: list[PostText]) -> list[PostView]:
         views = map(self._view, rows)
         return [replace(v, excerpt=v.excerpt and post_html.shorten(v.excerpt, 280)) for v in views]
 
-    def _view(self, row: Row) -> PostView:
+    def _view(self, row: PostText) -> PostView:
         when = row.published_at
         if when.time() != time():  # a bare date is stored as midnight, and must keep its day
             when = when.astimezone(ZoneInfo(self._config.timezone))
@@ -127,7 +139,7 @@ class Writer:
         variables = site_variables(self._config, accent)
         for part in ("subject", "intro"):
             variables[part] = self._word(f"{kind}_{part}", values)
-        if kind in (*BULK, "welcome"):
+        if kind in SUBSCRIBED_MAIL:
             variables["footer"] = self._word("footer", {})
             variables["manage_url"] = _link("manage_link", "preferences")
             variables["unsubscribe_url"] = unsubscribe_url()

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from types import SimpleNamespace
 
 from .. import clock, i18n
 from ..config import Config
 from ..errors import InvalidInput
 from . import mime
-from .list_mail import Writer
+from .list_mail import PostText, Writer
 from .render import Content, Renderer
 
 _HTML = """
@@ -25,8 +24,8 @@ phone as it does at a desk.</p>
 _LETTER = "This is a **sample letter**. Yours is written in Markdown, and can have [links](/)."
 
 
-def _post(title: str, days_ago: int) -> SimpleNamespace:
-    return SimpleNamespace(
+def _post(title: str, days_ago: int) -> PostText:
+    return PostText(
         title=title,
         url="/",
         published_at=clock.now() - timedelta(days=days_ago),

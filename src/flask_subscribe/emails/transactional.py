@@ -1,28 +1,34 @@
-"""The host's own email: checked at the call, and again when its row is read."""
+"""Transactional email: checked at the call, and again when its row is read."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import addresses, clock, state
 from ..addresses import Mailbox
 from ..errors import InvalidInput
 from ..outbox import enqueue
-from ..outbox.states import Lane
-from ..store import session
+from ..outbox.states import Kind, Lane, Status
 from ..store.columns import storable
-from ..store.tables import sends
 from ..values import Send
 from .render import EXTENSIONS
 
 MAX_RECIPIENTS = 50
-MAX_BYTES = {"variables": 256_000, "html": 2_000_000, "text": 2_000_000, "subject": 2_000}
-MAX_BYTES |= {"headers": 16_000, "template": 200}
-MAX_BYTES |= dict.fromkeys(("recipient", "cc", "bcc", "reply_to"), 25_000)
-
+MAX_BYTES = {
+    "recipient": 25_000,
+    "cc": 25_000,
+    "bcc": 25_000,
+    "reply_to": 25_000,
+    "subject": 2_000,
+    "headers": 16_000,
+    "template": 200,
+    "variables": 256_000,
+    "html": 2_000_000,
+    "text": 2_000_000,
+}
 _RESERVED = re.compile(
     r"from|to|cc|bcc|sender|reply-to|subject|date|message-id|mime-version|return-path"
     r"|content-(type|transfer-encoding)|resent-.*",
@@ -32,8 +38,25 @@ _RESERVED = re.compile(
 Addresses = str | Sequence[str]
 
 
+class Columns(NamedTuple):
+    """An email as its row has it. Plain SQL may have written that, so nothing is checked yet."""
+
+    recipient: str | None
+    cc: str | None
+    bcc: str | None
+    reply_to: str | None
+    subject: str | None
+    headers: str | None
+    template: str | None
+    variables: str | None
+    html: str | None
+    text: str | None
+
+
 @dataclass(frozen=True)
 class Email:
+    """An email that has been checked."""
+
     to: list[Mailbox]
     cc: list[Mailbox]
     bcc: list[Mailbox]
@@ -50,37 +73,35 @@ class Email:
         return list(dict.fromkeys(box.address for box in self.to + self.cc + self.bcc))
 
 
-def read(columns: Mapping[str, Any]) -> Email:
+def read(columns: Columns) -> Email:
     """Raises InvalidInput, which names the column."""
-    for name, limit in MAX_BYTES.items():
-        value = columns[name]
+    for name, value in columns._asdict().items():
         if value is not None and (not isinstance(value, str) or storable(value) != value):
             raise InvalidInput(f"{name} must be text, with no NUL or lone surrogate.")
-        if value and len(value.encode()) > limit:
-            raise InvalidInput(f"{name} is larger than the limit of {limit:,} bytes.")
-    to, cc, bcc, reply_to = (_mailboxes(columns[n]) for n in ("recipient", "cc", "bcc", "reply_to"))
+        if value and len(value.encode()) > MAX_BYTES[name]:
+            raise InvalidInput(f"{name} is larger than the limit of {MAX_BYTES[name]:,} bytes.")
+    to, cc, bcc = map(_mailboxes, (columns.recipient, columns.cc, columns.bcc))
+    reply_to = _mailboxes(columns.reply_to)
     if not to or len(to + cc + bcc) > MAX_RECIPIENTS:
         raise InvalidInput(f"An email needs a recipient, and can have at most {MAX_RECIPIENTS}.")
-    subject, template = columns["subject"], columns["template"]
+    subject, template = columns.subject, columns.template
     if not subject or "\r" in subject or "\n" in subject:
         raise InvalidInput("subject is required, and cannot hold a line break.")
-    if bool(template) == bool(columns["html"] or columns["text"]):
+    if bool(template) == bool(columns.html or columns.text):
         raise InvalidInput("Give either a template, or html and text.")
     if template and (not template.endswith(EXTENSIONS) or re.search(r"^/|\.\.|\\|:", template)):
         raise InvalidInput("template must be a relative path that ends in .mjml, .html or .txt.")
-    headers = _checked_headers(_object("headers", columns["headers"]))
-    variables = _object("variables", columns["variables"])
     return Email(
-        to,
-        cc,
-        bcc,
-        reply_to,
-        subject,
-        headers,
-        template,
-        variables,
-        columns["html"],
-        columns["text"],
+        to=to,
+        cc=cc,
+        bcc=bcc,
+        reply_to=reply_to,
+        subject=subject,
+        headers=_checked_headers(_object("headers", columns.headers)),
+        template=template,
+        variables=_object("variables", columns.variables),
+        html=columns.html,
+        text=columns.text,
     )
 
 
@@ -107,7 +128,7 @@ def _checked_headers(headers: dict[str, Any]) -> dict[str, str]:
     return headers
 
 
-def _list(value: Addresses | None) -> str | None:
+def address_list(value: Addresses | None) -> str | None:
     """Each item is one address, so a comma in a visitor's text can never add a recipient."""
     if value is None:
         return None
@@ -120,7 +141,7 @@ def _list(value: Addresses | None) -> str | None:
     )
 
 
-def _json(name: str, value: Mapping[str, Any] | None) -> str | None:
+def as_json(name: str, value: Mapping[str, Any] | None) -> str | None:
     try:
         return (
             None if value is None else json.dumps(dict(value), ensure_ascii=False, allow_nan=False)
@@ -129,30 +150,21 @@ def _json(name: str, value: Mapping[str, Any] | None) -> str | None:
         raise InvalidInput(f"{name} must be a dict that JSON can hold: {error}") from None
 
 
-def queue(
-    addressed: Mapping[str, Addresses | None],
-    data: Mapping[str, Mapping[str, Any] | None],
-    *,
-    sender: str | None,
-    send_at: datetime | None,
-    key: str | None,
-    **texts: str | None,
-) -> Send:
-    columns: dict[str, Any] = dict(texts)
-    columns |= {name: _list(value) for name, value in addressed.items()}
-    columns |= {name: _json(name, value) for name, value in data.items()}
+def queue(columns: Columns, sender: str | None, send_at: datetime | None, key: str | None) -> Send:
     read(columns)
-    if sender is not None and (sender := str(sender).lower()) not in state.config().sender_names:
-        raise InvalidInput(f"The sender {sender!r} is not in SUBSCRIBE_SENDERS.")
+    if sender is not None:
+        sender = str(sender).lower()
+        if sender not in state.config().sender_names:
+            raise InvalidInput(f"The sender {sender!r} is not in SUBSCRIBE_SENDERS.")
     if not isinstance(send_at, datetime | None):
         raise InvalidInput("send_at must be a datetime.")
     if key is not None and not (isinstance(key, str) and key.isprintable() and 0 < len(key) <= 200):
         raise InvalidInput("key must be a printable string of 1 to 200 characters.")
-    now = clock.now()
-    columns |= {"sender": sender, "due_at": clock.as_utc(send_at or now), "created_at": now}
-    columns |= {"kind": "host", "lane": int(Lane.HOST)}
-    session.wake_after_commit()
+    values = {**columns._asdict(), "sender": sender, "due_at": clock.as_utc(send_at or clock.now())}
     if key is not None:
-        return enqueue.public(session.lock_or_insert(sends, {"send_key": key}, **columns))
-    send_id = session.insert(sends, **columns)
-    return Send(send_id, "host", columns["recipient"], "queued", 0, None, None)
+        return enqueue.queue_once(key, Kind.TRANSACTIONAL, Lane.HOST, **values)
+    send_id = enqueue.queue(Kind.TRANSACTIONAL, Lane.HOST, **values)
+    kind, status = Kind.TRANSACTIONAL.value, Status.QUEUED.value
+    return Send(
+        send_id, kind, str(columns.recipient), status, attempts=0, error=None, message_id=None
+    )

@@ -41,8 +41,8 @@ class Table:
         self._columns = [p.slug(title) for title in self._titles]
         self._address = self._find_address(head)
         self._lines = chain(head, sheet.lines)
-        self._statuses = StatusReader(sheet.name, self._columns, [cells for _, cells in head])
-        self.platform = self._statuses.platform
+        self._status_reader = StatusReader(sheet.name, self._columns, [cells for _, cells in head])
+        self.platform = self._status_reader.platform
 
     @property
     def has_addresses(self) -> bool:
@@ -79,9 +79,12 @@ class Table:
             cells = [from_cell(cell) for cell in cells] if own else cells
             joined, left, origin = (_first(cells, columns) for columns in dates)
             joined = "" if joined.lower() in p.YES or joined.lower() in p.NO else joined
-            status, extra = self._statuses.of(cells), [_first(cells, at) for at in extras]
+            status, extra = (
+                self._status_reader.status_of(cells),
+                [_first(cells, at) for at in extras],
+            )
             yield Entry(number, cells[self._address], status, joined, left, origin, extra)
-        self._statuses.check_whole()
+        self._status_reader.check_not_mixed()
 
     def _repeats_header(self, number: int, cells: list[str]) -> bool:
         """Exports get pasted one after the other. Under another header, columns mean other things."""

@@ -5,11 +5,13 @@ import io
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 
 import sqlalchemy as sa
 
 from ..store import session
-from ..store.tables import Row, subscribers
+from ..store.row_types import SubscriberRow
+from ..store.tables import subscribers
 from .csv_escaping import to_cell
 
 FORMATS = ("csv", "json")
@@ -20,13 +22,13 @@ COLUMNS = (
 PAGE = 2_000
 
 
-def _pages() -> Iterator[list[Row]]:
+def _pages() -> Iterator[list[tuple[object, ...]]]:
     s, last = subscribers.c, 0
-    query = sa.select(*(s[name] for name in COLUMNS), s.id).order_by(s.id).limit(PAGE)
-    while rows := session.rows(query.where(s.id > last)):
+    query = sa.select(subscribers).order_by(s.id).limit(PAGE)
+    while rows := session.rows(SubscriberRow, query.where(s.id > last)):
         session.stop_reading()  # a slow download must not hold the database
         last = rows[-1].id
-        yield [row[:-1] for row in rows]
+        yield list(map(attrgetter(*COLUMNS), rows))
 
 
 def export(format: str) -> Iterator[str]:

@@ -3,20 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import dataclass
 from itertools import islice
-from typing import IO, Any
-
-import sqlalchemy as sa
+from typing import IO
 
 from .. import clock, i18n, state
 from ..errors import InvalidInput
-from ..outbox import enqueue
 from ..store import dialects, session
 from ..store.columns import storable
-from ..store.tables import Row, subscribers
-from ..subscribers import lifecycle, optouts, preferences, rows, signup
+from ..subscribers import bulk, lifecycle, optouts
+from ..subscribers.bulk import NewSubscriber
 from ..subscribers.preferences import Preferences
 from . import formats, platforms
 from .csv_escaping import keys_from
@@ -97,78 +93,69 @@ class _Importer:
         self.counts: Counter[str] = Counter()
 
     def take(self, batch: list[Staged]) -> None:
-        number = 0 if self._dry_run else enqueue.lock_counter()
-        self._scheduled = cache(lambda chosen: asdict(chosen) | preferences.next_digest(chosen))
-        fresh = {}
-        for entry in self._settle_known(batch):
-            if values := self._row(entry, number):
-                fresh[entry.email] = values
-        if fresh and not self._dry_run:
-            session.insert_many(subscribers, list(fresh.values()))
-            overtaken = _undo_overtaken(fresh)
-            self._settle_known([entry for entry in batch if entry.email in overtaken])
-            fresh = {email: row for email, row in fresh.items() if email not in overtaken}
-            signup.ask_all([email for email in fresh if fresh[email]["status"] == "pending"])
-        self.counts.update(row["status"] for row in fresh.values())
+        known = _already_known(batch)
+        new = {}
+        for entry in batch:
+            if entry.email not in known and (subscriber := self._new_subscriber(entry)):
+                new[entry.email] = subscriber
+        # Adding comes before changing anybody, since its lock must be taken first.
+        if new and not self._dry_run:
+            overtaken = bulk.add(list(new.values()))
+            known |= _already_known([entry for entry in batch if entry.email in overtaken])
+        for entry in batch:
+            if entry.email in known:
+                self.counts[self._tighten(entry, known[entry.email])] += 1
+            elif entry.email in new:
+                self.counts[new[entry.email].status] += 1
 
-    def _settle_known(self, entries: list[Staged]) -> list[Staged]:
-        """Deal with the addresses that we hold or that opted out, and return the others."""
-        if not entries:
-            return []
-        emails, s = [entry.email for entry in entries], subscribers.c
-        # In this order: a purge in between must not leave an opt-out in neither.
-        query = sa.select(s.email, s.status, s.reason).where(session.among(s.email, emails))
-        held = {row.email: row for row in session.rows(query)}
-        purged = optouts.reasons(emails)
-        unknown = []
-        for entry in entries:
-            if entry.email in held or entry.email in purged:
-                outcome = self._tighten(entry, held.get(entry.email), purged.get(entry.email))
-                self.counts[outcome] += 1
-            else:
-                unknown.append(entry)
-        return unknown
-
-    def _tighten(self, entry: Staged, row: Row | None, purged: str | None) -> str:
-        held = optouts.reason_of(row) if row else purged
+    def _tighten(self, entry: Staged, barred: str | None) -> str:
+        """Apply a row to a known address, if it is stricter. Returns a key of `_LABELS`."""
         if entry.status in ("confirmed", "pending"):
-            return "opted out" if held or purged else "unchanged"
-        # Beneath a bounce an opt-out still counts: lifting the bounce must not bring them back.
-        if not self._dry_run and entry.status == "unsubscribed":
-            lifecycle.unsubscribe(entry.email, by="import")
-        elif not self._dry_run:
-            lifecycle.suppress(entry.email, entry.status, _origin(entry))
-        return "stricter" if optouts.stricter(entry.status, held) else "unchanged"
+            return "opted out" if barred else "unchanged"
+        if not self._dry_run:
+            # An opt-out is recorded for a bounced reader too, or lifting the bounce would bring
+            # them back.
+            if entry.status == "unsubscribed":
+                lifecycle.unsubscribe(entry.email, by="import")
+            else:
+                lifecycle.suppress(entry.email, entry.status, _origin(entry))
+        return "stricter" if optouts.stricter(entry.status, barred) else "unchanged"
 
-    def _row(self, entry: Staged, number: int) -> dict[str, Any] | None:
+    def _new_subscriber(self, entry: Staged) -> NewSubscriber | None:
+        """None for a bad row, unless it says not to mail the address."""
         now, dates = clock.now(), entry.source.dates
-        status = entry.status if entry.status in STATUSES else "suppressed"
-        joined, stopped = dates.read(entry.joined), status not in ("confirmed", "pending")
+        has_left = entry.status not in ("confirmed", "pending")
         try:
-            chosen = self._choices(entry)
+            chosen = self._preferences(entry)
         except ValueError as error:
-            if not stopped:
+            if not has_left:
                 self._stage.leave_out(entry.source, entry.line, "bad row", str(error))
                 return None
             chosen = self._default
+        joined = dates.read(entry.joined)
         paused_until, created_at = map(dates.read, entry.own[4:] or ("", ""))
-        values = {
-            **self._scheduled(chosen),
-            "email": entry.email,
-            "secret": rows.new_secret(),
-            "status": status,
-            "settled": number,
-            "source": _origin(entry, "" if joined else entry.joined),
-            "created_at": created_at or joined or now,
-            "confirmed_at": None if status == "pending" else joined or (None if stopped else now),
-            "left_at": dates.read(entry.left) if stopped else None,
-            "reason": {"suppressed": entry.status, "unsubscribed": "import"}.get(status),
-            "paused_until": paused_until,
-            "idle_since": now if status in ("pending", "unsubscribed") else None,
-        }
-        return values if status == "confirmed" else {**values, "digest_at": None}
+        new = NewSubscriber(
+            email=entry.email,
+            status=entry.status,
+            preferences=chosen,
+            source=_origin(entry, unread_date="" if joined else entry.joined),
+            created_at=created_at or joined or now,
+            paused_until=paused_until,
+        )
+        if entry.status == "confirmed":
+            new.confirmed_at = joined or now
+        elif entry.status == "pending":
+            new.idle_since = now
+        else:
+            new.confirmed_at = joined
+            new.left_at = dates.read(entry.left)
+            if entry.status == "unsubscribed":
+                new.reason, new.idle_since = "import", now
+            else:
+                new.status, new.reason = "suppressed", entry.status
+        return new
 
-    def _choices(self, entry: Staged) -> Preferences:
+    def _preferences(self, entry: Staged) -> Preferences:
         if not entry.own:
             return self._default
         cadence, topics, timezone, language = entry.own[:4]
@@ -181,20 +168,16 @@ class _Importer:
         )
 
 
-def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:
-    """The addresses that another transaction added or opted out since we looked them up.
-
-    Our insert has waited for any such transaction, so its work can be seen now.
-    """
-    s = subscribers.c
-    opted_out = set(optouts.reasons(inserted))
-    if opted_out:
-        secrets = [inserted[email]["secret"] for email in opted_out]
-        session.execute(subscribers.delete().where(s.email.in_(opted_out), s.secret.in_(secrets)))
-    # A row that was passed over matters only if the file has something against mailing it.
-    stricter = [email for email in inserted if inserted[email]["status"] != "confirmed"]
-    stored = session.rows(sa.select(s.email, s.secret).where(session.among(s.email, stricter)))
-    return opted_out | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}
+def _already_known(entries: list[Staged]) -> dict[str, str | None]:
+    """The addresses that have a row or an opt-out's hash, each with any reason not to mail it."""
+    emails = [entry.email for entry in entries]
+    if not emails:
+        return {}
+    # In this order: a purge in between must not leave an opt-out in neither.
+    known = {email: optouts.reason_of(row) for email, row in bulk.known(emails).items()}
+    for email, reason in optouts.reasons(emails).items():
+        known[email] = optouts.strictest(known.get(email), reason)
+    return known
 
 
 def _origin(entry: Staged, unread_date: str = "") -> str:

@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections import defaultdict
-from typing import IO
+from typing import IO, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +15,12 @@ from ..store.tables import uploads
 MAX_BYTES = 20_000_000
 MAX_UNPACKED = 50_000_000
 _PIECE = 1_000_000  # well within MariaDB's packet size
+
+
+class _Piece(NamedTuple):
+    position: int  # of its file among those uploaded
+    name: str
+    data: bytes
 
 
 def keep(named_files: list[tuple[str, IO[bytes]]]) -> str:
@@ -30,7 +36,7 @@ def keep(named_files: list[tuple[str, IO[bytes]]]) -> str:
 def fetch(token: str) -> list[tuple[str, IO[bytes]]]:
     found: dict[tuple[int, str], io.BytesIO] = defaultdict(io.BytesIO)
     for row in session.rows(
-        sa.select(uploads).filter_by(token=storable(token)).order_by(uploads.c.id)
+        _Piece, sa.select(uploads).filter_by(token=storable(token)).order_by(uploads.c.id)
     ):
         found[row.position, row.name].write(row.data)
     return [(name, file) for (_, name), file in found.items()]

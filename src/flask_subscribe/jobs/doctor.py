@@ -14,9 +14,11 @@ from ..config import Config
 from ..emails import list_mail, samples, templates
 from ..errors import ConfigError, SchemaError, SubscribeError
 from ..monitoring import dns_records, status
-from ..relays.relay import Relay, own_name, routes
+from ..monitoring.problems import OVERDUE
+from ..relays.relay import Relay, configured_relays
 from ..store import admin_settings, session
-from ..transports import smtp
+from ..transports.base import ConnectionLost
+from ..transports.smtp import SmtpTransport
 from .rq_runner import TickQueue
 
 
@@ -44,7 +46,7 @@ def examine(selector: str | None) -> Findings:
         yield Finding("error", "The database is out of reach.", "Check SQLALCHEMY_DATABASE_URI.")
     try:
         config.check()
-        relays = routes(config)
+        relays = configured_relays(config)
         yield Finding("ok", "The settings are complete.")
     except ConfigError as error:
         what, _, example = str(error).partition(" Example: ")
@@ -52,10 +54,11 @@ def examine(selector: str | None) -> Findings:
     yield from _redis(config)
     if relays:
         yield from _base_url(config)
-        for route in relays:
-            yield from _relay(route)
+        for relay in relays:
+            yield from _relay(relay)
         yield from _templates(config)
-        yield from _delivery(config) if stored else ()
+        if stored:
+            yield from _delivery(config)
         yield from _domains(relays, selector)
     session.stop_reading()
 
@@ -73,32 +76,32 @@ def _base_url(config: Config) -> Findings:
         yield Finding("warning", what, "In production, unset SUBSCRIBE_REDIRECT_TO.")
 
 
-def _relay(route: Relay) -> Findings:
-    server, name = route.senders[route.name].server, f"The relay {route.name!r}"
-    if route.transport:
-        yield Finding("ok", f"{name} is your own transport, which was not tried.")
-    elif server is None:
+def _relay(relay: Relay) -> Findings:
+    name = f"The relay {relay.name!r}"
+    if isinstance(relay.transport, SmtpTransport):
+        yield _try_smtp(name, relay.transport)
+    elif relay.is_local_inbox:
         yield Finding(
             "warning", "Mail goes to the local inbox.", "Set SUBSCRIBE_SMTP_URL to send it."
         )
     else:
-        try:
-            smtp.SmtpChannel(server, own_name(route.config)).close()
-        except smtp.Broken as broken:
-            fix = "Check its host and port: smtp:// is for 587, and smtps:// for 465."
-            if broken.verdict.stage == "auth":
-                fix = "Check the user and password in its URL, and that they are percent-encoded."
-            yield Finding("error", f"{name} refuses us: {broken.verdict}", fix)
-            return
-        if server.tls == "off" and not server.loopback:
-            yield Finding(
-                "warning", f"{name} is used without TLS.", "Remove ?tls=off from its URL."
-            )
-        else:
-            tls = "on loopback" if server.tls == "off" else "over verified TLS"
-            yield Finding(
-                "ok", f"{name} answers {tls}{', and accepts the login' * bool(server.user)}."
-            )
+        yield Finding("ok", f"{name} is your own transport, which was not tried.")
+
+
+def _try_smtp(name: str, transport: SmtpTransport) -> Finding:
+    try:
+        transport.connect().close()
+    except ConnectionLost as lost:
+        fix = "Check its host and port: smtp:// is for 587, and smtps:// for 465."
+        if lost.verdict.stage == "auth":
+            fix = "Check the user and password in its URL, and that they are percent-encoded."
+        return Finding("error", f"{name} refuses us: {lost.verdict}", fix)
+    server = transport.server
+    if server.tls == "off" and not server.loopback:
+        return Finding("warning", f"{name} is used without TLS.", "Remove ?tls=off from its URL.")
+    how = "on loopback" if server.tls == "off" else "over verified TLS"
+    login = ", and accepts the login" if server.user else ""
+    return Finding("ok", f"{name} answers {how}{login}.")
 
 
 def _redis(config: Config) -> Findings:
@@ -136,7 +139,7 @@ def _templates(config: Config) -> Findings:
 
 def _delivery(config: Config) -> Findings:
     found = status.report(config)
-    ticking = found.last_tick and clock.now() - found.last_tick < status.SILENCE
+    ticking = found.last_tick and clock.now() - found.last_tick < OVERDUE
     if ticking:
         yield Finding("ok", "A tick ran lately.")
     for problem in found.problems:
@@ -150,7 +153,9 @@ def _delivery(config: Config) -> Findings:
 
 
 def _domains(relays: list[Relay], selector: str | None) -> Findings:
-    senders = [sender for route in relays if not route.local for sender in route.senders.values()]
+    senders = [
+        sender for relay in relays if not relay.is_local_inbox for sender in relay.senders.values()
+    ]
     pairs = {
         (s.from_.address.partition("@")[2], s.envelope_from.partition("@")[2]) for s in senders
     }

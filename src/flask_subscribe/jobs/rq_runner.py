@@ -1,4 +1,4 @@
-"""TickQueue as RQ jobs. Redis holds nothing that matters, so all of it is asserted again and again."""
+"""Ticks as RQ jobs. Redis holds nothing that matters, so all of it is asserted again and again."""
 
 import os
 import time

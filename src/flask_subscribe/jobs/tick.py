@@ -9,14 +9,16 @@ from flask import Flask
 from .. import clock, state
 from ..config import Config
 from ..delivery import leases, queue_upkeep
-from ..delivery.dispatcher import ALL, PROMPT, Dispatcher
+from ..delivery.dispatcher import Dispatcher
 from ..delivery.tick_run import TickRun
 from ..delivery.tick_steps import Step
 from ..mailings import digests, feeds, release
-from ..outbox.states import Lane
-from ..relays.relay import routes
+from ..outbox import lookup
+from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
+from ..relays.relay import configured_relays
 from ..store import admin_settings, dialects, key_values, session
 from ..store.tables import sends, subscribers
+from ..subscribers import digest_schedule
 from . import cleanup
 
 TIME_BOX = 50  # seconds
@@ -30,7 +32,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
     with app.app_context():  # a session of its own
         session.follow_indexes()
         config, steps = admin_settings.load(), run.steps
-        routes(config)  # with a setting missing, change nothing
+        configured_relays(config)  # with a setting missing, change nothing
         steps.attempt(Step.HEARTBEAT, _beat)
         steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
@@ -40,7 +42,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
             _take_in_feed(download, config, run)
         steps.attempt(Step.CLEAN_UP, cleanup.run, config, run.stop)
         steps.forget_mended()
-        run.well &= not steps.failed
+        run.healthy &= not steps.failed
         run.ready_at = _when_to_tick_again(run)
     if run.counts:
         counts = ", ".join(f"{count} {action}" for action, count in sorted(run.counts.items()))
@@ -55,14 +57,14 @@ def _beat() -> None:
             key_values.stamp("tick")
 
 
-def _send(run: TickRun, lanes: tuple[Lane, ...] = ALL) -> None:
+def _send(run: TickRun, lanes: tuple[Lane, ...] = ALL_LANES) -> None:
     with run.steps.watch(Step.SEND):
         Dispatcher(run, lanes).run()
 
 
 def _queue_what_is_due(config: Config, run: TickRun) -> None:
     attempt = run.steps.attempt
-    attempt(Step.RESCHEDULE, digests.follow_settings, config)
+    attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
     gaps, turn_at = dialects.WriteGaps(), time.monotonic() + PROMPT_EVERY
     while not run.over and (
         attempt(Step.RELEASE, release.step)
@@ -71,7 +73,7 @@ def _queue_what_is_due(config: Config, run: TickRun) -> None:
     ):
         gaps.leave_if_due()
         if time.monotonic() > turn_at:
-            _send(run, PROMPT)
+            _send(run, PROMPT_LANES)
             turn_at = time.monotonic() + PROMPT_EVERY
 
 
@@ -79,7 +81,7 @@ def _take_in_feed(download: feeds.Download, config: Config, run: TickRun) -> Non
     """Mail keeps going while the feed's server takes its time."""
     session.stop_reading()
     while not download.wait(PROMPT_EVERY):
-        if run.ended:
+        if run.told_to_stop:
             return
         _send(run)
     counts = run.steps.attempt(Step.FEED, download.take_in)
@@ -89,7 +91,7 @@ def _take_in_feed(download: feeds.Download, config: Config, run: TickRun) -> Non
 
 
 def _when_to_tick_again(run: TickRun) -> datetime | None:
-    if run.left <= 0:
+    if run.seconds_left <= 0:
         return clock.now()
     due = _next_due()
     if due and run.steps.failed:  # a failed step's work is still due, and would fail again now
@@ -98,18 +100,21 @@ def _when_to_tick_again(run: TickRun) -> datetime | None:
 
 
 def _next_due() -> datetime | None:
-    s, paused = sends.c, subscribers.c.paused_until
-    # Bounded, since plain SQL can write times that Python cannot hold.
+    """The soonest of all the times at which something comes due, in one query."""
+    s, paused_until = sends.c, subscribers.c.paused_until
+    # Bounded, since plain SQL can write times that Python cannot represent.
     ahead = (s.due_at > clock.now(), s.due_at < clock.now() + timedelta(days=366))
-    later = sa.select(sa.func.min(s.due_at)).where(s.status == "queued", *ahead)
-    queues = [(lane, None) for lane in (*PROMPT, Lane.BULK)]
-    queues += [(Lane.BULK, mailing.id) for mailing in queue_upkeep.queued_mailings()]
+    next_send = sa.select(sa.func.min(s.due_at)).where(lookup.QUEUED, *ahead)
     queries = [
-        *(later.filter_by(lane=int(lane), mailing_id=mailing) for lane, mailing in queues),
         release.next_due(),
-        digests.next_due(),
+        digest_schedule.next_due(),
         leases.next_expiry(),
-        sa.select(sa.func.min(paused)).where(paused.is_not(None)),
+        sa.select(sa.func.min(paused_until)).where(paused_until.is_not(None)),
     ]
-    times = session.rows(sa.select(*(query.scalar_subquery() for query in queries)))[0]
+    # One for each stretch of the queue's index.
+    for lane in ALL_LANES:
+        queries.append(next_send.filter_by(lane=lane, mailing_id=None))
+    for mailing in lookup.queued_mailings():
+        queries.append(next_send.filter_by(lane=Lane.BULK, mailing_id=mailing.id))
+    times = session.execute(sa.select(*(query.scalar_subquery() for query in queries))).one()
     return min(filter(None, times), default=None)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import clock
-from ..outbox import enqueue
+from ..outbox import transitions
 from ..outbox.states import Lane
 from ..store import session
 from ..store.tables import mailings, sends
@@ -34,4 +34,4 @@ def send_now(mailing_id: int) -> None:
 
 
 def retry(mailing_id: int) -> int:
-    return enqueue.retry_failed(sends.c.lane == Lane.BULK, sends.c.mailing_id == mailing_id)
+    return transitions.retry_failed(sends.c.lane == Lane.BULK, sends.c.mailing_id == mailing_id)

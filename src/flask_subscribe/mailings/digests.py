@@ -1,154 +1,105 @@
-"""Queueing digests. A digest is a range of release numbers, read when the email is made."""
+"""Queueing digests. A digest is a range of release numbers, whose posts are read as it is sent."""
 
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from .. import clock
 from ..config import Config
-from ..outbox import enqueue
-from ..store import key_values, session
-from ..store.tables import Row, mailings, sends, subscribers
+from ..outbox import digest_ranges, enqueue
+from ..outbox.eligibility import follows
+from ..outbox.states import Kind
+from ..store import session
+from ..store.row_types import MailingRow
+from ..store.tables import mailings, sends, subscribers
+from ..subscribers import cursors
+from ..subscribers.cursors import DigestReader
 from ..subscribers.digest_schedule import Schedule, schedule_for
 
-STEP = 2_000
-
-MAILABLE = sa.and_(
-    mailings.c.kind == "post",
-    mailings.c.status == "released",
-    mailings.c.notify,
-    ~mailings.c.cancelled,
-)
+STEP = 2_000  # readers per transaction
+NEWEST_FIRST = (mailings.c.published_at.desc(), mailings.c.number.desc())
 
 
-def matches(followed: tuple[str, ...], post_topics: tuple[str, ...]) -> bool:
-    return not followed or not set(followed).isdisjoint(post_topics)
+class ReleasedPost(NamedTuple):
+    id: int
+    number: int
+    revision: int
+    topics: tuple[str, ...]
 
 
-def posts_between(after: int, upto: int) -> list[Row]:
-    """The posts in a range that can still be mailed, newest first, without their bodies."""
+def posts_between(after: int, upto: int) -> list[ReleasedPost]:
+    """The posts in a range that can still be mailed, newest first."""
     m = mailings.c
-    query = sa.select(m.id, m.number, m.revision, m.topics)
-    query = query.where(MAILABLE, m.number > after, m.number <= upto)
-    return session.rows(query.order_by(m.published_at.desc(), m.number.desc()))
-
-
-def next_due() -> sa.Select[tuple[object]]:
-    at = subscribers.c.digest_at
-    return sa.select(sa.func.min(at)).where(at.is_not(None))
+    mailable = (m.kind == Kind.POST, m.status == "released", m.notify, ~m.cancelled)
+    query = sa.select(mailings).where(*mailable, m.number > after, m.number <= upto)
+    return session.rows(ReleasedPost, query.order_by(*NEWEST_FIRST))
 
 
 def step(config: Config) -> bool:
     """Queue one transaction's worth of due digests. False if none was due."""
-    s = subscribers.c
-    due = sa.select(s.id, s.cadence, s.timezone, s.topics, s.settled, s.paused_until)
-    due = due.where(s.digest_at <= clock.now()).order_by(s.digest_at)
-    if session.first(due.limit(1)) is None:
+    if not cursors.a_digest_is_due():
         return False
     with session.transaction():
-        number = enqueue.lock_counter()
-        groups = defaultdict(list)
-        for reader in session.locked(due.limit(STEP), skip=True):
-            groups[reader.cadence, reader.timezone].append(reader)
-        for (cadence, zone), readers in groups.items():
+        number, due = cursors.begin_digests(STEP)
+        by_schedule = defaultdict(list)
+        for reader in due:
+            by_schedule[reader.cadence, reader.timezone].append(reader)
+        for (cadence, zone), readers in by_schedule.items():
             _close_period(schedule_for(cadence, zone, config), readers, number)
-    return bool(groups)
+    return bool(due)
 
 
-def _close_period(schedule: Schedule, readers: list[Row], number: int) -> None:
-    now, s = clock.now(), subscribers.c
+def _close_period(schedule: Schedule, readers: list[DigestReader], number: int) -> None:
+    now = clock.now()
+    period, _ = schedule.latest(now)
     behind = [r for r in readers if r.settled < number and r.paused_until is None]
-    settled = _queue(schedule.cadence, schedule.latest(now)[0], behind, number) if behind else []
-    moved = subscribers.update().values(digest_at=schedule.next_after(now), digested_at=now)
-    if settled:
-        session.execute(moved.where(session.among(s.id, settled)).values(settled=number))
-    if others := {reader.id for reader in readers}.difference(settled):
-        session.execute(moved.where(session.among(s.id, others)))
+    settled = _queue(schedule.cadence, period, behind, number) if behind else set()
+    others = {reader.id for reader in readers} - settled
+    cursors.record_digests(settled, schedule.next_after(now), settled=number)
+    cursors.record_digests(others, schedule.next_after(now))
 
 
-def _queue(cadence: str, period: date, readers: list[Row], number: int) -> list[int]:
-    """Queue or extend the readers' digests, and return those who are now owed nothing."""
+def _queue(cadence: str, period: date, readers: list[DigestReader], number: int) -> set[int]:
+    """Queue or extend the readers' digests, and return the ids of those now owed nothing."""
     posts = posts_between(min(reader.settled for reader in readers), number)
-    done = _extend_waiting(readers, number)
-    ids = [reader.id for reader in readers]
+    extended = digest_ranges.extend({reader.id: reader.settled for reader in readers}, number)
+    ids = {reader.id for reader in readers}
     if not posts:
         return ids
-    run = _run(cadence, period)
+    run = _run_of(cadence, period)
     if run.cancelled:
-        return list(done)
-    served = sa.select(sends.c.subscriber_id).filter_by(mailing_id=run.id)
-    had_one = set(
-        session.execute(served.where(session.among(sends.c.subscriber_id, ids))).scalars()
-    )
-    fresh = [reader for reader in readers if reader.id not in done and reader.id not in had_one]
-    newest = {
-        topics: max((post.number for post in posts if matches(topics, post.topics)), default=0)
-        for topics in {reader.topics for reader in fresh}
+        return extended  # the others' posts wait for the next period
+
+    # A change of time zone or of the settings can bring a period round a second time.
+    in_run = sa.select(sends.c.subscriber_id).filter_by(mailing_id=run.id)
+    had_one = set(session.scalars(in_run.where(session.among(sends.c.subscriber_id, ids))))
+    unserved = [r for r in readers if r.id not in extended and r.id not in had_one]
+    newest_for = {
+        topics: max((post.number for post in posts if follows(topics, post.topics)), default=0)
+        for topics in {reader.topics for reader in unserved}
     }
-    if owed := [reader.id for reader in fresh if newest[reader.topics] > reader.settled]:
-        upto = sa.literal(number)
-        span = {"after_number": subscribers.c.settled, "upto_number": upto, "run_upto_number": upto}
-        enqueue.queue_bulk("digest", run.id, session.among(subscribers.c.id, owed), **span)
-    return [*done, *(reader.id for reader in fresh)]
+    if owed := [reader.id for reader in unserved if newest_for[reader.topics] > reader.settled]:
+        enqueue.queue_bulk(
+            Kind.DIGEST,
+            run.id,
+            session.among(subscribers.c.id, owed),
+            after_number=subscribers.c.settled,
+            upto_number=sa.literal(number),
+            run_upto_number=sa.literal(number),
+        )
+    return extended | {reader.id for reader in unserved}
 
 
-def _waiting(readers: list[Row]) -> list[Row]:
-    """The readers' unsent digests that end where their cursors stand."""
-    cursors = {reader.id: reader.settled for reader in readers}
-    s = sends.c
-    # The status is read, not filtered on, so that the planner goes by subscriber.
-    query = sa.select(s.id, s.subscriber_id, s.upto_number, enqueue.EXTENDABLE.label("extendable"))
-    found = session.rows(
-        query.where(session.among(s.subscriber_id, cursors), s.upto_number >= min(cursors.values()))
-    )
-    return [
-        row for row in found if row.extendable and row.upto_number == cursors[row.subscriber_id]
-    ]
-
-
-def _extend_waiting(readers: list[Row], number: int) -> set[int]:
-    """Merge this period into digests that still wait, and return whose they are."""
-    if not (ids := [row.id for row in _waiting(readers)]):
-        return set()
-    still = sa.select(sends.c.id, sends.c.subscriber_id).where(
-        sends.c.id.in_(ids), enqueue.EXTENDABLE
-    )
-    waiting = session.locked(still)
-    extended = sends.update().where(sends.c.id.in_([row.id for row in waiting]))
-    session.execute(extended.values(upto_number=number))
-    return {row.subscriber_id for row in waiting}
-
-
-def _run(cadence: str, period: date) -> Row:
-    """The mailing that holds one period's digests, in every time zone."""
-    key = {"kind": "digest", "reference": f"{cadence}:{period}", "generation": 0}
-    title = f"{cadence.capitalize()} digest, {period}"
+def _run_of(cadence: str, period: date) -> MailingRow:
+    """The mailing that has one period's digests, in every time zone."""
     return session.lock_or_insert(
-        mailings, key, status="released", title=title, topics=(), created_at=clock.now()
+        MailingRow,
+        mailings,
+        {"kind": Kind.DIGEST, "reference": f"{cadence}:{period}", "generation": 0},
+        status="released",
+        title=f"{cadence.capitalize()} digest, {period}",
+        topics=(),
+        created_at=clock.now(),
     )
-
-
-def follow_settings(config: Config) -> None:
-    """Move everybody's next digest if the day, the hour or the site's zone has changed."""
-    rule = (
-        f"{config.digest_weekday} {config.digest_monthday} {config.digest_hour} {config.timezone}"
-    )
-    if key_values.get("digest_rule") == rule:
-        return
-    now, s = clock.now(), subscribers.c
-    waiting = s.digest_at.is_not(None)
-    for cadence, zone in session.rows(sa.select(s.cadence, s.timezone).where(waiting).distinct()):
-        schedule = schedule_for(cadence, zone, config)
-        _, passed = schedule.latest(now)
-        # A moment that the change puts in the past still counts if it was today, or if the
-        # digest was overdue anyway. An older one would send a digest that nobody expects.
-        missed = s.digested_at < passed
-        if now - passed > timedelta(days=1):
-            missed &= s.digest_at <= now
-        moments = [sa.literal(at, s.digest_at.type) for at in (passed, schedule.next_after(now))]
-        group = subscribers.update().where(waiting, s.cadence == cadence, s.timezone == zone)
-        with session.transaction():
-            session.execute(group.values(digest_at=sa.case((missed, moments[0]), else_=moments[1])))
-    with session.transaction():
-        key_values.put("digest_rule", rule)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from ..store import session
-from ..store.tables import Row, mailings
+from ..store.row_types import PostRow
+from ..store.tables import mailings
 from . import identity, posts
 from .feed_entries import PREFIX, Entry
 from .identity import Match
@@ -28,7 +29,7 @@ class Matcher:
         self._ids = {str(entry.post.id) for entry in entries}
         self._links = Counter(entry.snapshot.url for entry in entries)
         stored = sa.select(mailings.c.reference).filter_by(kind="post")
-        known = self._ids.intersection(session.execute(stored).scalars())
+        known = self._ids.intersection(session.scalars(stored))
         self._first_read = not read_before and not known  # a feed that moved has known entries
         self._undated = sum(not e.has_date and e.post.id not in known for e in entries)
 
@@ -37,11 +38,11 @@ class Matcher:
         if self._first_read:
             posts.publish(replace(entry.post, notify=False))
             return "recorded"
-        if rows := session.rows(posts.rows_of(entry.post.id)):
+        if rows := session.rows(PostRow, posts.rows_of(entry.post.id)):
             return self._take_known_id(entry, rows)
         return self._take_new_id(entry)
 
-    def _take_known_id(self, entry: Entry, rows: list[Row]) -> str:
+    def _take_known_id(self, entry: Entry, rows: list[PostRow]) -> str:
         matches = [(row, posts.compare(row, entry.snapshot)) for row in rows]
         same = [row for row, match in matches if match is Match.SAME]
         unsent = [
@@ -73,7 +74,7 @@ class Matcher:
             doubt = doubt or SEVERAL_UNDATED
         return "held" if posts.publish(entry.post, doubt) else "new"
 
-    def _candidates(self, entry: Entry) -> list[Row]:
+    def _candidates(self, entry: Entry) -> list[PostRow]:
         """The posts that share a field with the entry, and the latest from any feed."""
         m, new = mailings.c, entry.snapshot
         likenesses = (
@@ -83,10 +84,12 @@ class Matcher:
             m.reference.startswith(PREFIX),
         )
         latest = sa.select(mailings).filter_by(kind="post").order_by(m.id.desc()).limit(LOOK_BACK)
-        found = {row.id: row for like in likenesses for row in session.rows(latest.where(like))}
+        found = {
+            row.id: row for like in likenesses for row in session.rows(PostRow, latest.where(like))
+        }
         return list(found.values())
 
-    def _compare(self, row: Row, entry: Entry) -> Match:
+    def _compare(self, row: PostRow, entry: Entry) -> Match:
         old, new = Snapshot.stored_in(row), entry.snapshot
         # Podcasts and link blogs give many entries one link.
         same_link = old.url == new.url and self._links[new.url] == 1
@@ -98,7 +101,7 @@ class Matcher:
             return Match.UNCLEAR
         return match
 
-    def _has_left(self, row: Row) -> bool:
+    def _has_left(self, row: PostRow) -> bool:
         return row.reference.startswith(PREFIX) and row.reference not in self._ids
 
     def _has_stock_text(self, entry: Entry) -> bool:

@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
 from .. import clock
 from ..errors import InvalidInput
-from ..outbox import enqueue
+from ..outbox.eligibility import RECEIVING, follows
+from ..outbox.states import Kind
 from ..store import admin_settings, session
 from ..store.columns import storable
+from ..store.row_types import IdRow
 from ..store.tables import mailings, subscribers
 
 MAX_TITLE = 200
@@ -23,8 +23,9 @@ def check(title: str, markdown: str) -> None:
 
 
 def readers(topics: tuple[str, ...]) -> int:
-    query = sa.select(sa.func.count()).select_from(subscribers)
-    return int(session.scalar(query.where(enqueue.audience("letter", topics))))
+    """How many would get a letter with these topics."""
+    by_topics = session.counts_by(subscribers.c.topics, RECEIVING)
+    return sum(n for followed, n in by_topics.items() if follows(followed, topics, Kind.LETTER))
 
 
 def schedule(
@@ -36,8 +37,9 @@ def schedule(
     earliest = now + timedelta(minutes=admin_settings.load().hold_minutes)
     session.wake_after_commit()
     row = session.lock_or_insert(
+        IdRow,
         mailings,
-        {"kind": "letter", "reference": reference, "generation": 0},
+        {"kind": Kind.LETTER, "reference": reference, "generation": 0},
         status="scheduled",
         title=" ".join(storable(title).split()),
         markdown=storable(markdown),
@@ -45,4 +47,4 @@ def schedule(
         due_at=max(at or now, earliest),
         created_at=now,
     )
-    return int(row.id)
+    return row.id

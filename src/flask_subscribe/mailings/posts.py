@@ -15,7 +15,8 @@ import sqlalchemy as sa
 from .. import clock, state
 from ..errors import InvalidInput
 from ..store import admin_settings, key_values, session
-from ..store.tables import Row, mailings
+from ..store.row_types import PostRow
+from ..store.tables import mailings
 from ..values import Post
 from . import identity
 from .identity import Match
@@ -35,8 +36,8 @@ def publish(post: Post, doubt: str | None = None) -> bool:
     snapshot, notify = Snapshot.of(post), bool(post.notify)
     key = {"kind": "post", "reference": reference(post.id)}
     unseen = {**asdict(snapshot), **_unseen(notify)}
-    session.lock_or_insert(mailings, {**key, "generation": 0}, **unseen)
-    rows = session.locked(rows_of(post.id))
+    session.lock_or_insert(PostRow, mailings, {**key, "generation": 0}, **unseen)
+    rows = session.locked(PostRow, rows_of(post.id))
     final = [row for row in rows if is_final(row)]
     open_row = next((row for row in rows if not is_final(row)), None)
     matches = [compare(row, snapshot) for row in final]
@@ -51,7 +52,7 @@ def publish(post: Post, doubt: str | None = None) -> bool:
         if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
             _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
         generation = open_row.generation if open_row else len(rows)
-        row = session.lock_or_insert(mailings, {**key, "generation": generation}, **unseen)
+        row = session.lock_or_insert(PostRow, mailings, {**key, "generation": generation}, **unseen)
 
     if row.number is None:
         changes = _changes_before_release(row, snapshot.published_at, notify, doubt)
@@ -65,14 +66,14 @@ def publish(post: Post, doubt: str | None = None) -> bool:
     return held
 
 
-def correct(row: Row, snapshot: Snapshot) -> None:
+def correct(row: PostRow, snapshot: Snapshot) -> None:
     """Bring a snapshot up to date, and change nothing about whether or when it is mailed."""
     snapshot = replace(snapshot, published_at=row.published_at)
     if snapshot != Snapshot.stored_in(row):
         _write(row, **asdict(snapshot), revision=mailings.c.revision + 1)
 
 
-def change_id(row: Row, post_id: object) -> None:
+def change_id(row: PostRow, post_id: object) -> None:
     """Give a post an id that has no rows yet."""
     _write(row, reference=reference(post_id), generation=0)
 
@@ -99,11 +100,11 @@ def rows_of(post_id: object) -> sa.Select[Any]:
     return query.order_by(mailings.c.generation.desc())
 
 
-def is_final(row: Row) -> bool:
-    return row.number is not None or bool(row.cancelled)
+def is_final(row: PostRow) -> bool:
+    return row.number is not None or row.cancelled
 
 
-def compare(row: Row, snapshot: Snapshot) -> Match:
+def compare(row: PostRow, snapshot: Snapshot) -> Match:
     """Whether a post that has a row's id is the post in that row."""
     stored = Snapshot.stored_in(row)
     if stored == snapshot:
@@ -114,7 +115,7 @@ def compare(row: Row, snapshot: Snapshot) -> Match:
 def archive_ends() -> datetime | None:
     """A post dated before this was on the blog before we were."""
     installed = key_values.time_of("installed")
-    return installed and installed - BEFORE_INSTALLATION
+    return installed - BEFORE_INSTALLATION if installed else None
 
 
 def _unseen(notify: bool) -> dict[str, Any]:
@@ -123,7 +124,7 @@ def _unseen(notify: bool) -> dict[str, Any]:
     return {"status": "new", "notify": notify, "note": None, "paused": False, "created_at": now}
 
 
-def _write(row: Row, **values: Any) -> None:
+def _write(row: PostRow, **values: Any) -> None:
     session.execute(mailings.update().filter_by(id=row.id).values(**values))
 
 
@@ -133,7 +134,7 @@ def _scheduled(published_at: datetime) -> dict[str, Any]:
 
 
 def _changes_before_release(
-    row: Row, published_at: datetime, notify: bool, doubt: str | None
+    row: PostRow, published_at: datetime, notify: bool, doubt: str | None
 ) -> dict[str, Any]:
     # A held post keeps its note when an admin says to send it, so that a correction does not
     # hold it again. With notify off, a row is scheduled without any admin having said so.
@@ -147,7 +148,7 @@ def _changes_before_release(
     return {**_scheduled(published_at), "notify": True}
 
 
-def _too_old(row: Row, published_at: datetime) -> str | None:
+def _too_old(row: PostRow, published_at: datetime) -> str | None:
     archive_end = archive_ends()
     if archive_end and published_at < archive_end:
         return ARCHIVED
@@ -159,7 +160,7 @@ def _too_old(row: Row, published_at: datetime) -> str | None:
     return None
 
 
-def _changes_after_release(row: Row, published_at: datetime) -> dict[str, Any]:
+def _changes_after_release(row: PostRow, published_at: datetime) -> dict[str, Any]:
     """Being scheduled again restores a post's unsent mail, and mails nobody twice."""
     now = clock.now()
     if published_at > now:

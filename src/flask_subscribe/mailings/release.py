@@ -1,62 +1,67 @@
-"""Releasing what is due: a number for the post, then a send for each of its readers."""
+"""Releasing what is due: a number for the post or letter, then a send for each of its readers."""
+
+from typing import Any
 
 import sqlalchemy as sa
 
 from .. import clock, state
-from ..outbox import enqueue
-from ..outbox.states import Lane
+from ..outbox import enqueue, transitions
+from ..outbox.enqueue import UNFINISHED_FAN_OUTS, FanOut
+from ..outbox.states import CancelReason, Lane
 from ..store import session
-from ..store.tables import Row, mailings, sends, subscribers
-from ..subscribers import preferences
+from ..store.row_types import MailingRow
+from ..store.tables import mailings, sends, subscribers
+from ..subscribers import cursors
 
-# Subscribers per transaction. The counter's lock, and on SQLite the whole database, is held
-# that long, so a fan-out to a long list goes in steps.
+# Subscribers per transaction. The cursors, and on SQLite the whole database, are locked for that
+# long, so a fan-out to a long list goes in steps.
 STEP = 10_000
-
-_SCHEDULED = sa.and_(mailings.c.status == "scheduled", ~mailings.c.cancelled)
+m = mailings.c
+_SCHEDULED = sa.and_(m.status == "scheduled", ~m.cancelled)
 
 
 def step() -> bool:
     """Do one transaction's worth of releasing. False if there was nothing to do."""
-    m, now = mailings.c, clock.now()
-    due = sa.select(m.id, m.kind, m.number, m.notify, m.title).where(_SCHEDULED, m.due_at <= now)
-    ended_pauses = sa.select(subscribers.c.id).where(subscribers.c.paused_until <= now)
-    unfinished = enqueue.unfinished_fan_outs()
-    if not any(session.first(query.limit(1)) for query in (unfinished, due, ended_pauses)):
+    unfinished = UNFINISHED_FAN_OUTS.order_by(m.number).limit(1)
+    due = sa.select(mailings).where(_SCHEDULED, m.due_at <= clock.now())
+    due = due.order_by(m.due_at, m.published_at, m.id).limit(1)
+    waiting = (session.exists(query.with_only_columns(m.id)) for query in (unfinished, due))
+    if not any(waiting) and not cursors.a_pause_has_ended():
         return False
     with session.transaction():
-        number = enqueue.lock_counter()
-        preferences.resume_due(number)
-        if found := session.locked(unfinished.order_by(m.number).limit(1), skip=True):
-            _fan_out(found[0])
-        elif found := session.locked(
-            due.order_by(m.due_at, m.published_at, m.id).limit(1), skip=True
-        ):
-            _release(found[0], number + 1)
-    return bool(found)
+        next_number = cursors.begin_release()
+        if fan_outs := session.locked(FanOut, unfinished, skip=True):
+            _continue_fan_out(fan_outs[0])
+            return True
+        if to_release := session.locked(MailingRow, due, skip=True):
+            _release(to_release[0], next_number)
+            return True
+    return False
 
 
-def next_due() -> sa.Select[tuple[object]]:
-    return sa.select(sa.func.min(mailings.c.due_at)).where(_SCHEDULED)
+def next_due() -> sa.Select[Any]:
+    return sa.select(sa.func.min(m.due_at)).where(_SCHEDULED)
 
 
-def _release(mailing: Row, number: int) -> None:
+def _release(mailing: MailingRow, next_number: int) -> None:
     released = mailings.update().filter_by(id=mailing.id).values(status="released")
-    if mailing.number is None:
-        enqueue.advance_counter(number)
-        released = released.values(number=number, fanned_to=0 if mailing.notify else None)
-        state.log.info("Released the %s %r.", mailing.kind, mailing.title)
-    else:
-        withdrawn = sends.update().filter_by(
-            status="cancelled", lane=Lane.BULK, mailing_id=mailing.id, error=enqueue.WITHDRAWN
-        )
-        session.execute(withdrawn.values(**enqueue.REQUEUED, error=None))
-    session.execute(released)
+    if mailing.number is not None:  # it was withdrawn, and has been published again
+        its_sends = (sends.c.lane == Lane.BULK, sends.c.mailing_id == mailing.id)
+        transitions.restore(CancelReason.WITHDRAWN, *its_sends)
+        session.execute(released)
+        return
+    cursors.record_release(next_number)
+    session.execute(released.values(number=next_number, fanned_to=0 if mailing.notify else None))
+    state.log.info("Released the %s %r.", mailing.kind, mailing.title)
 
 
-def _fan_out(mailing: Row) -> None:
+def _continue_fan_out(mailing: FanOut) -> None:
     ids = subscribers.c.id
-    among = ids > mailing.fanned_to
-    last = session.scalar(sa.select(ids).where(among).order_by(ids).offset(STEP - 1).limit(1))
-    enqueue.fan_out(mailing, among if last is None else among & (ids <= last))
-    session.execute(mailings.update().filter_by(id=mailing.id).values(fanned_to=last))
+    this_step = ids > mailing.fanned_to
+    last_id = session.scalar(
+        sa.select(ids).where(this_step).order_by(ids).offset(STEP - 1).limit(1)
+    )
+    if last_id is not None:  # otherwise this is the last step
+        this_step &= ids <= last_id
+    enqueue.fan_out(mailing, this_step)
+    session.execute(mailings.update().filter_by(id=mailing.id).values(fanned_to=last_id))

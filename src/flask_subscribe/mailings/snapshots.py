@@ -9,7 +9,7 @@ from .. import clock
 from ..config import parsers
 from ..errors import InvalidInput
 from ..store.columns import storable
-from ..store.tables import Row
+from ..store.row_types import PostRow
 from ..values import Post
 
 MAX_BYTES = {
@@ -63,7 +63,7 @@ class Snapshot:
         )
 
     @classmethod
-    def stored_in(cls, row: Row) -> Self:
+    def stored_in(cls, row: PostRow) -> Self:
         return cls(**{field.name: getattr(row, field.name) for field in fields(cls)})
 
 

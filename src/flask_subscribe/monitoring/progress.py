@@ -3,29 +3,29 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from .. import clock
 from ..config import Config
-from ..outbox import enqueue
-from ..outbox.eligibility import RUNNING
-from ..outbox.states import Lane
+from ..outbox.eligibility import RUNNING, Condition
+from ..outbox.lookup import QUEUED
+from ..outbox.states import UNSENT, Kind, Lane, Status
 from ..relays import budget
-from ..relays.relay import route_for
+from ..relays.relay import relay_of
 from ..store import session
-from ..store.tables import Row, mailings, relays, sends
+from ..store.row_types import MailingRow
+from ..store.tables import mailings, relays, sends
 
 m, s = mailings.c, sends.c
-STATUSES = (*enqueue.UNSENT, "sent", "failed", "bounced", "cancelled")
-_BODIES = ("html", "markdown", "excerpt")
 
 
 @dataclass(frozen=True)
 class Progress:
-    mailing: Row
-    counts: Counter[str]
-    finish: datetime | None  # if it is going out, and the budget or a pause does not hide when
+    mailing: MailingRow
+    counts: Counter[str]  # of its sends, by status
+    finish: datetime | None  # if it is going out, and the relay is not paused
 
     @property
     def total(self) -> int:
@@ -33,70 +33,89 @@ class Progress:
 
     @property
     def unsent(self) -> int:
-        return sum(self.counts[status] for status in enqueue.UNSENT)
+        return sum(self.counts[status] for status in UNSENT)
 
     @property
     def state(self) -> str:
-        row = self.mailing
-        if row.cancelled:
+        """The word that the admin area shows."""
+        mailing = self.mailing
+        if mailing.cancelled:
             return "cancelled"
-        if row.status in ("held", "withdrawn"):
-            return str(row.status)
-        active = self.unsent or row.fanned_to is not None
-        if row.paused and (active or row.status == "scheduled" or row.kind == "digest"):
+        if mailing.status in ("held", "withdrawn"):
+            return mailing.status
+        is_sending = self.unsent > 0 or mailing.fanned_to is not None
+        # A run of digests gets more sends as its period ends in other time zones.
+        has_more_to_come = mailing.status == "scheduled" or mailing.kind == Kind.DIGEST
+        if mailing.paused and (is_sending or has_more_to_come):
             return "paused"
-        if row.status == "scheduled":
+        if mailing.status == "scheduled":
             return "scheduled"
-        return "sending" if active else "finished" if row.notify else "not mailed"
+        if is_sending:
+            return "sending"
+        return "finished" if mailing.notify else "not mailed"
+
+
+class ListedSend(NamedTuple):
+    id: int
+    subscriber_id: int | None
+    recipient: str | None
+    kind: str
+    status: str
+    attempts: int
+    error: str | None
+    finished_at: datetime | None
 
 
 def _counts(ids: list[int]) -> dict[int, Counter[str]]:
     # Naming every status lets the queue's index answer this.
-    theirs = (s.status.in_(STATUSES), s.lane == int(Lane.BULK), s.mailing_id.in_(ids))
+    theirs = (s.status.in_(list(Status)), s.lane == Lane.BULK, s.mailing_id.in_(ids))
     query = sa.select(s.mailing_id, s.status, sa.func.count()).where(*theirs)
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for mailing_id, status, count in session.rows(query.group_by(s.status, s.mailing_id)):
+    for mailing_id, status, count in session.execute(query.group_by(s.status, s.mailing_id)):
         counts[mailing_id][status] = count
     return counts
 
 
-def of_mailings(config: Config, *where: sa.ColumnElement[bool], limit: int) -> list[Progress]:
+def of_mailings(config: Config, *where: Condition, limit: int) -> list[Progress]:
     """Newest first."""
-    query = sa.select(*(c for c in m if c.name not in _BODIES), RUNNING.label("running"))
-    rows = session.rows(query.where(*where).order_by(m.id.desc()).limit(limit))
-    if not rows:
+    query = sa.select(mailings).where(*where).order_by(m.id.desc()).limit(limit)
+    listed = session.rows(MailingRow, query)
+    if not listed:
         return []
-    counts = _counts([row.id for row in rows])
-    route = route_for(config, config.bulk_sender)
-    resting = relays.c.stopped | relays.c.paused_at.is_not(None)
-    halted = session.first(sa.select(relays.c.name).where(relays.c.name == route.name, resting))
-    older = sa.select(m.id).where(RUNNING, m.id < rows[-1].id)
-    waiting = sa.select(sa.func.count()).where(s.status == "queued", s.lane == int(Lane.BULK))
-    ahead = session.scalar(waiting.where(s.mailing_id < rows[-1].id, s.mailing_id.in_(older)))
+    ids = [mailing.id for mailing in listed]
+    counts = _counts(ids)
+    running = set(session.scalars(sa.select(m.id).where(RUNNING, m.id.in_(ids))))
+    relay = relay_of(config.bulk_sender, config)
+    is_paused = relays.c.stopped | relays.c.paused_at.is_not(None)
+    relay_is_paused = session.exists(
+        sa.select(relays.c.name).filter_by(name=relay.name).where(is_paused)
+    )
+
+    # Mailings go out oldest first, so each waits for the queued sends of all before it.
+    older = sa.select(m.id).where(RUNNING, m.id < min(ids))
+    of_older = (s.mailing_id < min(ids), s.mailing_id.in_(older))
+    ahead = session.count(sends, QUEUED, s.lane == Lane.BULK, *of_older)
     found = []
-    for row in reversed(rows):  # mailings go out oldest first
-        finish = None
-        if row.running and (queued := counts[row.id]["queued"]):
+    for mailing in reversed(listed):
+        finish, queued = None, counts[mailing.id][Status.QUEUED]
+        if queued and mailing.id in running and not relay_is_paused:
             ahead += queued
-            span = budget.time_for(ahead, route.budget) or timedelta(seconds=30)
-            finish = None if halted else clock.now() + span
-        found.append(Progress(row, counts[row.id], finish))
+            finish = clock.now() + (budget.time_for(ahead, relay.budget) or timedelta(seconds=30))
+        found.append(Progress(mailing, counts[mailing.id], finish))
     return found[::-1]
 
 
-def troubles(mailing_id: int, after: int, limit: int) -> list[Row]:
+def failures(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
     """Who failed or bounced, and why."""
-    query = sa.select(s.id, s.subscriber_id, s.recipient, s.status, s.attempts, s.error)
-    query = query.where(s.status.in_(("failed", "bounced")), s.lane == int(Lane.BULK), s.id > after)
-    return session.rows(query.where(s.mailing_id == mailing_id).order_by(s.id).limit(limit))
+    in_mailing = sa.select(sends).filter_by(lane=Lane.BULK, mailing_id=mailing_id)
+    query = in_mailing.where(s.status.in_((Status.FAILED, Status.BOUNCED)), s.id > after_id)
+    return session.rows(ListedSend, query.order_by(s.id).limit(limit))
 
 
 def sent_since(when: datetime) -> int:
-    query = sa.select(sa.func.count()).where(s.finished_at >= when, s.status == "sent")
-    return int(session.scalar(query))
+    return session.count(sends, s.finished_at >= when, s.status == Status.SENT)
 
 
-def recent(limit: int) -> list[Row]:
-    query = sa.select(s.recipient, s.subscriber_id, s.kind, s.status, s.error, s.finished_at)
-    query = query.where(s.finished_at.is_not(None))
-    return session.rows(query.order_by(s.finished_at.desc()).limit(limit))
+def recent(limit: int) -> list[ListedSend]:
+    finished = sa.select(sends).where(s.finished_at.is_not(None))
+    return session.rows(ListedSend, finished.order_by(s.finished_at.desc()).limit(limit))

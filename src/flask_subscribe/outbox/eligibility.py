@@ -1,42 +1,58 @@
-"""Who may get what. It is asked when a send is claimed, and again before its final dot."""
+"""Who may get what. It is asked when a send is queued, claimed, and about to be finished."""
+
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
 from ..store.tables import confirmations, mailings, sends, subscribers
-from . import enqueue
-from .states import POST_MAIL
+from .states import POST_MAIL, CancelReason, Kind
 
-_TAKES_POSTS = sa.or_(
-    subscribers.c.cadence != "none", *[sa.and_(*(sends.c.kind != k for k in POST_MAIL))]
+Condition = sa.ColumnElement[bool]
+
+
+def follows(followed: Collection[str], topics: Collection[str], kind: str = Kind.POST) -> bool:
+    """Whether a reader who follows some topics wants a post or a letter that has these."""
+    follows_everything = not followed
+    is_letter_to_all = kind == Kind.LETTER and not topics
+    return follows_everything or is_letter_to_all or not set(followed).isdisjoint(topics)
+
+
+# Conditions on a subscriber.
+RECEIVING = sa.and_(subscribers.c.status == "confirmed", subscribers.c.paused_until.is_(None))
+
+# Conditions on a mailing.
+_WITHDRAWN = (mailings.c.status != "released") | mailings.c.lapsed
+RUNNING = sa.and_(~_WITHDRAWN, ~mailings.c.paused, ~mailings.c.cancelled)
+# Why its queued sends are to be cancelled, or null.
+CANCEL_REASON = sa.case(
+    (mailings.c.cancelled, CancelReason.BY_ADMIN.value), (_WITHDRAWN, CancelReason.WITHDRAWN.value)
 )
-# An opt-out or a complaint voids a confirmation.
-_STILL_OPEN = (
+
+# Conditions on a send and its subscriber. An opt-out or a complaint voids a confirmation.
+_CONFIRMATION_IS_OPEN = (
     sa.exists()
     .where(confirmations.c.id == sends.c.confirmation_id, confirmations.c.status == "open")
     .correlate(sends)
 )
+_IS_NOT_POST_MAIL = sa.and_(*(sends.c.kind != kind for kind in POST_MAIL))
 _READER_AGREES = sa.case(
-    (sends.c.kind == "confirm", _STILL_OPEN),
-    (sends.c.kind == "manage", subscribers.c.status != "suppressed"),
-    else_=enqueue.RECEIVING & _TAKES_POSTS,
+    (sends.c.kind == Kind.CONFIRM, _CONFIRMATION_IS_OPEN),
+    (sends.c.kind == Kind.MANAGE, subscribers.c.status != "suppressed"),
+    else_=RECEIVING & ((subscribers.c.cadence != "none") | _IS_NOT_POST_MAIL),
 )
-
-# These two need `subscribers` joined, and `mailings` selected from.
+# For a query that has `subscribers` outer-joined.
 WANTED = sends.c.subscriber_id.is_(None) | (subscribers.c.id.is_not(None) & _READER_AGREES)
-RUNNING = sa.and_(
-    mailings.c.status == "released", ~mailings.c.paused, ~mailings.c.cancelled, ~mailings.c.lapsed
-)
 
 
-def _holds(
-    reference: sa.Column[int], table: sa.Table, test: sa.ColumnElement[bool]
-) -> sa.ColumnElement[bool]:
+def _none_or_meets(reference: sa.Column[int], table: sa.Table, condition: Condition) -> Condition:
+    """Whether a send refers to no row of a table, or to one that meets the condition."""
     # A scalar subquery, which no planner turns into a scan of the whole table.
-    found = sa.select(table.c.id).where(table.c.id == reference, test).correlate(sends)
+    found = sa.select(table.c.id).where(table.c.id == reference, condition).correlate(sends)
     return reference.is_(None) | found.scalar_subquery().is_not(None)
 
 
+# The last check, just before the end of the message goes to the relay.
 MAY_START = sa.and_(
-    _holds(sends.c.subscriber_id, subscribers, _READER_AGREES),
-    _holds(sends.c.mailing_id, mailings, RUNNING),
+    _none_or_meets(sends.c.subscriber_id, subscribers, _READER_AGREES),
+    _none_or_meets(sends.c.mailing_id, mailings, RUNNING),
 )

@@ -1,4 +1,4 @@
-"""How much a relay may be given now. Both functions need the relay's lock.
+"""How much a relay may be given now. The caller has locked the relay's row.
 
 A claimed send counts in every window until it ends, and from then on at the time that it ended.
 So the relay never sees more than a window allows, however long a message takes to reach it.
@@ -8,14 +8,16 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from .. import clock
 from ..config.parsers import Budget, Window
-from ..outbox.states import Lane
+from ..outbox.states import Lane, Status
 from ..store import session
-from ..store.tables import Row, ledger, relays, sends
+from ..store.row_types import RelayRow
+from ..store.tables import ledger, relays, sends
 
 HOUR = 3600
 FORM_MAIL = Window(100, HOUR)  # for the whole site, whatever the budget
@@ -23,14 +25,23 @@ CATCH_UP = timedelta(minutes=1)
 _SOON = timedelta(milliseconds=200)
 
 
+class _LedgerEntry(NamedTuple):
+    at: datetime
+    charged: int
+    charged_form: int
+
+
 @dataclass(frozen=True)
 class Use:
+    """How many recipients count against a window."""
+
     total: int
     form: int
     frees_at: datetime  # nothing leaves the window before this
 
 
 def bulk_share(window: Window) -> int:
+    """Bulk mail leaves a tenth of a long window free, for mail that somebody waits for."""
     if window.seconds < HOUR:
         return window.limit
     return max(1, window.limit - math.ceil(window.limit / 10))
@@ -42,30 +53,34 @@ def _form_ceiling(window: Window) -> int:
 
 
 def _gap(budget: Budget) -> timedelta:
+    """The time between two bulk emails, when they are spread over the shortest window."""
     return max(timedelta(seconds=budget[0].seconds / bulk_share(budget[0])), timedelta.resolution)
 
 
-def _pace_from(relay: Row, budget: Budget, now: datetime) -> datetime:
+def _pace_from(relay: RelayRow, budget: Budget, now: datetime) -> datetime:
+    """The time of the last bulk email, but no further back than bulk mail may catch up."""
     earliest = now - _gap(budget) - CATCH_UP
     return max(relay.paced_at or earliest, earliest)
 
 
 class Allowance:
-    def __init__(self, relay: Row, budget: Budget) -> None:
+    """What is left of a relay's budget, during one claim."""
+
+    def __init__(self, relay: RelayRow, budget: Budget) -> None:
         self._relay, self._budget, self._now = relay, budget, clock.now()
         self._charged: dict[int, Use] = {}
-        held = sa.select(sends.c.lane, sa.func.sum(sends.c.weight)).group_by(sends.c.lane)
-        held = held.filter_by(status="sending", relay=relay.name)
+        claimed = sa.select(sends.c.lane, sa.func.sum(sends.c.weight)).group_by(sends.c.lane)
+        claimed = claimed.filter_by(status=Status.SENDING, relay=relay.name)
         if not budget:
-            held = held.filter_by(lane=Lane.FORM)
-        self._in_hand = Counter({lane: int(count) for lane, count in session.rows(held)})
+            claimed = claimed.filter_by(lane=Lane.FORM)
+        self._claimed = Counter({lane: int(count) for lane, count in session.execute(claimed)})
         self.ready_at: datetime | None = None  # after `room` said 0: when to ask again
 
     def use(self, seconds: int) -> Use:
         if seconds not in self._charged:
             self._charged[seconds] = self._read(timedelta(seconds=seconds))
         charged = self._charged[seconds]
-        total, form = self._in_hand.total(), self._in_hand[Lane.FORM]
+        total, form = self._claimed.total(), self._claimed[Lane.FORM]
         return Use(charged.total + total, charged.form + form, charged.frees_at)
 
     def _read(self, span: timedelta) -> Use:
@@ -73,13 +88,15 @@ class Allowance:
         inside = sa.select(ledger).where(
             ledger.c.relay == relay.name, ledger.c.at > self._now - span
         )
-        oldest = session.first(inside.order_by(ledger.c.at, ledger.c.id).limit(1))
+        oldest = session.first(_LedgerEntry, inside.order_by(ledger.c.at, ledger.c.id).limit(1))
         if oldest is None:
             return Use(0, 0, self._now + _SOON)
         form = relay.charged_form - oldest.charged_form
         return Use(relay.charged - oldest.charged, form, oldest.at + span)
 
     def room(self, lane: Lane, most: int, *, bulk_waits: bool = False, paced: bool = True) -> int:
+        """How many recipients a lane may be given now."""
+        # Each limit is a count, and the time at which it next grows.
         limits = [self._left(window, lane, bulk_waits) for window in self._budget]
         if lane is Lane.FORM:
             limits.append(self._left_this_hour(bulk_waits))
@@ -89,7 +106,7 @@ class Allowance:
         return max(0, min([most, *(left for left, _ in limits)]))
 
     def take(self, lane: Lane, count: int) -> None:
-        self._in_hand[lane] += count
+        self._claimed[lane] += count
 
     def _left(self, window: Window, lane: Lane, bulk_waits: bool) -> tuple[int, datetime]:
         use, limit = self.use(window.seconds), window.limit
@@ -113,18 +130,18 @@ class Allowance:
 
     def _pace(self) -> tuple[int, datetime]:
         gap = _gap(self._budget)
-        last = _pace_from(self._relay, self._budget, self._now) + gap * self._in_hand[Lane.BULK]
+        last = _pace_from(self._relay, self._budget, self._now) + gap * self._claimed[Lane.BULK]
         return (self._now - last) // gap, last + gap
 
 
-def charge(relay: Row, budget: Budget, spent: Counter[int]) -> None:
+def charge(relay: RelayRow, budget: Budget, spent: Counter[int]) -> None:
     """Enter recipients that were tried, counted by lane."""
     if not spent.total():
         return
     now = clock.now()
     before = {"charged": relay.charged, "charged_form": relay.charged_form}
     session.execute(ledger.insert(), {"relay": relay.name, "at": now, **before})
-    after = {
+    after: dict[str, object] = {
         "charged": relay.charged + spent.total(),
         "charged_form": relay.charged_form + spent[Lane.FORM],
     }

@@ -5,72 +5,73 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from .. import hooks, state
+from .. import hooks
 from ..config import SETTINGS, Config, Sender
 from ..config.parsers import Budget
 from ..outbox.states import Lane
-from ..store.tables import Row, sends
-from ..transports.custom import TransportChannel
-from ..transports.smtp import SmtpChannel
-from ..values import Transport
-
-Channel = SmtpChannel | TransportChannel
+from ..store.row_types import ClaimedSend
+from ..store.tables import sends
+from ..transports import local
+from ..transports.base import Transport
+from ..transports.custom import CustomTransport
+from ..transports.smtp import SmtpTransport
 
 
 @dataclass(frozen=True)
 class Relay:
+    """A transport with its budget, shared by some senders. It is named after the first of them."""
+
     name: str
     config: Config
     senders: dict[str, Sender]
-    transport: Transport | None
+    transport: Transport
     budget: Budget
-    local: bool  # its mail goes to the local inbox
 
-    def default_for(self, lane: int) -> str:
+    @property
+    def is_local_inbox(self) -> bool:
+        return isinstance(self.transport, local.LocalInbox)
+
+    def sender_of(self, send: ClaimedSend) -> Sender:
+        return self.senders[send.sender or self._default_sender(send.lane)]
+
+    def sends_in(self, lane: Lane) -> sa.ColumnElement[bool] | None:
+        """The condition for its sends in a lane, or None if it has none there."""
+        is_default = self._default_sender(lane) in self.senders
+        if lane is not Lane.HOST:  # only transactional mail can name a sender
+            return sa.true() if is_default else None
+        named = sends.c.sender.in_(list(self.senders))
+        return named | sends.c.sender.is_(None) if is_default else named
+
+    def _default_sender(self, lane: int) -> str:
         return self.config.bulk_sender if lane == Lane.BULK else self.config.prompt_sender
 
-    def sender_of(self, send: Row) -> Sender:
-        return self.senders[send.sender or self.default_for(send.lane)]
 
-    def takes(self, lane: Lane) -> sa.ColumnElement[bool] | None:
-        """Its sends in a lane, or None. Only the host's own mail can name a sender."""
-        default = self.default_for(lane) in self.senders
-        if lane is not Lane.HOST:
-            return sa.true() if default else None
-        named = sends.c.sender.in_(list(self.senders))
-        return named | sends.c.sender.is_(None) if default else named
-
-    def connect(self) -> Channel:
-        server = self.senders[self.name].server
-        if self.transport or not server:
-            return TransportChannel(self.config.app, self.transport or (lambda message: None))
-        return SmtpChannel(server, own_name(self.config))
-
-
-def own_name(config: Config) -> str:
-    """For EHLO. Left to itself, `smtplib` makes a slow DNS query."""
-    return urlsplit(config.root).hostname or "localhost"
-
-
-def routes(config: Config) -> list[Relay]:
+def configured_relays(config: Config) -> list[Relay]:
     """Raises ConfigError if a setting that sending needs is missing."""
-    app_state = state.current()
-    own_name(config)  # which needs the base URL
-    with_transport = () if app_state.capture else hooks.transports(config)
-    by_relay: dict[str, dict[str, Sender]] = {}
+    own_name = urlsplit(config.root).hostname or "localhost"
+    capture = local.active_capture()
+    with_own_transport = () if capture else hooks.transports(config)
+    senders_by_relay: dict[str, dict[str, Sender]] = {}
     for sender in map(config.sender, config.sender_names):
-        relay = sender.name if sender.name in with_transport else sender.relay
-        by_relay.setdefault(relay, {})[sender.name] = sender
-    found = []
-    for name, senders in by_relay.items():
-        transport = app_state.capture or hooks.transport_of(name, config)
-        local = not transport and not senders[name].server
-        if local and not config.developing:
-            raise SETTINGS["smtp_url"].error("is not set")
-        budget = () if local or app_state.capture else senders[name].budget
-        found.append(Relay(name, config, senders, transport, budget, local))
-    return found
+        name = sender.name if sender.name in with_own_transport else sender.relay
+        senders_by_relay.setdefault(name, {})[sender.name] = sender
+    relays = []
+    for name, senders in senders_by_relay.items():
+        transport = capture or _transport_of(senders[name], config, own_name)
+        budget = senders[name].budget if transport.has_budget else ()
+        relays.append(Relay(name, config, senders, transport, budget))
+    return relays
 
 
-def route_for(config: Config, sender: str) -> Relay:
-    return next(route for route in routes(config) if sender in route.senders)
+def relay_of(sender: str, config: Config) -> Relay:
+    return next(relay for relay in configured_relays(config) if sender in relay.senders)
+
+
+def _transport_of(sender: Sender, config: Config, own_name: str) -> Transport:
+    if function := hooks.transport_of(sender.name, config):
+        return CustomTransport(config.app, function)
+    if sender.server:
+        return SmtpTransport(sender.server, own_name)
+    if config.developing:
+        return local.LocalInbox(config.app)
+    raise SETTINGS["smtp_url"].error("is not set")

@@ -8,6 +8,7 @@ from .. import state
 from ..config import SETTINGS, Config, wording
 from ..errors import InvalidInput
 from . import session
+from .row_types import NamedValue
 from .tables import settings
 
 EDITABLE = (
@@ -22,7 +23,7 @@ EDITABLE = (
 
 
 def load() -> Config:
-    edits = {row.name: row.value for row in session.rows(sa.select(settings))}
+    edits = {row.name: row.value for row in session.rows(NamedValue, sa.select(settings))}
     return Config(state.current().app, edits)
 
 
@@ -40,7 +41,7 @@ def check(name: str, value: str) -> str:
 
 def save(name: str, value: str) -> None:
     value = check(name, value)
-    session.lock_or_insert(settings, {"name": name}, value=value)
+    session.lock_or_insert(NamedValue, settings, {"name": name}, value=value)
     session.execute(settings.update().filter_by(name=name).values(value=value))
     session.wake_after_commit()
 

@@ -49,18 +49,17 @@ class TopicKeys(sa.TypeDecorator[tuple[str, ...]]):
         return "\n".join(["", *sorted(value), ""]) if value else ""
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> tuple[str, ...]:
-        return tuple(value.split("\n")[1:-1]) if value else ()
+        return split_keys(value or "")
+
+
+def split_keys(stored: str) -> tuple[str, ...]:
+    return tuple(stored.split("\n")[1:-1])
 
 
 def has_topic(column: sa.ColumnElement[Any], key: str) -> sa.ColumnElement[bool]:
     # LIKE ignores case on SQLite; replace() heeds it everywhere.
     text = sa.type_coerce(column, sa.Text)
     return sa.func.replace(text, f"\n{key}\n", "") != text
-
-
-def follows(column: sa.ColumnElement[Any], keys: Sequence[str]) -> sa.ColumnElement[bool]:
-    """Whether a subscriber's topics take in a post with these keys."""
-    return sa.or_(sa.type_coerce(column, sa.Text) == "", *(has_topic(column, key) for key in keys))
 
 
 def storable(text: str) -> str:

@@ -50,9 +50,12 @@ def begin_writing(connection: sa.Connection) -> None:
 
 @contextmanager
 def short_lock_waits(connection: sa.Connection) -> Iterator[None]:
-    """Within one transaction, fail instead of waiting long for a lock. SQLite always does."""
+    """Within the block, fail instead of waiting long for a lock. SQLite always does."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT}s'")
+        yield  # if this fails, the rollback restores the setting
+        connection.exec_driver_sql("SET LOCAL lock_timeout TO DEFAULT")
+        return
     if connection.dialect.name not in ("mysql", "mariadb"):
         yield
         return

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from .. import clock
 from . import session
 from .columns import storable
-from .tables import facts, tickets
+from .row_types import NamedValue
+from .tables import facts
 
 
 def get(name: str) -> str | None:
@@ -20,13 +21,13 @@ def get(name: str) -> str | None:
 
 
 def starting_with(prefix: str) -> dict[str, str]:
-    found = session.rows(sa.select(facts).where(facts.c.name.startswith(prefix)))
+    found = session.rows(NamedValue, sa.select(facts).where(facts.c.name.startswith(prefix)))
     return {row.name.removeprefix(prefix): row.value for row in found}
 
 
 def put(name: str, value: str) -> None:
     value = storable(value)
-    if session.lock_or_insert(facts, {"name": name}, value=value).value != value:
+    if session.lock_or_insert(NamedValue, facts, {"name": name}, value=value).value != value:
         session.execute(facts.update().filter_by(name=name).values(value=value))
 
 
@@ -45,17 +46,9 @@ def stamp(name: str) -> None:
 
 def hasher() -> Callable[[str], str]:
     """A keyed hash. The key is random, and as lasting as the hashes made with it."""
-    key = (
-        get("key")
-        or session.lock_or_insert(facts, {"name": "key"}, value=secrets.token_hex()).value
-    )
+    key = get("key")
+    if key is None:
+        key = session.lock_or_insert(
+            NamedValue, facts, {"name": "key"}, value=secrets.token_hex()
+        ).value
     return lambda text: hmac.digest(key.encode(), text.encode(), hashlib.sha256).hex()
-
-
-def take_ticket(name: str, until: datetime) -> bool:
-    """True for the one caller who takes it; False for all others until it expires."""
-    key, now = {"hash": hasher()(name)}, clock.now()
-    if session.lock_or_insert(tickets, key, expires_at=now).expires_at > clock.now():
-        return False
-    session.execute(tickets.update().filter_by(**key).values(expires_at=until))
-    return True

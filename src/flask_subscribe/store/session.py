@@ -1,9 +1,10 @@
 """All our SQL runs in the host's `db.session`. This file says who commits, and what follows."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 from blinker import Signal
@@ -11,7 +12,11 @@ from sqlalchemy.orm import Session, SessionTransaction
 
 from .. import hooks, state
 from . import dialects, schema
-from .tables import Row
+
+# In quotes, because SQLAlchemy 2.0 spells these types in another way.
+Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
+Result: TypeAlias = "sa.CursorResult[*tuple[Any, ...]]"
+R = TypeVar("R", bound=NamedTuple)
 
 
 @dataclass
@@ -80,20 +85,48 @@ def connection() -> sa.Connection:
     return current
 
 
-def execute(statement: sa.Executable, values: Any = None) -> sa.CursorResult[Any]:
+def execute(statement: sa.Executable, values: Any = None) -> Result:
     return connection().execute(statement, values)
 
 
-def rows(statement: sa.Executable) -> list[Row]:
-    return list(execute(statement))
+def rows(row_type: type[R], query: Query) -> list[R]:
+    """The query's rows, with the columns that are the row type's fields."""
+    columns = query.selected_columns
+    fields = row_type._fields
+    if tuple(columns.keys()) != fields:
+        wanted = [columns[name] for name in fields]
+        query = query.with_only_columns(*wanted, maintain_column_froms=True)
+    return list(map(row_type._make, execute(query)))
 
 
-def first(statement: sa.Executable) -> Row | None:
-    return execute(statement).first()
+def first(row_type: type[R], query: Query) -> R | None:
+    return next(iter(rows(row_type, query)), None)
 
 
-def scalar(statement: sa.Executable) -> Any:
-    return execute(statement).scalar()
+def one(row_type: type[R], query: Query) -> R:
+    (row,) = rows(row_type, query)
+    return row
+
+
+def scalar(query: Query) -> Any:
+    return execute(query).scalar()
+
+
+def scalars(query: Query) -> list[Any]:
+    return list(execute(query).scalars())
+
+
+def exists(query: Query) -> bool:
+    return execute(query.limit(1)).first() is not None
+
+
+def count(table: sa.Table, *where: sa.ColumnElement[bool]) -> int:
+    return int(scalar(sa.select(sa.func.count()).select_from(table).where(*where)))
+
+
+def counts_by(column: sa.ColumnElement[Any], *where: sa.ColumnElement[bool]) -> dict[Any, int]:
+    query = sa.select(column, sa.func.count()).where(*where).group_by(column)
+    return {row[0]: row[1] for row in execute(query)}
 
 
 def insert(table: sa.Table, **values: Any) -> int:
@@ -115,42 +148,53 @@ def among(column: Any, values: Collection[Any]) -> sa.ColumnElement[bool]:
     return dialects.among(connection(), column, values)
 
 
-def locked(query: Any, *, skip: bool = False) -> list[Row]:
+def locked(row_type: type[R], query: Query, *, skip: bool = False) -> list[R]:
     """The query's rows at their newest, locked until the transaction ends.
 
-    A tick skips what others hold: if it waited for a host's transaction, the two could deadlock.
+    A tick skips what others have locked: if it waited for a host's transaction, the two could
+    deadlock.
     """
     dialects.begin_writing(connection())
-    return rows(query.with_for_update(skip_locked=skip))
+    return rows(row_type, query.with_for_update(skip_locked=skip))
 
 
-def lock_or_insert(table: sa.Table, key: dict[str, Any], **defaults: Any) -> Row:
+def lock_or_insert(row_type: type[R], table: sa.Table, key: dict[str, Any], **defaults: Any) -> R:
+    """Lock the row that has this unique key, and insert it first if there is none."""
     query = sa.select(table).filter_by(**key)
     # A locking read that finds nothing takes a gap lock on MariaDB, and two of those deadlock.
-    found = locked(query) if first(query) else []
+    seen = exists(sa.select(*table.primary_key).filter_by(**key))
+    found = locked(row_type, query) if seen else []
     while not found:  # a row that refused the insert may be deleted before it is locked
         execute(insert_new(table).values(**key, **defaults))
-        found = locked(query)
+        found = locked(row_type, query)
     return found[0]
+
+
+def _shared_connection_lock(app_state: state.State) -> AbstractContextManager[object]:
+    """In-memory SQLite has one connection for all threads, so their transactions take turns."""
+    if isinstance(app_state.db.engine.pool, sa.StaticPool):
+        return threading.RLock()
+    return nullcontext()
 
 
 @contextmanager
 def transaction() -> Iterator[None]:
     """A transaction that is ours to commit: in a tick, a command or one of our routes."""
     session = _session()
-    if session.in_transaction():
-        session.commit()
-    try:
-        session.connection(execution_options=dialects.isolation(session.get_bind()))
-        dialects.begin_writing(connection())
-        with ExitStack() as stack:
-            if session.info.get("subscribe_short_lock_waits"):
-                stack.enter_context(dialects.short_lock_waits(connection()))
-            yield
-        session.commit()
-    except BaseException:
-        session.rollback()
-        raise
+    with state.current().keep(_shared_connection_lock):
+        if session.in_transaction():
+            session.commit()
+        try:
+            session.connection(execution_options=dialects.isolation(session.get_bind()))
+            dialects.begin_writing(connection())
+            with ExitStack() as stack:
+                if session.info.get("subscribe_short_lock_waits"):
+                    stack.enter_context(dialects.short_lock_waits(connection()))
+                yield
+            session.commit()
+        except BaseException:
+            session.rollback()
+            raise
 
 
 @contextmanager
@@ -164,6 +208,25 @@ def short_lock_waits() -> Iterator[None]:
         del info["subscribe_short_lock_waits"]
 
 
+def unless_blocked(work: Callable[[], object]) -> bool:
+    """Within one of our transactions, do some work, or undo it if it meets somebody's lock.
+
+    Returns whether it was done. The rest of the transaction is unharmed either way.
+    """
+    current = connection()
+    if current.dialect.name == "sqlite":  # our transaction has its one lock
+        work()
+        return True
+    try:
+        with _session().begin_nested(), dialects.short_lock_waits(connection()):
+            work()
+    except sa.exc.DBAPIError as error:
+        if error.orig is None or not dialects.is_lock_timeout(error.orig):
+            raise
+        return False
+    return True
+
+
 def roll_back() -> None:
     """Make the session usable again after a read has failed."""
     _session().rollback()
@@ -174,7 +237,7 @@ def follow_indexes() -> None:
     sa.event.listen(_session(), "after_begin", lambda _s, _t, begun: dialects.follow_indexes(begun))
 
 
-def commit_one(statement: sa.Executable, values: dict[str, Any]) -> sa.CursorResult[Any]:
+def commit_one(statement: sa.Executable, values: dict[str, Any]) -> Result:
     """A transaction of one statement. On PostgreSQL that is one round trip in place of three."""
     engine = _session().get_bind()
     if engine.dialect.name != "postgresql" or isinstance(engine, sa.Connection):
@@ -188,7 +251,9 @@ def commit_one(statement: sa.Executable, values: dict[str, Any]) -> sa.CursorRes
 def stop_reading() -> None:
     """Hand back the connection that a read took, before waiting for something."""
     session = _session()
-    if session.in_transaction():
+    if not session.in_transaction():
+        return
+    with state.current().keep(_shared_connection_lock):
         try:
             session.commit()  # a rollback would make psycopg forget its prepared statements
         except sa.exc.SQLAlchemyError:

@@ -1,13 +1,11 @@
 """Our tables. There are no foreign keys: SQLite ignores them, so deletes are explicit anyway."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table, Text
 
 from .columns import NUMBERED, OPTIONS, Bytes, Id, LongText, Moment, TopicKeys
-
-Row: TypeAlias = Any  # a result row, read by attribute
 
 metadata = sa.MetaData()
 
@@ -121,6 +119,7 @@ mailings = Table(
     **NUMBERED,
 )
 
+# Only the package `outbox` writes this table, and `outbox/states.py` explains its states.
 # The columns that plain SQL may fill are unconstrained text, so that a bad row fails in the
 # queue with its reason, and not in the transaction of whoever inserted it.
 sends = Table(
@@ -153,18 +152,23 @@ sends = Table(
     Column("reply", Text),  # the relay's acceptance, kept for prompt mail
     Column("message_id", String(320)),
     Column("outcomes", Text),  # JSON: the recipients that are done with, if there are several
-    Column("weight", SmallInteger, nullable=False, server_default="1"),  # recipients in hand
+    Column(
+        "weight", SmallInteger, nullable=False, server_default="1"
+    ),  # recipients in this attempt
     Column("relay", String(64)),
     Column("lease", String(32)),
     Column("lease_until", Moment),
-    Column("started", Boolean, nullable=False, server_default=sa.false()),  # the dot may be out
+    Column(
+        "started", Boolean, nullable=False, server_default=sa.false()
+    ),  # its last byte may be out
     Column("maybe_sent", Boolean, nullable=False, server_default=sa.false()),
     Column("setbacks", Integer, nullable=False, server_default="0"),  # tries that cost no attempt
-    Column("doubted", Integer),  # the relay's recoveries when a verdict on this was set aside
+    Column("doubted", Integer),  # the relay's `recoveries` when its refusal of this was undone
     Column("erased", Boolean, nullable=False, server_default=sa.false()),
     Column("created_at", Moment),
     Column("finished_at", Moment),
     Column("erase_from", Moment),  # when a send that still has its content finished
+    Column("cancel_reason", String(16)),
     Column("run_upto_number", Id),  # a digest's `upto_number` before later periods merged into it
     Index("subscribe_sends_queue", "status", "lane", "mailing_id", "due_at", "id"),
     Index("subscribe_sends_once", "subscriber_id", "mailing_id", unique=True),
@@ -174,7 +178,7 @@ sends = Table(
     **NUMBERED,
 )
 
-# One row for each relay. Its lock orders all charges to the budget.
+# One row for each relay, with its circuit breaker. Its lock orders all charges to the budget.
 relays = Table(
     "subscribe_relays",
     metadata,
@@ -183,8 +187,8 @@ relays = Table(
     Column("paused_at", Moment),
     Column("reason", Text),
     Column("probe_at", Moment),
-    Column("probes", Integer, nullable=False, server_default="0"),
-    Column("recoveries", Integer, nullable=False, server_default="0"),
+    Column("probes", Integer, nullable=False, server_default="0"),  # that failed in this pause
+    Column("recoveries", Integer, nullable=False, server_default="0"),  # pauses that have ended
     Column("streak", Text),  # JSON: the like refusals since the last success
     Column("paced_at", Moment),  # the slot of the last bulk send
     Column("charged", Id, nullable=False, server_default="0"),

@@ -3,9 +3,15 @@
 import calendar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sa
+
+from .. import clock
 from ..config import Config, parsers
+from ..store import key_values, session
+from ..store.tables import subscribers
 
 
 def zone_of(name: str | None, config: Config) -> ZoneInfo:
@@ -50,3 +56,35 @@ class Schedule:
 
 def schedule_for(cadence: str, zone: str | None, config: Config) -> Schedule:
     return Schedule(cadence, zone_of(zone, config), config)
+
+
+def next_due() -> sa.Select[Any]:
+    at = subscribers.c.digest_at
+    return sa.select(sa.func.min(at)).where(at.is_not(None))
+
+
+def follow_settings(config: Config) -> None:
+    """Move everybody's next digest if the day, the hour or the site's zone has changed."""
+    rule = (
+        f"{config.digest_weekday} {config.digest_monthday} {config.digest_hour} {config.timezone}"
+    )
+    if key_values.get("digest_rule") == rule:
+        return
+    now, s = clock.now(), subscribers.c
+    waiting = s.digest_at.is_not(None)
+    for cadence, zone in session.execute(
+        sa.select(s.cadence, s.timezone).where(waiting).distinct()
+    ).all():
+        schedule = schedule_for(cadence, zone, config)
+        _, passed = schedule.latest(now)
+        # A moment that the change puts in the past still counts if it was today, or if the
+        # digest was overdue anyway. An older one would send a digest that nobody expects.
+        missed = s.digested_at < passed
+        if now - passed > timedelta(days=1):
+            missed &= s.digest_at <= now
+        moments = [sa.literal(at, s.digest_at.type) for at in (passed, schedule.next_after(now))]
+        group = subscribers.update().where(waiting, s.cadence == cadence, s.timezone == zone)
+        with session.transaction():
+            session.execute(group.values(digest_at=sa.case((missed, moments[0]), else_=moments[1])))
+    with session.transaction():
+        key_values.put("digest_rule", rule)

@@ -7,30 +7,31 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock, signals
-from ..outbox import enqueue
-from ..outbox.states import LIST_MAIL
+from ..outbox import transitions
+from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
 from ..store import session
 from ..store.columns import storable
-from ..store.tables import Row, confirmations, sends, subscribers
-from . import optouts, rows
+from ..store.row_types import SubscriberRow
+from ..store.tables import confirmations, sends, subscribers
+from . import cursors, optouts, rows
 from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
-_PRESENT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
+_NOT_LEFT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
 
 
-def join(row: Row, choices: Preferences, number: int, **values: Any) -> None:
+def join(row: SubscriberRow, chosen: Preferences, number: int, **values: Any) -> None:
     """Start mailing a reader, who is owed nothing up to the release `number`."""
-    enqueue.cancel_for(row.id, *LIST_MAIL)
+    transitions.cancel_for(row.id, *SUBSCRIBED_MAIL)
     optouts.forget(row.email)
-    values = {**_PRESENT, "paused_until": None, **asdict(choices), **next_digest(choices), **values}
+    values = {**_NOT_LEFT, "paused_until": None, **asdict(chosen), **next_digest(chosen), **values}
     rows.write(row, status="confirmed", settled=number, **values)
     session.signal_after_commit(signals.on_confirmed, email=row.email)
 
 
-def _void_confirmations(row: Row) -> None:
+def _void_confirmations(row: SubscriberRow) -> None:
     session.execute(confirmations.update().filter_by(subscriber_id=row.id).values(status="void"))
-    enqueue.cancel_for(row.id, "confirm")
+    transitions.cancel_for(row.id, Kind.CONFIRM)
 
 
 def unsubscribe(email: str, by: str) -> None:
@@ -40,7 +41,7 @@ def unsubscribe(email: str, by: str) -> None:
         optouts.record({email: "unsubscribed"})
         return
     _void_confirmations(row)
-    enqueue.cancel_for(row.id, *LIST_MAIL)
+    transitions.cancel_for(row.id, *SUBSCRIBED_MAIL)
     if row.status == "suppressed":
         rows.write(row, prior_status="unsubscribed")
     elif row.status != "unsubscribed":
@@ -52,13 +53,15 @@ def unsubscribe(email: str, by: str) -> None:
         rows.write(row, reason=by)
 
 
-def can_undo(row: Row) -> bool:
-    left = (row.status, row.reason, row.prior_status) == ("unsubscribed", "reader", "confirmed")
-    return left and clock.now() - row.left_at <= UNDO_WITHIN
+def can_undo(row: SubscriberRow) -> bool:
+    left_by_choice = row.status == "unsubscribed" and row.reason == "reader"
+    if not left_by_choice or row.prior_status != "confirmed" or row.left_at is None:
+        return False
+    return clock.now() - row.left_at <= UNDO_WITHIN
 
 
 def undo(email: str) -> bool:
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = rows.lock(email)
     if row and can_undo(row):
         join(row, Preferences.of(row), number, paused_until=row.paused_until)
@@ -88,12 +91,12 @@ def suppress(email: str, reason: str, detail: str) -> None:
     session.signal_after_commit(signals.on_suppressed, email=email, reason=reason)
 
 
-def _only_bounced(row: Row) -> bool:
+def _only_bounced(row: SubscriberRow) -> bool:
     return (row.status, row.reason, row.prior_status) == ("suppressed", "bounce", "confirmed")
 
 
 def _soften(email: str, *reasons: str) -> None:
-    """A hash keeps only its strictest reason, so an opt-out may lie beneath this one."""
+    """Turn a hash's reason into an opt-out. It keeps only its strictest, so it may hide one."""
     if optouts.reason(email) in reasons:
         optouts.forget(email)
         optouts.record({email: "unsubscribed"})
@@ -104,23 +107,22 @@ def undo_bounce(email: str) -> None:
     row = rows.lock(email)
     if row is None:
         _soften(email, "bounce")
-    elif row.reason == "bounce" and row.prior_status in ("pending", "unsubscribed"):
-        left = (
-            {"reason": "host"}
-            if row.prior_status == "unsubscribed"
-            else {"reason": None, "left_at": None}
-        )
-        rows.write(row, status=row.prior_status, detail=None, prior_status=None, **left)
+    elif row.reason != "bounce":
+        return
+    elif row.prior_status == "pending":
+        rows.write(row, status="pending", reason=None, left_at=None, detail=None, prior_status=None)
+    elif row.prior_status == "unsubscribed":
+        rows.write(row, status="unsubscribed", reason="host", detail=None, prior_status=None)
     elif _only_bounced(row):
-        rows.write(row, status="confirmed", **_PRESENT, **next_digest(Preferences.of(row)))
-        dropped = sends.update().filter_by(subscriber_id=row.id, error=enqueue.AWAY)
-        dropped = dropped.where(sends.c.finished_at >= row.left_at)
-        session.execute(dropped.values(**enqueue.REQUEUED, error=None))
+        rows.write(row, status="confirmed", **_NOT_LEFT, **next_digest(Preferences.of(row)))
+        theirs = sa.select(sends.c.id).filter_by(subscriber_id=row.id)
+        since_the_bounce = session.scalars(theirs.where(sends.c.finished_at >= row.left_at))
+        transitions.restore(CancelReason.UNWANTED, sends.c.id.in_(since_the_bounce))
 
 
 def lift(email: str) -> None:
     """An admin's word. A reader who only bounced is back; any other must confirm again."""
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = rows.lock(email)
     if row and _only_bounced(row):
         join(row, Preferences.of(row), number)
@@ -131,12 +133,13 @@ def lift(email: str) -> None:
         rows.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
 
 
-def barred(email: str, row: Row | None) -> str | None:
+def barred(email: str, row: SubscriberRow | None) -> str | None:
     """The strictest reason that we hold not to mail an address."""
-    return optouts.strictest(row and optouts.reason_of(row), optouts.reason(email))
+    in_row = optouts.reason_of(row) if row else None
+    return optouts.strictest(in_row, optouts.reason(email))
 
 
 def known_dead(emails: list[str]) -> set[str]:
     bounced = sa.select(subscribers.c.email).filter_by(status="suppressed", reason="bounce")
-    dead = {row.email for row in session.rows(bounced.where(subscribers.c.email.in_(emails)))}
+    dead = set(session.scalars(bounced.where(subscribers.c.email.in_(emails))))
     return dead | {email for email, why in optouts.reasons(emails).items() if why == "bounce"}

@@ -12,7 +12,7 @@ from datetime import timedelta
 from itsdangerous import Signer
 
 from .. import clock
-from ..store.tables import Row
+from ..store.row_types import SubscriberRow
 from . import rows
 
 CONFIRM_LIFETIME = timedelta(days=7)
@@ -29,7 +29,7 @@ _TOKEN = re.compile(r"((?:[0-9a-f]{1,15}\.){1,3})[\w-]{43}", re.ASCII)
 @dataclass(frozen=True)
 class Link:
     purpose: str
-    subscriber: Row
+    subscriber: SubscriberRow
     issued: int = 0
     confirmation_id: int = 0
 

@@ -1,14 +1,30 @@
 """Keyed hashes of addresses that must not be mailed, kept after the addresses are gone."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
 
 import sqlalchemy as sa
 
 from ..store import key_values, session
-from ..store.tables import Row, optouts
+from ..store.tables import optouts
 
 REASONS = ("unsubscribed", "blocked", "bounce", "complaint")  # from mildest to strictest
 _STRICTNESS = (None, *REASONS)
+
+
+class _OptOut(NamedTuple):
+    hash: str
+    reason: str
+
+
+class HasStatus(Protocol):
+    """A subscriber's row, or a part of it."""
+
+    @property
+    def status(self) -> str: ...
+
+    @property
+    def reason(self) -> str | None: ...
 
 
 def stricter(reason: str | None, than: str | None) -> bool:
@@ -19,17 +35,19 @@ def strictest(*reasons: str | None) -> str | None:
     return max(reasons, key=_STRICTNESS.index)
 
 
-def reason_of(row: Row) -> str | None:
+def reason_of(row: HasStatus) -> str | None:
     """What a subscriber's row would leave behind."""
-    return {"unsubscribed": "unsubscribed", "suppressed": row.reason}.get(row.status)
+    if row.status == "suppressed":
+        return row.reason
+    return "unsubscribed" if row.status == "unsubscribed" else None
 
 
 def reasons(emails: Iterable[str]) -> dict[str, str]:
-    if session.first(sa.select(optouts.c.hash).limit(1)) is None:
+    if not session.exists(sa.select(optouts.c.hash)):
         return {}
     digest = key_values.hasher()
     by_hash = {digest(email): email for email in emails}
-    found = session.rows(sa.select(optouts).where(session.among(optouts.c.hash, by_hash)))
+    found = session.rows(_OptOut, sa.select(optouts).where(session.among(optouts.c.hash, by_hash)))
     return {by_hash[row.hash]: row.reason for row in found}
 
 
@@ -44,7 +62,7 @@ def latest_reason(email: str) -> str | None:
     Where the database will not show that row, it fails the transaction instead.
     """
     key = {"hash": key_values.hasher()(email)}
-    found: str = session.lock_or_insert(optouts, key, reason="").reason
+    found = session.lock_or_insert(_OptOut, optouts, key, reason="").reason
     if not found:
         session.execute(optouts.delete().filter_by(**key))
     return found or None

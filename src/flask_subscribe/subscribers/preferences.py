@@ -1,24 +1,20 @@
-"""What a reader gets, and changing it without repeating or skipping a post.
-
-`settled` is the reader's cursor over release numbers. It moves only under the counter's lock.
-"""
+"""What a reader gets and how often, and changing that without repeating or skipping a post."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-import sqlalchemy as sa
-
 from .. import clock, i18n, state
 from ..config import parsers
 from ..errors import InvalidInput
-from ..outbox import enqueue
-from ..outbox.states import LIST_MAIL, POST_MAIL, Lane
+from ..outbox import digest_ranges, enqueue, transitions
+from ..outbox.states import POST_MAIL, SUBSCRIBED_MAIL, Kind, Lane
 from ..store import admin_settings, session
-from ..store.tables import Row, sends, subscribers
+from ..store.row_types import ConfirmationRow, SubscriberRow
+from ..store.tables import subscribers
 from ..values import CADENCES, DIGESTS, topic_keys
-from . import rows
+from . import cursors, rows
 from .digest_schedule import schedule_for
 
 MAX_TOPICS = 200
@@ -32,7 +28,7 @@ class Preferences:
     language: str | None = None
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, row: SubscriberRow | ConfirmationRow) -> Self:
         return cls(row.cadence, row.topics, row.timezone, row.language)
 
     def changed(
@@ -42,7 +38,7 @@ class Preferences:
         timezone: str | None = None,
         language: str | None = None,
     ) -> Self:
-        """These choices with checked changes. None leaves one alone, and "" means the site's."""
+        """These preferences with checked changes. None leaves one alone, and "" means the site's."""
         changes: dict[str, Any] = {}
         if cadence is not None:
             if cadence not in CADENCES:
@@ -65,67 +61,71 @@ class Preferences:
 
 def offered_cadences(present: str | None = None) -> list[str]:
     """A reader keeps a cadence that the host no longer offers, and can always choose none."""
-    offered = {*state.config().cadences, *([present, "none"] if present else [])}
+    offered = set(state.config().cadences)
+    if present:
+        offered |= {present, "none"}
     return [cadence for cadence in CADENCES if cadence in offered]
 
 
-def next_digest(choices: Preferences) -> dict[str, datetime | None]:
-    if choices.cadence not in DIGESTS:
+def next_digest(chosen: Preferences) -> dict[str, datetime | None]:
+    if chosen.cadence not in DIGESTS:
         return {"digest_at": None, "digested_at": None}
     now = clock.now()
-    schedule = schedule_for(choices.cadence, choices.timezone, admin_settings.load())
+    schedule = schedule_for(chosen.cadence, chosen.timezone, admin_settings.load())
     return {"digest_at": schedule.next_after(now), "digested_at": now}
 
 
-def change(email: str, **changes: Any) -> bool:
-    """Apply changes to a subscriber's choices. False if there is no such subscriber."""
-    number = enqueue.lock_counter()
+def change(email: str, **changes: Any) -> None:
+    """Change a subscriber's preferences, as `Preferences.changed` does."""
+    number = cursors.lock()
     if row := rows.lock(email):
         apply(row, Preferences.of(row).changed(**changes), number)
-    return row is not None
 
 
-def apply(row: Row, new: Preferences, number: int) -> None:
+def apply(row: SubscriberRow, new: Preferences, number: int) -> None:
+    """The caller has locked the cursors, and `number` is that of the last release."""
     values = asdict(new)
-    if row.status == "confirmed":
-        if new.cadence != row.cadence and not {new.cadence, row.cadence} <= set(DIGESTS):
-            _settle(row, new.cadence, number)
-            values["settled"] = number
-        overdue = row.digest_at is not None and row.digest_at <= clock.now()
-        if new.cadence != row.cadence or (new.timezone != row.timezone and not overdue):
-            values.update(next_digest(new))
+    if row.status != "confirmed":
+        rows.write(row, **values)
+        return
+    cadence_changes = new.cadence != row.cadence
+    stays_on_digests = row.cadence in DIGESTS and new.cadence in DIGESTS
+    if cadence_changes and not stays_on_digests:
+        _settle(row, new.cadence, number)
+        values["settled"] = number
+    digest_is_overdue = row.digest_at is not None and row.digest_at <= clock.now()
+    if cadence_changes or (new.timezone != row.timezone and not digest_is_overdue):
+        values.update(next_digest(new))
     rows.write(row, **values)
 
 
-def _settle(row: Row, cadence: str, number: int) -> None:
-    """Deal with what is owed up to `number`, before the cursor jumps there."""
-    if cadence == "none":
-        enqueue.cancel_for(row.id, *POST_MAIL)
+def _settle(row: SubscriberRow, new_cadence: str, number: int) -> None:
+    """Deal with what a reader is owed up to `number`, before their cursor jumps there."""
+    if new_cadence == "none":
+        transitions.cancel_for(row.id, *POST_MAIL)
     elif row.cadence == "each":
-        for mailing in session.locked(enqueue.unfinished_fan_outs()):
-            if mailing.fanned_to < row.id:
-                enqueue.fan_out(mailing, subscribers.c.id == row.id)
+        _queue_posts_in_mid_fan_out(row)
     elif row.cadence in DIGESTS and row.settled < number and row.paused_until is None:
-        waiting = sends.update().where(
-            sends.c.subscriber_id == row.id, sends.c.upto_number == row.settled, enqueue.EXTENDABLE
-        )
-        if not session.execute(waiting.values(upto_number=number)).rowcount:
-            owed = {"after_number": row.settled, "upto_number": number}
-            enqueue.queue("digest", Lane.BULK, row.email, subscriber_id=row.id, **owed)
+        _queue_last_digest(row, number)
+
+
+def _queue_posts_in_mid_fan_out(row: SubscriberRow) -> None:
+    """When such a fan-out reaches this reader, it will no longer find them on `each`."""
+    for mailing in session.locked(enqueue.FanOut, enqueue.UNFINISHED_FAN_OUTS):
+        if mailing.fanned_to < row.id:
+            enqueue.fan_out(mailing, subscribers.c.id == row.id)
+
+
+def _queue_last_digest(row: SubscriberRow, number: int) -> None:
+    if not digest_ranges.extend({row.id: row.settled}, number):
+        owed = {"after_number": row.settled, "upto_number": number}
+        enqueue.queue(Kind.DIGEST, Lane.BULK, recipient=row.email, subscriber_id=row.id, **owed)
 
 
 def pause(email: str, until: datetime | None) -> None:
     """Stop list mail until then, or with None start it again."""
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = rows.lock(email)
     if row and row.status == "confirmed" and (until or row.paused_until):
-        enqueue.cancel_for(row.id, *LIST_MAIL)
+        transitions.cancel_for(row.id, *SUBSCRIBED_MAIL)
         rows.write(row, paused_until=until, settled=number)
-
-
-def resume_due(number: int) -> None:
-    """End the pauses that have run out. The caller holds the counter's lock."""
-    ended = sa.select(subscribers.c.id).where(subscribers.c.paused_until <= clock.now())
-    while ids := [row.id for row in session.locked(ended.limit(1000), skip=True)]:
-        resumed = subscribers.update().where(subscribers.c.id.in_(ids))
-        session.execute(resumed.values(paused_until=None, settled=number))

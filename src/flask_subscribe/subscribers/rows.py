@@ -7,29 +7,31 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..store import session
-from ..store.tables import Row, subscribers
+from ..store.row_types import SubscriberRow
+from ..store.tables import subscribers
 from ..values import Subscriber
 
 
-def find(email: str) -> Row | None:
-    return session.first(sa.select(subscribers).filter_by(email=email))
+def find(email: str) -> SubscriberRow | None:
+    return session.first(SubscriberRow, sa.select(subscribers).filter_by(email=email))
 
 
-def by_id(subscriber_id: int) -> Row | None:
-    return session.first(sa.select(subscribers).filter_by(id=subscriber_id))
+def by_id(subscriber_id: int) -> SubscriberRow | None:
+    return session.first(SubscriberRow, sa.select(subscribers).filter_by(id=subscriber_id))
 
 
-def lock(email: str) -> Row | None:
-    found = session.locked(sa.select(subscribers).filter_by(email=email))
+def lock(email: str) -> SubscriberRow | None:
+    found = session.locked(SubscriberRow, sa.select(subscribers).filter_by(email=email))
     return found[0] if found else None
 
 
 def lock_or_create(
     email: str, cadence: str, topics: tuple[str, ...], source: str
-) -> tuple[Row, bool]:
+) -> tuple[SubscriberRow, bool]:
     """The address's row, and whether this call made it. A new one is pending."""
     now, secret = clock.now(), new_secret()
     row = session.lock_or_insert(
+        SubscriberRow,
         subscribers,
         {"email": email},
         secret=secret,
@@ -44,7 +46,7 @@ def lock_or_create(
     return row, row.secret == secret
 
 
-def lock_address(email: str) -> Row | None:
+def lock_address(email: str) -> SubscriberRow | None:
     """Like `lock`, but None also means that nobody else is adding the address right now.
 
     A read cannot see another transaction's new row, but the unique key can. So this inserts a
@@ -58,13 +60,7 @@ def lock_address(email: str) -> Row | None:
     return row
 
 
-def is_locked(email: str) -> bool:
-    """Whether another transaction holds the address's row. Does not wait."""
-    query = sa.select(subscribers.c.id).filter_by(email=email)
-    return session.first(query) is not None and not session.locked(query, skip=True)
-
-
-def delete(row: Row) -> None:
+def delete(row: SubscriberRow) -> None:
     session.execute(subscribers.delete().filter_by(id=row.id))
 
 
@@ -72,10 +68,18 @@ def new_secret() -> str:
     return secrets.token_hex(16)
 
 
-def write(row: Row, **values: Any) -> None:
+def write(row: SubscriberRow, **values: Any) -> None:
     session.execute(subscribers.update().filter_by(id=row.id).values(**values))
 
 
-def public(row: Row) -> Subscriber:
-    values = {name: getattr(row, name) for name in Subscriber.__dataclass_fields__}
-    return Subscriber(**{**values, "topics": list(row.topics)})
+def public(row: SubscriberRow) -> Subscriber:
+    return Subscriber(
+        email=row.email,
+        status=row.status,
+        cadence=row.cadence,
+        topics=list(row.topics),
+        timezone=row.timezone,
+        language=row.language,
+        paused_until=row.paused_until,
+        reason=row.reason,
+    )

@@ -12,7 +12,8 @@ from .. import addresses, clock
 from ..errors import InvalidAddress
 from ..store import session
 from ..store.columns import has_topic, storable
-from ..store.tables import Row, subscribers
+from ..store.row_types import SubscriberRow
+from ..store.tables import subscribers
 
 s = subscribers.c
 STATUSES = ("confirmed", "pending", "unsubscribed", "suppressed")
@@ -27,9 +28,9 @@ class Counts:
     topics: Counter[str] = field(default_factory=Counter)
 
 
-def census() -> Counts:
+def counts() -> Counts:
     found, groups = Counts(), (s.status, s.cadence, s.topics)
-    for status, cadence, topics, count in session.rows(
+    for status, cadence, topics, count in session.execute(
         sa.select(*groups, sa.func.count()).group_by(*groups)
     ):
         found.statuses[status] += count
@@ -47,7 +48,7 @@ def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
     def per_day(column: Any, *where: Any) -> dict[int, int]:
         back = sa.case(*((column >= start, n) for n, start in enumerate(starts))).label("back")
         recent = sa.select(back).where(column >= starts[-1], *where).subquery()
-        return dict(session.rows(sa.select(recent.c.back, sa.func.count()).group_by(recent.c.back)))
+        return session.counts_by(recent.c.back)
 
     joins, leaves = per_day(s.confirmed_at), per_day(s.left_at, s.confirmed_at.is_not(None))
     return [(dates[n], joins.get(n, 0), leaves.get(n, 0)) for n in reversed(range(days))]
@@ -55,7 +56,7 @@ def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
 
 def search(
     text: str, status: str, cadence: str, topic: str, before: int | None, limit: int
-) -> list[Row]:
+) -> list[SubscriberRow]:
     """Newest first. An empty filter takes all."""
     text, status, cadence, topic = map(storable, (text.strip().lower(), status, cadence, topic))
     try:
@@ -70,9 +71,9 @@ def search(
         (before, s.id < (before or 0)),
     ]
     query = sa.select(subscribers).where(*(where for given, where in filters if given))
-    return session.rows(query.order_by(s.id.desc()).limit(limit))
+    return session.rows(SubscriberRow, query.order_by(s.id.desc()).limit(limit))
 
 
-def recently_suppressed(limit: int) -> list[Row]:
+def recently_suppressed(limit: int) -> list[SubscriberRow]:
     query = sa.select(subscribers).where(s.left_at.is_not(None), s.status == "suppressed")
-    return session.rows(query.order_by(s.left_at.desc()).limit(limit))
+    return session.rows(SubscriberRow, query.order_by(s.left_at.desc()).limit(limit))

@@ -7,11 +7,12 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from .. import addresses, clock, state
-from ..outbox import enqueue
-from ..outbox.states import Lane
-from ..store import key_values, session
-from ..store.tables import Row, confirmations, subscribers
-from . import lifecycle, optouts, preferences, rows
+from ..outbox import enqueue, transitions
+from ..outbox.states import Kind, Lane
+from ..store import once, session
+from ..store.row_types import ConfirmationRow, SubscriberRow
+from ..store.tables import confirmations, subscribers
+from . import cursors, lifecycle, optouts, preferences, rows
 from .preferences import Preferences
 
 EMAILS_A_DAY = 3
@@ -20,12 +21,12 @@ EMAILS_A_DAY = 3
 def _within_daily_limit(email: str) -> bool:
     until = clock.now() + timedelta(days=1)
     mailbox = addresses.without_tag(email)
-    return any(key_values.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
+    return any(once.take_ticket(f"form:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
 
 
 def _lock_unless_barred(
     email: str, wanted: Preferences, source: str, barring: Collection[str]
-) -> Row | None:
+) -> SubscriberRow | None:
     """The address's row, made if need be. None if it has an opt-out for one of these reasons."""
     # In this order: once we hold the row, no opt-out can slip in behind the check.
     row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
@@ -46,7 +47,7 @@ def request(
     if row is None:
         return False
     if row.status == "confirmed":
-        enqueue.queue("manage", lane, email, subscriber_id=row.id)
+        enqueue.queue(Kind.MANAGE, lane, recipient=email, subscriber_id=row.id)
         return True
     confirmation = session.insert(
         confirmations,
@@ -56,7 +57,9 @@ def request(
         created_at=clock.now(),
         **asdict(wanted),
     )
-    enqueue.queue("confirm", lane, email, subscriber_id=row.id, confirmation_id=confirmation)
+    enqueue.queue(
+        Kind.CONFIRM, lane, recipient=email, subscriber_id=row.id, confirmation_id=confirmation
+    )
     return True
 
 
@@ -74,26 +77,28 @@ def ask_all(emails: list[str]) -> None:
             list(columns), sa.select(*columns.values()).where(pending)
         )
     )
-    enqueue.queue_bulk("confirm", None, pending, confirmation_id=asked.scalar_subquery())
+    enqueue.queue_bulk(Kind.CONFIRM, None, pending, confirmation_id=asked.scalar_subquery())
     session.wake_after_commit()
 
 
 def request_manage_link(email: str) -> None:
     row = rows.find(email)
     if _within_daily_limit(email) and row and row.status != "suppressed":
-        enqueue.queue("manage", Lane.FORM, email, subscriber_id=row.id)
+        enqueue.queue(Kind.MANAGE, Lane.FORM, recipient=email, subscriber_id=row.id)
 
 
-def confirmation(row: Row, confirmation_id: int) -> Row | None:
+def confirmation(row: SubscriberRow, confirmation_id: int) -> ConfirmationRow | None:
     query = sa.select(confirmations).filter_by(id=confirmation_id, subscriber_id=row.id)
-    return session.first(query)
+    return session.first(ConfirmationRow, query)
 
 
 def confirm(email: str, confirmation_id: int) -> None:
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = rows.lock(email)
-    asked = row and confirmation(row, confirmation_id)
-    if not row or not asked or asked.status != "open":
+    if row is None:
+        return
+    asked = confirmation(row, confirmation_id)
+    if asked is None or asked.status != "open":
         return
     session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
     if row.status == "confirmed":
@@ -103,12 +108,12 @@ def confirm(email: str, confirmation_id: int) -> None:
         lifecycle.join(row, Preferences.of(asked), number, **consent)
         if state.config().welcome:
             # In the form's lane, since a stranger who owns many addresses can confirm them all.
-            enqueue.queue("welcome", Lane.FORM, email, subscriber_id=row.id)
+            enqueue.queue(Kind.WELCOME, Lane.FORM, recipient=email, subscriber_id=row.id)
 
 
 def resubscribe(email: str) -> bool:
     """For a reader who has proved that the address is theirs. False if it is suppressed."""
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = rows.lock(email)
     if row is None or lifecycle.barred(email, row) not in (None, "unsubscribed"):
         return False
@@ -121,11 +126,11 @@ def resubscribe(email: str) -> bool:
 
 def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
-    number = enqueue.lock_counter()
+    number = cursors.lock()
     row = _lock_unless_barred(email, wanted, source, optouts.REASONS)
     if row is None:
         return False
     if row.status == "pending":
-        enqueue.cancel_for(row.id, "confirm")
+        transitions.cancel_for(row.id, Kind.CONFIRM)
         lifecycle.join(row, wanted, number, confirmed_at=clock.now(), source=source)
     return True

@@ -1,12 +1,18 @@
-"""What passes between a tick and its connections."""
+"""One attempt to hand a message over, and what came of it."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ..store.tables import Row
+from ..store.row_types import ClaimedSend
 from ..values import Action, Message
 
-RECIPIENT_STAGES = ("rcpt", "data", "end")  # the stages at which the relay has seen a recipient
+# A verdict comes at one of SMTP's stages: connect, auth, mail, rcpt, data, and end, which is after
+# the final dot. The stage `local` means that no relay was asked.
+CONNECTION_STAGES = ("connect", "auth")
+RECIPIENT_STAGES = ("rcpt", "data", "end")  # by then the relay has seen a recipient
+
+# From the action that says most about a relay to the one that says least.
+_TELLING = ("sent", "unknown", "pause", "retry", "fail", "suppress", "release", "cancel")
 
 
 class Verdict(NamedTuple):
@@ -20,7 +26,6 @@ class Verdict(NamedTuple):
     text: str = ""
     stage: str = "local"
     code: int = 0
-    dropped: bool = False  # the connection ended with it
 
     def __str__(self) -> str:
         return f"{self.code} {self.text}" if self.code else self.text
@@ -31,37 +36,40 @@ RELEASE = Verdict("release")
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """A claimed send, ready for the wire."""
+    """A claimed send whose message is ready."""
 
-    send: Row
+    send: ClaimedSend
     message: Message
-    addresses: tuple[str, ...]  # the recipients in hand, whatever the envelope was redirected to
-    done: dict[str, list[str]] = field(default_factory=dict)  # address: status, reason
-    over_budget: int = 0  # recipients for whom the budget had no room
-    probe: bool = False
-    witness: str | None = None
-    offered_at: float = 0  # an instant
-    started: bool = False
+    addresses: tuple[str, ...]  # whom it is for, even if the envelope was redirected
+    # For a send with several recipients: the status and reason of each that is done with, and
+    # how many must wait because the budget has no room for them.
+    done: dict[str, list[str]] = field(default_factory=dict)
+    over_budget: int = 0
+    probe: bool = False  # it tests whether a paused relay works again
+    control_address: str | None = None  # to ask the relay about, if it refuses this recipient
+    offered_at: float = 0  # when the envelope went out, by `clock.instant`
+    started: bool = False  # the tick has allowed its final dot
 
 
 @dataclass(slots=True)
 class Outcome:
     attempt: Attempt
-    verdicts: dict[str, Verdict]
-    fresh: bool = True  # its connection had delivered nothing
-    witnessed: bool = False  # the relay refused this address, and then accepted the witness
+    verdicts: dict[str, Verdict]  # by address
+    first_on_connection: bool = True  # its connection had delivered nothing yet
+    control_accepted: bool = False  # the relay refused this address, and took the control address
 
     @classmethod
-    def of(cls, attempt: Attempt, verdict: Verdict, fresh: bool = True) -> "Outcome":
-        return cls(attempt, dict.fromkeys(attempt.addresses, verdict), fresh)
+    def of(cls, attempt: Attempt, verdict: Verdict, first_on_connection: bool = True) -> "Outcome":
+        """The same verdict for every recipient."""
+        return cls(attempt, dict.fromkeys(attempt.addresses, verdict), first_on_connection)
 
     @property
     def verdict(self) -> Verdict:
         """The one that says most about the relay."""
-        order = ("sent", "unknown", "pause", "retry", "fail", "suppress", "release", "cancel")
-        return min(self.verdicts.values(), key=lambda verdict: order.index(verdict.action))
+        return min(self.verdicts.values(), key=lambda verdict: _TELLING.index(verdict.action))
 
-    def overrule(self, action: Literal["pause", "fail"], only: str | None = None) -> None:
+    def overrule(self, action: Action, only: str | None = None) -> None:
+        """Change the action of every verdict, or `only` of those that have a certain one."""
         for address, verdict in self.verdicts.items():
             if only in (None, verdict.action):
                 self.verdicts[address] = verdict._replace(action=action)

@@ -1,13 +1,15 @@
-"""One SMTP connection. `smtplib` greets and logs in; this adds stages and pipelining."""
+"""The SMTP transport. `smtplib` greets and logs in; this adds stages and pipelining."""
 
 import smtplib
 import ssl
 from contextlib import suppress
+from dataclasses import dataclass
 
 from ..config.parsers import SmtpServer
 from ..values import Message
 from . import smtp_replies
 from .attempt import Verdict
+from .base import ConnectionLost
 from .smtp_socket import SmtpSocket
 
 CONNECT_TIMEOUT = 20
@@ -15,11 +17,18 @@ COMMAND_TIMEOUT = 60
 FINAL_DOT_TIMEOUT = 600  # RFC 5321: giving up any sooner causes duplicates
 
 
-class Broken(Exception):
-    """The connection is over, and the message in hand surely did not arrive."""
+@dataclass(frozen=True)
+class SmtpTransport:
+    server: SmtpServer
+    own_name: str  # for EHLO. Left to itself, `smtplib` makes a slow DNS query
+    has_budget: bool = True
 
-    def __init__(self, stage: str, code: int, text: str) -> None:
-        self.verdict = Verdict("pause", text, stage, code, dropped=True)
+    def connect(self) -> "SmtpSession":
+        return SmtpSession(_log_in(self.server, self.own_name))
+
+
+def _lost(stage: str, code: int, text: str) -> ConnectionLost:
+    return ConnectionLost(Verdict("pause", text, stage, code))
 
 
 def _text(reply: bytes | str) -> str:
@@ -27,15 +36,15 @@ def _text(reply: bytes | str) -> str:
     return " ".join(text.split())[:1000]
 
 
-def _broken(stage: str, error: Exception) -> Broken:
+def _lost_by(stage: str, error: Exception) -> ConnectionLost:
     if isinstance(error, smtplib.SMTPResponseException):
-        return Broken(stage, max(error.smtp_code, 0), _text(error.smtp_error))
+        return _lost(stage, max(error.smtp_code, 0), _text(error.smtp_error))
     # A UnicodeError quotes the text that it failed on, which may be the password.
     detail = "the login must be ASCII" if isinstance(error, UnicodeError) else error
-    return Broken(stage, 0, f"{type(error).__name__}: {detail}")
+    return _lost(stage, 0, f"{type(error).__name__}: {detail}")
 
 
-def open_session(server: SmtpServer, own_name: str) -> smtplib.SMTP:
+def _log_in(server: SmtpServer, own_name: str) -> smtplib.SMTP:
     stage = "connect"
     smtp: smtplib.SMTP | None = None
     try:
@@ -56,57 +65,68 @@ def open_session(server: SmtpServer, own_name: str) -> smtplib.SMTP:
     except (OSError, UnicodeError) as error:
         if smtp:
             smtp.close()
-        raise _broken(stage, error) from None
+        raise _lost_by(stage, error) from None
 
 
-class SmtpChannel:
-    """A message takes three calls: `offer` its envelope, `write` its body, and `finish` it."""
+class SmtpSession:
+    """See `base.Session` for what each method does."""
 
-    def __init__(self, server: SmtpServer, own_name: str) -> None:
-        self._smtp = open_session(server, own_name)
-        assert self._smtp.sock
-        self._socket = SmtpSocket(self._smtp.sock)
-        self.chains = self._smtp.has_extn("pipelining")
+    def __init__(self, smtp: smtplib.SMTP) -> None:
+        assert smtp.sock
+        self._smtp = smtp
+        self._socket = SmtpSocket(smtp.sock)
+        self.pipelining = smtp.has_extn("pipelining")
         self.usable = True
-        self._announced = False  # the next envelope went out with the last final dot
+        self._envelope_sent = False  # the next envelope went out with the last final dot
         self._in_data = False
+        self._replies_owed = 0  # to commands that were pipelined
 
-    def offer(self, message: Message) -> dict[str, Verdict]:
-        """The recipients who were refused. If that is all of them, nothing more is to be done."""
+    def send_envelope(self, message: Message) -> dict[str, Verdict]:
         commands = _envelope(message)
-        if self.chains and not self._announced:
-            self._send("mail", b"".join(commands))
-        self._announced = False
-        unanswered = len(commands)
+        if self.pipelining:
+            if not self._envelope_sent:
+                self._send("mail", b"".join(commands))
+            self._replies_owed = len(commands)
+        self._envelope_sent = False
+        refused = self._refusals(message, commands)
+        if len(refused) == len(message.recipients):
+            self._reset()
+        else:
+            self._in_data = True
+        return refused
 
-        def ask(stage: str, command: bytes, expected: int = 2) -> Verdict | None:
-            nonlocal unanswered
-            if not self.chains:
-                self._send(stage, command)
-            unanswered -= 1
-            return self._refusal(stage, expected)
-
+    def _refusals(self, message: Message, commands: list[bytes]) -> dict[str, Verdict]:
+        """Go through the envelope's commands, as far as the relay lets us."""
+        mail_from, *rcpt_tos, data = commands
+        if verdict := self._ask("mail", mail_from):
+            return dict.fromkeys(message.recipients, verdict)
         refused = {}
-        if not (refusal := ask("mail", commands[0])):
-            for address, command in zip(message.recipients, commands[1:], strict=False):
-                if verdict := ask("rcpt", command):
-                    refused[address] = verdict
-            if len(refused) < len(message.recipients) and not (
-                refusal := ask("data", commands[-1], 3)
-            ):
-                self._in_data = True
-                return refused
-        self._reset(unanswered if self.chains else 0)
-        return {**(dict.fromkeys(message.recipients, refusal) if refusal else {}), **refused}
+        for address, rcpt_to in zip(message.recipients, rcpt_tos, strict=True):
+            if verdict := self._ask("rcpt", rcpt_to):
+                refused[address] = verdict
+        if len(refused) == len(message.recipients):
+            return refused
+        if verdict := self._ask("data", data):
+            return dict.fromkeys(message.recipients, verdict) | refused
+        return refused
 
-    def write(self, message: Message) -> None:
+    def _ask(self, stage: str, command: bytes) -> Verdict | None:
+        """The relay's refusal of a command, if any. A pipelined one has been sent already."""
+        if self.pipelining:
+            self._replies_owed -= 1
+        else:
+            self._send(stage, command)
+        return self._refusal(stage, expected=3 if stage == "data" else 2)
+
+    def send_body(self, message: Message) -> None:
         """It needs no dot-stuffing: `emails.mime` begins no line with a dot."""
         self._send("data", message.data)
 
     def finish(self, message: Message, following: Message | None) -> Verdict:
         """Send the final dot and, by RFC 2920, the following message's envelope with it."""
         self._check_still_listening()
-        self._announced, self._in_data = following is not None, False
+        self._envelope_sent = following is not None
+        self._in_data = False
         try:
             envelope = _envelope(following) if following else []
             self._socket.send(b"".join([b".\r\n", *envelope]), COMMAND_TIMEOUT)
@@ -116,27 +136,24 @@ class SmtpChannel:
         if 200 <= code < 300:
             return Verdict("sent", _text(reply), "end", code)
         if code == 421:
-            raise Broken("end", code, _text(reply))
+            raise _lost("end", code, _text(reply))
         if 400 <= code < 600:
             return _verdict("end", code, reply)
         self.usable = False
-        return Verdict(
-            "unknown", f"No answer to the final dot: {_text(reply)}", "end", dropped=True
-        )
+        return Verdict("unknown", f"No answer to the final dot: {_text(reply)}", "end")
 
     def accepts(self, sender: str, address: str) -> bool:
-        """Whether the relay would take mail for an address. None is sent."""
         try:
             commands = _envelope(Message("", sender, (address,), b""))[:-1]
             accepted = all(self._command(command) == 250 for command in commands)
         except OSError:
             accepted = self.usable = False
-        self._reset(0)
+        self._reset()
         return accepted
 
     def close(self) -> None:
         """Within DATA, hanging up is the only way to take a message back."""
-        if self.usable and not (self._in_data or self._announced):
+        if self.usable and not (self._in_data or self._envelope_sent):
             with suppress(OSError):
                 self._command(b"QUIT\r\n", timeout=1)
         self._socket.close()
@@ -150,17 +167,17 @@ class SmtpChannel:
         try:
             self._socket.send(data, COMMAND_TIMEOUT)
         except OSError as error:
-            raise _broken(stage, error) from None
+            raise _lost_by(stage, error) from None
 
     def _refusal(self, stage: str, expected: int) -> Verdict | None:
         try:
             code, reply = self._socket.reply(COMMAND_TIMEOUT)
         except OSError as error:
-            raise _broken(stage, error) from None
+            raise _lost_by(stage, error) from None
         if code // 100 == expected:
             return None
         if code == 421 or not 400 <= code < 600:
-            raise Broken(stage, code, _text(reply))
+            raise _lost(stage, code, _text(reply))
         return _verdict(stage, code, reply)
 
     def _check_still_listening(self) -> None:
@@ -170,16 +187,16 @@ class SmtpChannel:
                 return
             code, reply = self._socket.reply(1)
         except OSError as error:
-            raise _broken("data", error) from None
-        broken = Broken("data", code, _text(reply))
+            raise _lost_by("data", error) from None
         if code != 421 and 400 <= code < 600:  # it did not wait for the end to refuse
-            broken.verdict = _verdict("end", code, reply)._replace(dropped=True)
-        raise broken
+            raise ConnectionLost(_verdict("end", code, reply))
+        raise _lost("data", code, _text(reply))
 
-    def _reset(self, unanswered: int) -> None:
+    def _reset(self) -> None:
         """Read what a refused group still owes. DATA may get 354 although RCPT was refused."""
         try:
-            codes = [self._socket.reply(COMMAND_TIMEOUT)[0] for _ in range(unanswered)]
+            owed, self._replies_owed = self._replies_owed, 0
+            codes = [self._socket.reply(COMMAND_TIMEOUT)[0] for _ in range(owed)]
             self.usable = 354 not in codes and self._command(b"RSET\r\n") == 250
         except OSError:
             self.usable = False

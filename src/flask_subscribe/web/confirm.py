@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from .. import i18n
 from ..i18n import gettext as _
 from ..store import session
-from ..store.tables import Row
+from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..subscribers import links, signup
 from ..subscribers.preferences import Preferences
 from . import guards, pages, preference_fields
@@ -51,10 +51,10 @@ def _spent(link: links.Link, used: bool) -> ResponseReturnValue:
     return pages.notice(_("You are subscribed"), message, manage_url=manage_url)
 
 
-def _expired(reader: Row, asked: Row) -> ResponseReturnValue:
+def _expired(reader: SubscriberRow, asked: ConfirmationRow) -> ResponseReturnValue:
     if request.method != "POST" or request.form.get("action") != "link":
         return pages.page("pages/expired.html", 410)
     if guards.admit(request.form, captcha=False):
         with session.transaction():
-            signup.request(reader.email, Preferences.of(asked), asked.source)
+            signup.request(reader.email, Preferences.of(asked), asked.source or "form")
     return form.mailed(_("We have sent you a fresh link."))

@@ -1,13 +1,15 @@
 """The local inbox. It exists only in debug and testing, and only while there is no relay."""
 
 import email.policy
+from datetime import datetime
 from email.message import EmailMessage
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from flask import Response, abort, request
 
 from .. import state
-from ..relays.relay import routes
+from ..relays.relay import configured_relays
 from ..store import session
 from ..store.tables import inbox as table
 from . import compat, email_frame, pages
@@ -16,9 +18,16 @@ from .blueprint import ID, blueprint
 SHOWN = 30
 
 
+class _StoredMail(NamedTuple):
+    id: int
+    recipients: str
+    data: bytes
+    created_at: datetime
+
+
 def exists() -> bool:
     config = state.config()
-    return config.developing and any(route.local for route in routes(config))
+    return config.developing and any(relay.is_local_inbox for relay in configured_relays(config))
 
 
 def _parse(data: bytes) -> EmailMessage:
@@ -29,7 +38,7 @@ def _parse(data: bytes) -> EmailMessage:
 def inbox() -> Response:
     if not exists():
         abort(404)
-    rows = session.rows(sa.select(table).order_by(table.c.id.desc()).limit(SHOWN))
+    rows = session.rows(_StoredMail, sa.select(table).order_by(table.c.id.desc()).limit(SHOWN))
     messages = [{**row._asdict(), "subject": _parse(row.data)["Subject"]} for row in rows]
     wanted = request.args.get("open", type=int)
     opened = next((m for m in messages if m["id"] == wanted), messages[0] if messages else None)

@@ -14,7 +14,7 @@ from ..errors import InvalidInput
 from ..i18n import gettext as _
 from ..store import session
 from ..store.columns import storable
-from ..store.tables import Row
+from ..store.row_types import SubscriberRow
 from ..subscribers import lifecycle, preferences, privacy, rows, signup
 from ..subscribers.digest_schedule import zone_of
 from ..subscribers.preferences import Preferences
@@ -65,7 +65,7 @@ def _mail_link(email: str, captcha: bool) -> Response:
 class Manage:
     """`proven` is False for the link in bulk mail, which may have been forwarded to anybody."""
 
-    def __init__(self, reader: Row, *, proven: bool, csrf: str | None = None) -> None:
+    def __init__(self, reader: SubscriberRow, *, proven: bool, csrf: str | None = None) -> None:
         self._reader, self._email, self._proven, self._csrf = reader, reader.email, proven, csrf
         self._zone = zone_of(reader.timezone, state.config())
         self._today = clock.now().astimezone(self._zone).date()
@@ -104,14 +104,15 @@ class Manage:
 
     def _show(self, chosen: Preferences, mistake: Mistake | None = None) -> Response:
         reader = self._reader
-        paused = reader.paused_until and reader.paused_until > clock.now()
+        paused_until = None
+        if reader.paused_until and reader.paused_until > clock.now():
+            paused_until = i18n.long_date(reader.paused_until.astimezone(self._zone).date())
         return pages.page(
             "pages/manage.html",
             400 if mistake else 200,
             email=self._email if self._proven else addresses.mask(self._email),
             state=reader.reason if reader.status == "suppressed" else reader.status,
-            paused_until=paused
-            and i18n.long_date(reader.paused_until.astimezone(self._zone).date()),
+            paused_until=paused_until,
             choices=preference_fields.fields(chosen, self._cadences, self._topics),
             timezone=reader.timezone,
             timezones=sorted({*_places(), *filter(None, [reader.timezone])}),

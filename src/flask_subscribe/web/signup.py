@@ -10,7 +10,7 @@ from .. import addresses, hooks, i18n, state
 from ..config import parsers
 from ..errors import InvalidAddress, InvalidInput
 from ..i18n import gettext as _
-from ..relays.relay import routes
+from ..relays.relay import configured_relays
 from ..store import session
 from ..store.columns import storable
 from ..subscribers import signup
@@ -54,7 +54,7 @@ def show(
 
 @blueprint.route("", methods=["GET", "POST"], strict_slashes=False)
 def form() -> Response:
-    routes(state.config())  # nobody is promised an email that cannot be sent
+    configured_relays(state.config())  # nobody is promised an email that cannot be sent
     if request.method != "POST":
         return show()
     fields, keys = _submitted()

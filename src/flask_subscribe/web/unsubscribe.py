@@ -7,18 +7,18 @@ from flask import Response, request
 from .. import addresses, state
 from ..i18n import gettext as _
 from ..store import session
-from ..store.tables import Row
+from ..store.row_types import SubscriberRow
 from ..subscribers import lifecycle, preferences
 from . import pages, preference_fields
 from .blueprint import blueprint
 from .tokens import open_link
 
 
-def _reader(token: str) -> Row:
+def _reader(token: str) -> SubscriberRow:
     return open_link(token, "unsubscribe").subscriber
 
 
-def _quieter_cadence(reader: Row) -> str | None:
+def _quieter_cadence(reader: SubscriberRow) -> str | None:
     """The digest to offer in place of leaving."""
     quieter = {
         "each": ("weekly", "monthly", "daily"),

@@ -21,14 +21,18 @@ facts = sa.table("subscribe_facts", sa.column("name", sa.String), sa.column("val
 
 
 def upgrade(op: Operations) -> None:
+    _add_column(op, "subscribe_sends", sa.Column("cancel_reason", sa.String(16)))
     _add_column(op, "subscribe_sends", sa.Column("run_upto_number", ID))
     installed = clock.now()
     if not op.get_context().as_sql:  # printed SQL is for an empty database
         connection = op.get_bind()
         installed = min([installed, *_first_uses(connection)])
+        _name_cancel_reasons(connection)
         _find_where_digest_runs_end(connection)
         _honour_overtaken_opt_outs(connection)
-    op.execute(facts.delete().where(facts.c.name == op.inline_literal("feed_problem")))
+        # The next tick notes these problems again, under their new names.
+        outdated = (facts.c.name == "feed_problem") | facts.c.name.startswith("held:")
+        connection.execute(facts.delete().where(outdated))
     values = {"name": "installed", "value": installed.isoformat()}
     op.execute(facts.insert().values({k: op.inline_literal(v) for k, v in values.items()}))
 
@@ -48,6 +52,21 @@ def _first_uses(connection: sa.Connection) -> list[datetime]:
     tables = ("subscribe_mailings", "subscribe_sends", "subscribe_confirmations")
     found = (connection.scalar(oldest.select_from(sa.table(name))) for name in tables)
     return [clock.as_utc(moment) for moment in found if moment]
+
+
+def _name_cancel_reasons(connection: sa.Connection) -> None:
+    """The first format told why a send was cancelled only by the words in `error`."""
+    reasons = {
+        "The post was withdrawn.": "withdrawn",
+        "The reader no longer wants this mail.": "unwanted",
+        "Cancelled by an admin.": "by_admin",
+        "It could not be sent within a day.": "expired",
+        "No posts were left for it.": "no_posts",
+    }
+    sends = sa.table("subscribe_sends", *map(sa.column, ("status", "error", "cancel_reason")))
+    reason = sa.case(reasons, value=sends.c.error, else_="dead_address")
+    cancelled = sends.update().where(sends.c.status == "cancelled")
+    connection.execute(cancelled.values(cancel_reason=reason))
 
 
 def _find_where_digest_runs_end(connection: sa.Connection) -> None:

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
 from ... import clock, hooks, i18n, state
-from ...monitoring.status import duration
+from ...monitoring.durations import duration
 from .. import compat, guards, pages
 from ..blueprint import MAX_ID
 

@@ -45,7 +45,7 @@ def import_list() -> Response:
     if not previewing:
         with session.transaction():
             uploads.discard(token)
-    pace = one_post(admin_settings.load(), also=result.confirmed * previewing)[1]
+    pace = one_post(admin_settings.load(), more_readers=result.confirmed * previewing)[1]
     return _show(token if previewing else None, status, result=result, problems=problems, pace=pace)
 
 

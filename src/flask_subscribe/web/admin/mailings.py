@@ -33,7 +33,7 @@ def mailings() -> Response:
 @area.get(f"/mailings/<{ID}:id>")
 def mailing(id: int) -> Response:
     found = progress.of_mailings(admin_settings.load(), table.c.id == id, limit=1) or abort(404)
-    troubles = progress.troubles(id, number("after"), PAGE_SIZE + 1)
+    troubles = progress.failures(id, number("after"), PAGE_SIZE + 1)
     return page(
         "mailing",
         progress=found[0],

@@ -6,13 +6,12 @@ from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
 
 from ... import clock, state
-from ...mailings import digests
 from ...monitoring import progress
 from ...monitoring.status import report
-from ...relays import circuit_breaker
-from ...relays.relay import routes
+from ...relays import relay_rows
+from ...relays.relay import configured_relays
 from ...store import admin_settings, session
-from ...subscribers import search
+from ...subscribers import digest_schedule, search
 from .blueprint import area, done, page, topic_names, zone
 
 CHART_DAYS = 30
@@ -24,11 +23,11 @@ def overview() -> Response:
     return page(
         "overview",
         report=report(admin_settings.load()),
-        census=search.census(),
+        census=search.counts(),
         topic_names=topic_names(),
         days=search.joins_and_leaves(CHART_DAYS, zone()),
         sent_today=progress.sent_since(midnight),
-        next_digest=session.scalar(digests.next_due()),
+        next_digest=session.scalar(digest_schedule.next_due()),
         recent=progress.recent(8),
         bounces=search.recently_suppressed(8),
     )
@@ -37,8 +36,8 @@ def overview() -> Response:
 @area.post("/relay")
 def steer_relay() -> ResponseReturnValue:
     name, pausing = request.form.get("relay"), request.form.get("action") == "pause"
-    if name not in [route.name for route in routes(state.config())]:
+    if name not in [relay.name for relay in configured_relays(state.config())]:
         abort(400)
     with session.transaction():
-        (circuit_breaker.stop if pausing else circuit_breaker.resume)(name)
+        (relay_rows.stop if pausing else relay_rows.resume)(name)
     return done("Sending is paused." if pausing else "The next tick tries the relay.", "overview")

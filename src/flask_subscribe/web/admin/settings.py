@@ -13,10 +13,10 @@ from ...delivery import send_test as trial
 from ...emails import list_mail, samples
 from ...emails.render import Content
 from ...errors import InvalidInput, TemplateError
-from ...relays.relay import route_for
+from ...outbox.states import BULK_MAIL
+from ...relays.relay import relay_of
 from ...store import admin_settings as stored
 from ...store import session
-from ...store.tables import Row
 from .blueprint import area, done, page
 
 _LABELS = {
@@ -159,13 +159,15 @@ def send_test() -> Response:
         to, content = addresses.normalize(request.form.get("to")), form.content()
     except (InvalidInput, TemplateError) as error:
         return form.show(400, error=str(error))
-    sender = config.bulk_sender if form.kind in list_mail.BULK else config.prompt_sender
-    route = route_for(config, sender)
-    row = trial.send(to, content, route, sender)
-    return form.show(**{"success" if row.status == "sent" else "error": _answer(row, route.local)})
+    sender = config.bulk_sender if form.kind in BULK_MAIL else config.prompt_sender
+    relay = relay_of(sender, config)
+    row = trial.send(to, content, relay, sender)
+    return form.show(
+        **{"success" if row.status == "sent" else "error": _answer(row, relay.is_local_inbox)}
+    )
 
 
-def _answer(row: Row, local: bool) -> str:
+def _answer(row: trial.Result, local: bool) -> str:
     if row.status == "sent":
         return (
             "The test is in the local inbox." if local else f"The relay took the test: {row.reply}"

@@ -10,7 +10,7 @@ from ...errors import InvalidInput
 from ...outbox.states import Lane
 from ...store import session
 from ...store.columns import storable
-from ...store.tables import Row
+from ...store.row_types import SubscriberRow
 from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
 from ...subscribers.preferences import Preferences
 from ...values import CADENCES
@@ -100,39 +100,39 @@ def _fields(chosen: Preferences) -> dict[str, object]:
 @area.get(f"/subscribers/<{ID}:id>")
 def subscriber(id: int) -> Response:
     row = rows.by_id(id) or abort(404)
-    history = session.rows(privacy.history(id).limit(PAGE_SIZE))
+    history = privacy.history(id, PAGE_SIZE)
     return page("subscriber", row=row, history=history, **_fields(Preferences.of(row)))
 
 
-def _edit(row: Row) -> str:
+def _edit(row: SubscriberRow) -> str:
     typed = _typed(Preferences.of(row))
     local = {"timezone": typed.timezone or "", "language": typed.language or ""}
     preferences.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
     return "Saved."
 
 
-def _resend(row: Row) -> str:
+def _resend(row: SubscriberRow) -> str:
     if not signup.request(row.email, Preferences.of(row), SOURCE, Lane.HOST, limited=False):
         raise InvalidInput(_BARRED["complaint"])
     return "An email with a link is on its way."
 
 
-def _unsubscribe(row: Row) -> str:
+def _unsubscribe(row: SubscriberRow) -> str:
     lifecycle.unsubscribe(row.email, by="admin")
     return "Unsubscribed."
 
 
-def _lift(row: Row) -> str:
+def _lift(row: SubscriberRow) -> str:
     lifecycle.lift(row.email)
     return "The suppression is lifted."
 
 
-def _erase(row: Row) -> str:
+def _erase(row: SubscriberRow) -> str:
     privacy.erase(row.email)
     return "Erased. A keyed hash stays, so that no import brings the address back."
 
 
-_ACTIONS: dict[str, Callable[[Row], str]] = {
+_ACTIONS: dict[str, Callable[[SubscriberRow], str]] = {
     "edit": _edit,
     "resend": _resend,
     "unsubscribe": _unsubscribe,

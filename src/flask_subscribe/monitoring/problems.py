@@ -1,0 +1,141 @@
+"""What needs the owner's attention, each with what to do about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..bounces.webhooks import ses
+from ..config import Config
+from ..delivery import broken_templates, tick_steps
+from ..delivery.tick_steps import Step
+from ..mailings import posts
+from ..outbox.lookup import QUEUED
+from ..outbox.states import UNSENT, Lane
+from ..relays import budget
+from ..store import session
+from ..store.row_types import MailingRow
+from ..store.tables import mailings, sends
+from .durations import duration
+from .relay_status import RelayStatus
+
+OVERDUE = timedelta(minutes=5)  # ticks come once a minute
+s, m = sends.c, mailings.c
+
+
+@dataclass(frozen=True)
+class Problem:
+    what: str
+    fix: str
+    stuck: bool = False  # mail that is due is not moving
+
+
+Problems = Iterator[Problem]
+
+
+def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) -> Problems:
+    yield from _no_ticks(last_tick)
+    yield from _failing_steps(config, last_tick)
+    for relay in relays:
+        yield from _relay(relay)
+    for problem in broken_templates.problems():
+        fix = "Mend it, and the mail goes out by itself."
+        yield Problem(f"Mail waits for a broken template. {problem}", fix, stuck=True)
+    yield from _removed_sender(config)
+    yield from _form_mail()
+    yield from _held_posts()
+    if link := ses.confirmation_link():
+        what = "Amazon SNS will report bounces once you confirm its subscription."
+        yield Problem(what, f"If you have not yet, open {link}")
+
+
+def _no_ticks(last_tick: datetime | None) -> Problems:
+    since = clock.now() - OVERDUE
+    if last_tick and last_tick > since:
+        return
+    late_sends = sa.select(s.id).where(
+        s.status.in_(UNSENT), s.due_at.is_(None) | (s.due_at <= since)
+    )
+    late_mailings = sa.select(m.id).where(m.status == "scheduled", ~m.cancelled, m.due_at <= since)
+    what = "No tick has run yet"
+    if last_tick:
+        what = f"No tick has run for {duration(clock.now() - last_tick)}"
+    fix = "Start `flask subscribe worker`, or run `flask subscribe tick` from cron every minute."
+    stuck = session.exists(late_sends) or session.exists(late_mailings)
+    yield Problem(f"{what}, so no mail is going out.", fix, stuck)
+
+
+def _failing_steps(config: Config, last_tick: datetime | None) -> Problems:
+    failures = tick_steps.failures()
+    if not config.feed_url:
+        failures.pop(Step.FEED, None)
+    for step, failure in failures.items():
+        fix = "It is tried again by itself."
+        if step is Step.FEED:
+            fix = f"Check SUBSCRIBE_FEED_URL. {fix}"
+        if failure.ticks == 1:
+            yield Problem(f"{step.value} failed. {failure.cause}", fix)
+        else:
+            yield Problem(f"{step.value} keeps failing. {failure.cause}", fix, stuck=True)
+    if last_tick and Step.RELEASE not in failures:
+        yield from _unqueued_mailing(last_tick)
+
+
+def _unqueued_mailing(last_tick: datetime) -> Problems:
+    """One that ticks skip because it is locked, or whose failure could not be stored."""
+    overdue = sa.select(mailings).where(~m.cancelled, m.due_at <= last_tick - OVERDUE).limit(1)
+    for unqueued in (m.status == "scheduled", m.fanned_to >= 0):
+        mailing = session.first(MailingRow, overdue.where(unqueued))
+        if mailing and mailing.due_at:
+            late = duration(clock.now() - mailing.due_at)
+            what = f"“{mailing.title}” has been due for {late}, and is not queued."
+            fix = "Look in the log, and for an open transaction that has changed it."
+            yield Problem(what, fix, stuck=True)
+            return
+
+
+def _relay(relay: RelayStatus) -> Problems:
+    name = "The relay" if relay.name == "default" else f"The relay {relay.name!r}"
+    if relay.stopped:
+        fix = "Resume it, here or with `flask subscribe resume`."
+        yield Problem(f"{name} was paused by hand.", fix, stuck=relay.waiting > 0)
+    elif relay.paused:
+        fix = "Check its login, its quota and the From address. It is tried again by itself."
+        yield Problem(f"{name} is paused: {relay.paused}", fix, stuck=relay.waiting > 0)
+    elif relay.empty_at and (span := relay.empty_at - clock.now()) > timedelta(days=1):
+        what = f"{relay.waiting:,} emails are queued, which takes {duration(span)} at this budget."
+        yield Problem(what, "Raise the budget to what your relay allows.")
+
+
+def _removed_sender(config: Config) -> Problems:
+    unknown = (QUEUED, s.lane == Lane.HOST, s.sender.not_in(config.sender_names))
+    if name := session.scalar(sa.select(s.sender).where(*unknown).limit(1)):
+        what = f"Mail waits for the sender {name!r}, which is not in the settings."
+        yield Problem(what, "Put it back in SUBSCRIBE_SENDERS.", stuck=True)
+
+
+def _form_mail() -> Problems:
+    waiting = (QUEUED, s.lane == Lane.FORM)
+    count = session.count(sends, *waiting)
+    if count >= budget.FORM_MAIL.limit // 2:
+        fix = "If they are not real readers, add a captcha. Those unsent after a day expire."
+        yield Problem(f"A flood of sign-ups: {count:,} confirmations are waiting.", fix)
+    # Such refusals never pause the relay, since a stranger chose their addresses.
+    if refusal := session.scalar(sa.select(s.error).where(*waiting, s.setbacks > 1).limit(1)):
+        fix = "If no confirmation gets through, check what the relay allows you to send."
+        yield Problem(f"The relay keeps refusing a confirmation: {refusal}", fix)
+
+
+def _held_posts() -> Problems:
+    query = sa.select(mailings).where(m.status == "held", ~m.cancelled)
+    if archive_ends := posts.archive_ends():  # editing an old post is no cause for alarm
+        query = query.where(m.published_at >= archive_ends)
+    held = session.rows(MailingRow, query.order_by(m.id.desc()))
+    if not held:
+        return
+    what = f"The post “{held[0].title}” is held. {held[0].note}"
+    if len(held) > 1:
+        what += f" {len(held) - 1:,} more are held too."
+    yield Problem(what, "Send it anyway, or cancel it, under Mailings in the admin area.")

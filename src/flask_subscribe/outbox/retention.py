@@ -1,0 +1,71 @@
+"""Forgetting sends, or only their content: when they are old, and when a reader is erased."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from .. import addresses
+from ..store import batches, session
+from ..store.tables import sends
+from .states import FINISHED, UNSENT, Lane, Status
+
+s = sends.c
+# The content may have secrets in it, such as a link that resets a password.
+_ERASED: dict[str, Any] = {
+    "erased": True,
+    "erase_from": None,
+    **dict.fromkeys(("variables", "html", "text", "headers")),
+}
+# Not `IN FINISHED`, which would draw a planner to the queue's index and away from the dates'.
+_NOT_UNSENT = s.status.not_in(UNSENT)
+
+
+class _Addressed(NamedTuple):
+    id: int
+    recipient: str | None
+    cc: str | None
+    bcc: str | None
+    reply_to: str | None
+
+
+def erase_content(finished_by: datetime, failed_by: datetime) -> int:
+    """One batch. A failed send keeps its content longer, so that it can be retried."""
+    is_due = (s.status != Status.FAILED) | (s.erase_from <= failed_by)
+    erase = sends.update().values(_ERASED)
+    return batches.apply(erase, s.erase_from <= finished_by, _NOT_UNSENT, is_due)
+
+
+def delete_finished(finished_by: datetime) -> int:
+    """One batch."""
+    return batches.apply(sends.delete(), s.finished_at <= finished_by, _NOT_UNSENT)
+
+
+def delete_for(subscriber_ids: list[int]) -> None:
+    session.execute(sends.delete().where(s.subscriber_id.in_(subscriber_ids)))
+
+
+def erase_address(email: str) -> None:
+    """Take an address out of finished transactional mail, and erase that mail's content.
+
+    The row stays, with its other addresses, since its key must still refuse a repeat.
+    """
+    columns = (s.recipient, s.cc, s.bcc, s.reply_to)
+    # SQL can only narrow the search: plain SQL may have spelled the domain in another way.
+    local_part = email.partition("@")[0] + "@"
+    candidates = sa.select(sends).where(
+        s.status.in_(FINISHED),
+        s.lane.in_((Lane.NEW, Lane.HOST)),
+        sa.or_(*(sa.func.lower(c).contains(local_part, autoescape=True) for c in columns)),
+    )
+    may_name_them = dict.fromkeys(("subject", "error", "reply", "outcomes"))
+    for send_id, *lists in session.rows(_Addressed, candidates):
+        if any(addresses.mentions(text or "", email) for text in lists):
+            others = {c.name: _without(email, text) for c, text in zip(columns, lists, strict=True)}
+            erase = sends.update().filter_by(id=send_id)
+            session.execute(erase.values(**_ERASED, **may_name_them, **others))
+
+
+def _without(email: str, text: str | None) -> str | None:
+    others = [item for item in addresses.split_list(text) if not addresses.mentions(item, email)]
+    return ", ".join(others) or None

@@ -1,0 +1,285 @@
+"""Every way in which a send's state changes. `states.py` has the diagram.
+
+A `lease` is the token of the tick that has claimed a send. The functions that take one leave alone
+a send that the tick has lost meanwhile.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..store import dialects, session
+from ..store.tables import sends
+from .eligibility import MAY_START, Condition
+from .lookup import QUEUED
+from .states import CancelReason, Kind, Lane, Status
+
+s = sends.c
+_NO_LEASE = {"lease": None, "lease_until": None, "started": False}
+
+
+def _update(*where: Condition, **values: Any) -> int:
+    return session.execute(sends.update().where(*where).values(**values)).rowcount
+
+
+def _requeue(*where: Condition, **values: Any) -> int:
+    unfinished = dict.fromkeys(("finished_at", "erase_from", "cancel_reason"))
+    return _update(*where, status=Status.QUEUED, **unfinished, **_NO_LEASE, **values)
+
+
+def _end(status: Status, *where: Condition, **values: Any) -> int:
+    now = sa.literal(clock.now(), s.finished_at.type)
+    # Only mail that is not a subscriber's has content of its own to erase.
+    erase_from = sa.case((s.subscriber_id.is_(None), now))
+    ended = {"finished_at": now, "erase_from": erase_from}
+    return _update(*where, status=status, **ended, **_NO_LEASE, **values)
+
+
+def _claimed_with(lease: str) -> Condition:
+    return sa.and_(s.status == Status.SENDING, s.lease == lease)
+
+
+# Before a claim
+
+
+def admit(ids: list[int], sender_names: Collection[str]) -> None:
+    """Give rows that plain SQL wrote what a claim needs, and fail those that are malformed."""
+    these = (s.id.in_(ids), QUEUED)
+    due_at = dialects.canonical_time(session.connection(), s.due_at)
+    problems = {
+        "sender is not a name in SUBSCRIBE_SENDERS.": sa.func.lower(s.sender).not_in(
+            ["", *sender_names]
+        ),
+        "due_at is not a time.": s.due_at.is_not(None) & due_at.is_(None),
+    }
+    for error, malformed in problems.items():
+        _end(Status.FAILED, *these, malformed, error=error, due_at=None)
+    now = sa.literal(clock.now(), s.due_at.type)
+    _update(
+        *these,
+        lane=Lane.HOST,
+        sender=sa.func.nullif(sa.func.lower(s.sender), ""),
+        due_at=sa.func.coalesce(due_at, now),
+        created_at=sa.func.coalesce(s.created_at, now),
+    )
+
+
+def start_afresh(send_id: int) -> None:
+    """Make a new message of a finished send that plain SQL has queued again."""
+    forgotten = dict.fromkeys(("message_id", "outcomes", "error"))
+    _requeue(s.id == send_id, **forgotten, attempts=0, setbacks=0, maybe_sent=False)
+
+
+def set_weight(send_id: int, recipients: int) -> None:
+    """Say how many of a send's recipients its next attempt takes."""
+    _update(s.id == send_id, weight=recipients)
+
+
+# While a tick has it
+
+
+def claim(ids: list[int], relay: str, lease: str, until: datetime, domain: str) -> None:
+    """The caller has locked these sends. `domain` is for the Message-ID, which is made once."""
+    # The send's id finds the row when a bounce quotes this, and the rest cannot be guessed.
+    random = dialects.random_hex(session.connection(), s.id)
+    message_id = "<" + sa.cast(s.id, sa.String) + "." + random + f"@{domain}>"
+    _update(
+        session.among(s.id, ids),
+        status=Status.SENDING,
+        relay=relay,
+        lease=lease,
+        lease_until=until,
+        message_id=sa.func.coalesce(s.message_id, message_id),
+    )
+
+
+def renew(lease: str, until: datetime) -> None:
+    _update(_claimed_with(lease), lease_until=until)
+
+
+def release(lease: str, ids: list[int] | None = None) -> None:
+    """Return sends to the queue untried: these, or else all that have not been started."""
+    which = ~s.started if ids is None else s.id.in_(ids)
+    _requeue(_claimed_with(lease), which)
+
+
+_MAY_START_NOW = sa.and_(s.lease == sa.bindparam("token"), MAY_START)
+_SLOT_STEP = 5
+
+
+@cache
+def _mark_sent_and_start(slots: int) -> sa.Update:
+    sent_ids = [sa.bindparam(f"sent{n}", type_=s.id.type) for n in range(slots)]
+    starting_ids = [sa.bindparam(f"starting{n}", type_=s.id.type) for n in range(slots)]
+    was_sent = s.id.in_(sent_ids)
+
+    def either(if_sent: Any, if_starting: Any) -> Any:
+        return sa.case((was_sent, if_sent), else_=if_starting)
+
+    # Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
+    allowed = either(s.status != Status.SENT, _MAY_START_NOW)
+    return (
+        sends.update()
+        .where(s.id.in_(sent_ids + starting_ids), allowed)
+        .values(
+            status=either(Status.SENT.value, s.status),
+            attempts=either(s.attempts + 1, s.attempts),
+            error=either(None, s.error),
+            finished_at=either(sa.bindparam("now", type_=s.finished_at.type), s.finished_at),
+            lease=either(None, s.lease),
+            lease_until=either(None, sa.bindparam("until", type_=s.lease_until.type)),
+            started=either(sa.false(), sa.true()),
+        )
+    )
+
+
+def mark_sent_and_start(
+    sent: list[int], starting: list[int], lease: str, until: datetime, *, commit: bool
+) -> Collection[int]:
+    """Record bulk mail as sent, and mark as started the sends that are still ours and wanted.
+
+    Returns the ids of those that started. This runs for every message, so it is one statement.
+    With `commit`, that is a transaction by itself.
+    """
+    # The lists are padded with the id 0 to a few fixed lengths, so that the database sees only a
+    # few different statements, and plans each of them once.
+    slots = math.ceil(max(len(sent), len(starting)) / _SLOT_STEP) * _SLOT_STEP
+    values: dict[str, Any] = {"token": lease, "until": until, "now": clock.now()}
+    for name, ids in (("sent", sent), ("starting", starting)):
+        padded = ids + [0] * (slots - len(ids))
+        values |= {f"{name}{n}": send_id for n, send_id in enumerate(padded)}
+    execute = session.commit_one if commit else session.execute
+    if execute(_mark_sent_and_start(slots), values).rowcount == len(sent) + len(starting):
+        return starting
+    started = sa.select(s.id).where(s.id.in_(starting), s.started, _MAY_START_NOW)
+    return set(session.execute(started, {"token": lease}).scalars())
+
+
+# After an attempt
+
+
+@dataclass(frozen=True)
+class AttemptRecord:
+    """What an attempt leaves on its send. A field that is None changes nothing, except `error`."""
+
+    error: str | None
+    attempts: int
+    reply: str | None = None  # set if the relay took the message, for any of its recipients
+    outcomes: str | None = None
+    maybe_sent: bool | None = None
+    doubted: int | None = None
+    setbacks: int | None = None
+    due_at: datetime | None = None
+
+    def values(self) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return {**given, "error": self.error}
+
+    def applies(self, lease: str) -> Condition:
+        """Mail that went is recorded even if its lease was lost, which may stop a repeat."""
+        if self.reply is not None:
+            return s.status != Status.SENT
+        return s.lease == lease
+
+
+def defer(send_id: int, lease: str, record: AttemptRecord) -> None:
+    """Queue a send again, for those of its recipients who have not had it."""
+    _requeue(s.id == send_id, record.applies(lease), **record.values())
+
+
+def finish(
+    send_id: int,
+    lease: str,
+    status: Status,
+    record: AttemptRecord,
+    reason: CancelReason | None = None,
+) -> None:
+    """End a send. `reason` is for one that ends as cancelled."""
+    _end(status, s.id == send_id, record.applies(lease), cancel_reason=reason, **record.values())
+
+
+def recover(untried: list[int], to_retry: list[int], out_of_attempts: list[int]) -> None:
+    """Take back the claims of a tick that has died. Those that it had started lose an attempt."""
+    lost_attempt: dict[str, Any] = {
+        "attempts": s.attempts + 1,
+        "maybe_sent": True,
+        "error": "The worker stopped while handing this over, so it may have arrived.",
+    }
+    _requeue(s.id.in_(untried))
+    _requeue(s.id.in_(to_retry), **lost_attempt)
+    _end(Status.FAILED, s.id.in_(out_of_attempts), **lost_attempt)
+
+
+# Cancelling
+
+
+def _cancel(reason: CancelReason, *where: Condition) -> None:
+    _end(Status.CANCELLED, *where, cancel_reason=reason, error=reason.explanation)
+
+
+def cancel(reason: CancelReason, *where: Condition) -> None:
+    """Cancel queued sends. A claimed one is left to its tick, which checks before it finishes."""
+    _cancel(reason, QUEUED, *where)
+
+
+def cancel_claimed(lease: str, ids: list[int]) -> None:
+    """Cancel sends that turn out to be unwanted when they are claimed."""
+    _cancel(CancelReason.UNWANTED, _claimed_with(lease), s.id.in_(ids))
+
+
+def cancel_for(subscriber_id: int, *kinds: Kind) -> None:
+    """Drop what a reader has not been sent, so that publishing again cannot bring it back."""
+    restorable = QUEUED | (s.cancel_reason == CancelReason.WITHDRAWN)
+    theirs = sa.select(s.id).where(s.subscriber_id == subscriber_id, s.kind.in_(kinds))
+    # By id, since a planner may otherwise walk the whole queue for its status.
+    if ids := session.scalars(theirs.where(restorable)):
+        _cancel(CancelReason.UNWANTED, s.id.in_(ids), restorable)
+
+
+# Second chances
+
+
+def restore(reason: CancelReason, *where: Condition) -> None:
+    """Queue again the sends that were cancelled for a reason that no longer holds."""
+    _requeue(s.status == Status.CANCELLED, s.cancel_reason == reason, *where, error=None)
+
+
+def retry_failed(*where: Condition) -> int:
+    """Give failed sends five new attempts, under the Message-ID that they have."""
+    session.wake_after_commit()
+    # A send's list of outcomes is kept only if somebody in it has had the mail.
+    outcomes = sa.case((s.outcomes.contains('["sent"'), s.outcomes))
+    afresh = {"attempts": 0, "setbacks": 0, "error": None, "due_at": clock.now()}
+    return _requeue(s.status == Status.FAILED, ~s.erased, *where, outcomes=outcomes, **afresh)
+
+
+def undo_refusal(send_id: int, attempts_before: int, recoveries: int) -> None:
+    """Take back a refusal that seems to have been the relay's fault."""
+    _requeue(
+        s.id == send_id,
+        s.status.in_((Status.QUEUED, Status.FAILED, Status.BOUNCED)),
+        ~s.erased,
+        # An attempt that may have arrived still counts, or repeats would have no bound.
+        attempts=sa.case((s.maybe_sent, s.attempts - 1), else_=attempts_before),
+        setbacks=s.setbacks + 1,
+        doubted=recoveries,
+        due_at=s.created_at,
+        outcomes=None,
+    )
+
+
+def move_doubted_to_front(recoveries: int) -> None:
+    """The relay works again, so ask it now about the sends whose refusals were undone."""
+    _update(QUEUED, s.doubted == recoveries, due_at=s.created_at)
+
+
+def end_setbacks(relay: str) -> None:
+    """Make due the sends that only a relay's own trouble has put off."""
+    now = clock.now()
+    _update(QUEUED, s.relay == relay, s.attempts == 0, s.setbacks > 0, s.due_at > now, due_at=now)

@@ -1,0 +1,68 @@
+"""A relay's row, which stores its circuit breaker. Its lock orders all claims for that relay."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .. import clock
+from ..outbox import transitions
+from ..store import session
+from ..store.row_types import RelayRow
+from ..store.tables import relays
+from .circuit_breaker import CircuitBreaker
+from .refusal_streaks import Streak
+
+
+def lock(name: str) -> RelayRow:
+    return session.lock_or_insert(RelayRow, relays, {"name": name})
+
+
+def breaker_in(row: RelayRow) -> CircuitBreaker:
+    return CircuitBreaker(
+        relay=row.name,
+        stopped=row.stopped,
+        opened_at=row.paused_at,
+        reason=row.reason,
+        probe_at=row.probe_at,
+        failures=row.probes,
+        recoveries=row.recoveries,
+        streak=Streak.from_json(row.streak) if row.streak else None,
+    )
+
+
+@contextmanager
+def changing_breaker(row: RelayRow) -> Iterator[CircuitBreaker]:
+    """The breaker in a locked row. What the block does to it is saved."""
+    breaker = breaker_in(row)
+    yield breaker
+    if breaker == breaker_in(row):
+        return
+    changed = relays.update().filter_by(name=row.name)
+    session.execute(
+        changed.values(
+            stopped=breaker.stopped,
+            paused_at=breaker.opened_at,
+            reason=breaker.reason,
+            probe_at=breaker.probe_at,
+            probes=breaker.failures,
+            recoveries=breaker.recoveries,
+            streak=breaker.streak and breaker.streak.to_json(),
+        )
+    )
+
+
+def try_now(name: str) -> None:
+    with changing_breaker(lock(name)) as breaker:
+        breaker.try_now(clock.now())
+
+
+def stop(name: str) -> None:
+    with changing_breaker(lock(name)) as breaker:
+        breaker.stop()
+
+
+def resume(name: str) -> None:
+    """End an operator's stop, and probe now if the relay rests."""
+    with changing_breaker(lock(name)) as breaker:
+        breaker.resume(clock.now())
+    transitions.end_setbacks(name)
+    session.wake_after_commit()

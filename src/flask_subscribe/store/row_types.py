@@ -1,0 +1,136 @@
+"""Rows as named tuples, so that mypy checks every column that is read.
+
+`session.rows(SubscriberRow, query)` picks a type's fields from the query by name. These are the
+types that several packages share. One that serves a single query stands beside that query.
+`tables.py` says what the columns mean.
+"""
+
+from datetime import datetime
+from typing import NamedTuple
+
+
+class IdRow(NamedTuple):
+    id: int
+
+
+class NamedValue(NamedTuple):
+    name: str
+    value: str
+
+
+class SubscriberRow(NamedTuple):
+    id: int
+    email: str
+    secret: str
+    status: str
+    cadence: str
+    topics: tuple[str, ...]
+    timezone: str | None
+    language: str | None
+    settled: int
+    digest_at: datetime | None
+    paused_until: datetime | None
+    source: str | None
+    created_at: datetime
+    confirmed_at: datetime | None
+    left_at: datetime | None
+    reason: str | None
+    detail: str | None
+    prior_status: str | None
+
+
+class ConfirmationRow(NamedTuple):
+    id: int
+    status: str
+    cadence: str
+    topics: tuple[str, ...]
+    timezone: str | None
+    language: str | None
+    source: str | None
+
+
+class MailingRow(NamedTuple):
+    """A mailing of any kind, without its text."""
+
+    id: int
+    kind: str
+    status: str
+    paused: bool
+    cancelled: bool
+    note: str | None
+    number: int | None
+    fanned_to: int | None
+    title: str
+    topics: tuple[str, ...]
+    notify: bool
+    published_at: datetime | None
+    due_at: datetime | None
+    created_at: datetime
+
+
+class PostRow(NamedTuple):
+    """A mailing that is a post, with its text."""
+
+    id: int
+    reference: str
+    generation: int
+    status: str
+    cancelled: bool
+    note: str | None
+    number: int | None
+    revision: int
+    notify: bool
+    created_at: datetime
+    title: str
+    url: str
+    published_at: datetime
+    excerpt: str | None
+    html: str | None
+    author: str | None
+    image: str | None
+    accent: str | None
+    topics: tuple[str, ...]
+
+
+class RelayRow(NamedTuple):
+    name: str
+    stopped: bool
+    paused_at: datetime | None
+    reason: str | None
+    probe_at: datetime | None
+    probes: int
+    recoveries: int
+    streak: str | None
+    paced_at: datetime | None
+    charged: int
+    charged_form: int
+
+
+class ClaimedSend(NamedTuple):
+    """A send that a tick has claimed, with its subscriber's columns if it has one."""
+
+    id: int
+    kind: str
+    lane: int
+    recipient: str
+    sender: str | None
+    message_id: str
+    attempts: int
+    setbacks: int
+    doubted: int | None
+    subscriber_id: int | None
+    mailing_id: int | None
+    confirmation_id: int | None
+    after_number: int | None
+    upto_number: int | None
+    template: str | None
+    weight: int
+    outcomes: str | None
+    erased: bool
+    secret: str | None
+    topics: tuple[str, ...]
+    cadence: str | None
+    settled: int | None
+    language: str | None
+    reader_status: str | None
+    wanted: bool  # whether the reader still wants it

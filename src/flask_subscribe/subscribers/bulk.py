@@ -1,0 +1,93 @@
+"""Adding many subscribers at once, for an import."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from ..store import session
+from ..store.tables import subscribers
+from . import cursors, optouts, preferences, rows, signup
+from .preferences import Preferences
+
+s = subscribers.c
+
+
+@dataclass(slots=True)
+class NewSubscriber:
+    email: str
+    status: str
+    preferences: Preferences
+    source: str
+    created_at: datetime
+    confirmed_at: datetime | None = None
+    left_at: datetime | None = None
+    reason: str | None = None
+    paused_until: datetime | None = None
+    idle_since: datetime | None = None
+
+
+class Known(NamedTuple):
+    email: str
+    status: str
+    reason: str | None
+
+
+class _Signed(NamedTuple):
+    email: str
+    secret: str
+
+
+def known(emails: list[str]) -> dict[str, Known]:
+    query = sa.select(subscribers).where(session.among(s.email, emails))
+    return {row.email: row for row in session.rows(Known, query)}
+
+
+def add(new: list[NewSubscriber]) -> set[str]:
+    """Add addresses that were not known, owed no earlier post. Pending ones are asked to confirm.
+
+    Returns those that were left out, because another transaction has added them or opted them out
+    since the caller looked.
+    """
+    number = cursors.lock()
+
+    @cache
+    def columns_for(chosen: Preferences) -> dict[str, Any]:
+        return asdict(chosen) | preferences.next_digest(chosen)
+
+    values = {}
+    for reader in new:
+        values[reader.email] = row = {
+            **columns_for(reader.preferences),
+            "email": reader.email,
+            "secret": rows.new_secret(),
+            "status": reader.status,
+            "settled": number,
+            "source": reader.source,
+            "created_at": reader.created_at,
+            "confirmed_at": reader.confirmed_at,
+            "left_at": reader.left_at,
+            "reason": reader.reason,
+            "paused_until": reader.paused_until,
+            "idle_since": reader.idle_since,
+        }
+        if reader.status != "confirmed":
+            row["digest_at"] = None
+    session.insert_many(subscribers, list(values.values()))
+    overtaken = _undo_overtaken(values)
+    signup.ask_all([r.email for r in new if r.status == "pending" and r.email not in overtaken])
+    return overtaken
+
+
+def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:
+    """Our insert has waited for any other transaction on these addresses, so its work shows now."""
+    opted_out = set(optouts.reasons(inserted))
+    if opted_out:
+        secrets = [inserted[email]["secret"] for email in opted_out]
+        session.execute(subscribers.delete().where(s.email.in_(opted_out), s.secret.in_(secrets)))
+    # A row that was passed over matters only if the file has something against mailing it.
+    stricter = [email for email in inserted if inserted[email]["status"] != "confirmed"]
+    stored = session.rows(_Signed, sa.select(subscribers).where(session.among(s.email, stricter)))
+    return opted_out | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}

@@ -1,0 +1,86 @@
+"""Each reader's cursor over the releases, and the lock that keeps the two in step.
+
+Every post gets the next number when it is released. A reader's cursor, the column `settled`, says
+that no post up to that number is still owed to them. Releases and cursors change only under one
+lock, so no post can slip between reading the number and moving a cursor to it. Whoever also needs
+a subscriber's row takes this lock first.
+"""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..store import session
+from ..store.row_types import IdRow
+from ..store.tables import counter, subscribers
+
+s = subscribers.c
+
+
+class _Counter(NamedTuple):
+    number: int
+
+
+class DigestReader(NamedTuple):
+    id: int
+    cadence: str
+    timezone: str | None
+    topics: tuple[str, ...]
+    settled: int
+    paused_until: datetime | None
+
+
+def lock() -> int:
+    """The number of the last release. No other can happen until this transaction ends."""
+    return session.lock_or_insert(_Counter, counter, {"id": 1}, number=0).number
+
+
+def _ended_pauses() -> sa.Select[Any]:
+    return sa.select(s.id).where(s.paused_until <= clock.now())
+
+
+def a_pause_has_ended() -> bool:
+    return session.exists(_ended_pauses())
+
+
+def begin_release() -> int:
+    """Lock the cursors, and return the number that the next release would get.
+
+    Readers whose pause has run out are resumed first, so that they are owed that release.
+    """
+    number = lock()
+    while ended := session.locked(IdRow, _ended_pauses().limit(1000), skip=True):
+        resumed = subscribers.update().where(s.id.in_([reader.id for reader in ended]))
+        session.execute(resumed.values(paused_until=None, settled=number))
+    return number + 1
+
+
+def record_release(number: int) -> None:
+    session.execute(counter.update().values(number=number))
+
+
+def _due_for_a_digest() -> sa.Select[Any]:
+    return sa.select(subscribers).where(s.digest_at <= clock.now()).order_by(s.digest_at)
+
+
+def a_digest_is_due() -> bool:
+    return session.exists(_due_for_a_digest().with_only_columns(s.id))
+
+
+def begin_digests(limit: int) -> tuple[int, list[DigestReader]]:
+    """Lock the cursors and some readers whose digest is due. Also returns the last release."""
+    number = lock()
+    return number, session.locked(DigestReader, _due_for_a_digest().limit(limit), skip=True)
+
+
+def record_digests(ids: Collection[int], next_at: datetime, settled: int | None = None) -> None:
+    """Set when readers' next digests are due and, if they are owed nothing now, their cursors."""
+    if not ids:
+        return
+    update = subscribers.update().where(session.among(s.id, ids))
+    if settled is not None:
+        update = update.values(settled=settled)
+    session.execute(update.values(digest_at=next_at, digested_at=clock.now()))
