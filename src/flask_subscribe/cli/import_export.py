@@ -52,7 +52,9 @@ def import_(files: tuple[str, ...], dry_run: bool, status: str | None) -> None:
             click.echo(f"{count:>9,}  {outcome}")
         for problem in result.problems:
             click.echo(printable(problem))
-    click.echo(one_post(admin_settings.load(), more_readers=result.confirmed * dry_run)[1])
+    not_added_yet = result.confirmed if dry_run else 0
+    _, pace = one_post(admin_settings.load(), not_added_yet)
+    click.echo(pace)
     if dry_run:
         click.echo("This was a dry run. Nothing was changed.")
 

@@ -10,8 +10,8 @@ from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..subscribers import links, signup
 from ..subscribers.preferences import Preferences
 from . import guards, pages, preference_fields
-from . import signup as form
 from .blueprint import blueprint
+from .forms import ReaderForm
 from .tokens import open_link
 
 
@@ -21,7 +21,7 @@ def confirm(token: str) -> ResponseReturnValue:
     reader = link.subscriber
     asked = signup.confirmation(reader, link.confirmation_id)
     if asked is None or asked.status != "open":
-        return _spent(link, used=asked is not None and asked.status == "used")
+        return _no_longer_open(link, used=asked is not None and asked.status == "used")
     i18n.speak(asked.language or i18n.language())
     if link.expired:
         return _expired(reader, asked)
@@ -33,10 +33,10 @@ def confirm(token: str) -> ResponseReturnValue:
         )
     with session.transaction():
         signup.confirm(reader.email, asked.id)
-    return _spent(open_link(token, "confirm"), used=True)
+    return _no_longer_open(open_link(token, "confirm"), used=True)
 
 
-def _spent(link: links.Link, used: bool) -> ResponseReturnValue:
+def _no_longer_open(link: links.Link, used: bool) -> ResponseReturnValue:
     reader = link.subscriber
     if reader.status != "confirmed" or not (used or link.expired):
         message = _("It was cancelled, or it has run out. You can subscribe again at any time.")
@@ -52,9 +52,10 @@ def _spent(link: links.Link, used: bool) -> ResponseReturnValue:
 
 
 def _expired(reader: SubscriberRow, asked: ConfirmationRow) -> ResponseReturnValue:
-    if request.method != "POST" or request.form.get("action") != "link":
+    form = ReaderForm()
+    if not form.is_submitted() or form.action.data != "link":
         return pages.page("pages/expired.html", 410)
-    if guards.admit(request.form, captcha=False):
+    if guards.admit(form, captcha=False):
         with session.transaction():
             signup.request(reader.email, Preferences.of(asked), asked.source or "form")
-    return form.mailed(_("We have sent you a fresh link."))
+    return pages.check_your_inbox(_("We have sent you a fresh link."))

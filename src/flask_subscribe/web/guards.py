@@ -1,20 +1,17 @@
 """What stands between a stranger and an email: the limit per IP address, the honeypot, a captcha."""
 
-from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from flask import Flask, request
 from flask_limiter import Limiter, RateLimitExceeded
-from flask_wtf.csrf import validate_csrf
-from wtforms import ValidationError
 
 from .. import hooks, state
 from ..config import Config
 from ..i18n import gettext as _
+from .forms import CsrfForm, ReaderForm
 from .pages import Refused
 
 PER_VISITOR = "5/hour"
-HONEYPOT = "website"
 _INSIDE = [
     ip_network(network)
     for network in (
@@ -41,7 +38,7 @@ def visitor() -> IPv4Address | IPv6Address | None:
     return None if any(peer in network for network in _INSIDE) else peer
 
 
-def _allowance() -> str:
+def _limit_key() -> str:
     address = visitor()
     return str(
         ip_network((int(address), 64), False) if isinstance(address, IPv6Address) else address
@@ -53,7 +50,7 @@ def _limiter(app_state: state.State) -> Limiter:
     config = Config(app_state.app)
     url = config.redis_url or "memory://"
     return Limiter(
-        _allowance,
+        _limit_key,
         app=Flask(__name__),
         storage_uri=url.replace("unix:", "redis+unix:", 1) if url.startswith("unix:") else url,
         storage_options={"socket_timeout": 0.3, "socket_connect_timeout": 0.3},  # type: ignore[dict-item]
@@ -70,7 +67,7 @@ def _explain_proxy(_app_state: state.State) -> None:
     )
 
 
-def admit(fields: Mapping[str, object], *, captcha: bool = True) -> bool:
+def admit(form: ReaderForm, *, captcha: bool = True) -> bool:
     """For a request that would cause an email. False means: say the usual, and do nothing."""
     app_state = state.current()
     if visitor() is None:
@@ -87,16 +84,12 @@ def admit(fields: Mapping[str, object], *, captcha: bool = True) -> bool:
             _("The check failed"),
             _("We could not tell that you are a person. Please try again."),
         )
-    return not fields.get(HONEYPOT)
+    return not form.website.data
 
 
 def require_csrf_token() -> None:
-    try:
-        validate_csrf(request.form.get("csrf_token"))
-    except (ValidationError, TypeError, UnicodeError):
-        raise Refused(
-            400, _("This page has expired"), _("Go back, reload it and try again.")
-        ) from None
+    if not CsrfForm().validate():
+        raise Refused(400, _("This page has expired"), _("Go back, reload it and try again."))
 
 
 def source() -> str:

@@ -8,8 +8,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from flask import Response, abort, request
 
-from .. import state
-from ..relays.relay import configured_relays
 from ..store import session
 from ..store.tables import inbox as table
 from . import compat, email_frame, pages
@@ -25,18 +23,13 @@ class _StoredMail(NamedTuple):
     created_at: datetime
 
 
-def exists() -> bool:
-    config = state.config()
-    return config.developing and any(relay.is_local_inbox for relay in configured_relays(config))
-
-
 def _parse(data: bytes) -> EmailMessage:
     return email.message_from_bytes(data, policy=email.policy.default)
 
 
 @blueprint.get("/inbox")
 def inbox() -> Response:
-    if not exists():
+    if not pages.local_inbox_is_open():
         abort(404)
     rows = session.rows(_StoredMail, sa.select(table).order_by(table.c.id.desc()).limit(SHOWN))
     messages = [{**row._asdict(), "subject": _parse(row.data)["Subject"]} for row in rows]
@@ -47,7 +40,11 @@ def inbox() -> Response:
 
 @blueprint.get(f"/inbox/<{ID}:number>")
 def inbox_message(number: int) -> Response:
-    data = session.scalar(sa.select(table.c.data).filter_by(id=number)) if exists() else None
+    data = (
+        session.scalar(sa.select(table.c.data).filter_by(id=number))
+        if pages.local_inbox_is_open()
+        else None
+    )
     if data is None:
         abort(404)
     compat.keep_our_policy(email_frame.POLICY)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
@@ -10,29 +10,25 @@ from flask_wtf.csrf import generate_csrf
 
 from .. import addresses, clock, hooks, i18n, state
 from ..config import parsers
-from ..errors import InvalidInput
 from ..i18n import gettext as _
 from ..store import session
-from ..store.columns import storable
 from ..store.row_types import SubscriberRow
 from ..subscribers import lifecycle, preferences, privacy, rows, signup
 from ..subscribers.digest_schedule import zone_of
 from ..subscribers.preferences import Preferences
 from . import guards, pages, preference_fields
-from . import signup as form
 from .blueprint import blueprint
-from .preference_fields import Mistake
+from .forms import AddressForm, FieldError, PauseForm, PreferencesForm, ReaderForm
+from .signup import show as show_signup_form
 from .tokens import open_link
-
-LONGEST_PAUSE = timedelta(days=2 * 366)
 
 
 @blueprint.route("/manage/<token>", methods=["GET", "POST"])
 def manage_link(token: str) -> ResponseReturnValue:
     link = open_link(token, "manage", "preferences")
     if not link.expired:
-        return Manage(link.subscriber, proven=link.purpose == "manage").answer()
-    if request.method == "POST" and request.form.get("action") == "link":
+        return ManagePage(link.subscriber, proven=link.purpose == "manage").answer()
+    if request.method == "POST" and ReaderForm().action.data == "link":
         return _mail_link(link.subscriber.email, captcha=False)
     return pages.page("pages/expired.html", 410)
 
@@ -43,26 +39,25 @@ def manage() -> ResponseReturnValue:
         if request.method == "POST":
             guards.require_csrf_token()
         if (reader := rows.find(email)) is None:
-            return form.show(email)
+            return show_signup_form(email)
         i18n.speak(reader.language or i18n.language())
-        return Manage(reader, proven=True, csrf=generate_csrf()).answer()
+        return ManagePage(reader, proven=True, csrf=generate_csrf()).answer()
     if request.method != "POST":
         return pages.page("pages/link.html", email="", mistake=None)
-    typed = storable(request.form.get("email", "")[:1000])
-    try:
-        return _mail_link(form.address(typed), captcha=True)
-    except Mistake as mistake:
-        return pages.page("pages/link.html", 400, email=typed, mistake=mistake)
+    form = AddressForm()
+    if mistake := form.find_mistake():
+        return pages.page("pages/link.html", 400, email=form.email.typed, mistake=mistake)
+    return _mail_link(form.email.address, captcha=True)
 
 
 def _mail_link(email: str, captcha: bool) -> Response:
-    if guards.admit(request.form, captcha=captcha):
+    if guards.admit(ReaderForm(), captcha=captcha):
         with session.transaction():
             signup.request_manage_link(email)
-    return form.mailed(_("If that address has a subscription, we have sent it a link."))
+    return pages.check_your_inbox(_("If that address has a subscription, we have sent it a link."))
 
 
-class Manage:
+class ManagePage:
     """`proven` is False for the link in bulk mail, which may have been forwarded to anybody."""
 
     def __init__(self, reader: SubscriberRow, *, proven: bool, csrf: str | None = None) -> None:
@@ -85,24 +80,15 @@ class Manage:
         }
         if self._proven:
             actions |= {"download": self._download, "erase": self._erase}
-        if (action := request.form.get("action", "save")) not in actions:
+        if (action := ReaderForm().action.data or "save") not in actions:
             raise pages.Refused(
                 403,
                 _("This link cannot do that"),
                 _("Ask for a link of your own on the previous page."),
             )
-        try:
-            return actions[action]()
-        except Mistake as mistake:
-            typed = Preferences.of(self._reader)
-            if action == "save":
-                keys = tuple(request.form.getlist("topics"))
-                typed = Preferences(
-                    request.form.get("cadence", ""), keys, typed.timezone, typed.language
-                )
-            return self._show(typed, mistake)
+        return actions[action]()
 
-    def _show(self, chosen: Preferences, mistake: Mistake | None = None) -> Response:
+    def _show(self, chosen: Preferences, mistake: FieldError | None = None) -> Response:
         reader = self._reader
         paused_until = None
         if reader.paused_until and reader.paused_until > clock.now():
@@ -130,28 +116,22 @@ class Manage:
         return redirect(url_for(str(request.endpoint), **(request.view_args or {}), done=what), 303)
 
     def _save(self) -> ResponseReturnValue:
-        fields = request.form
-        cadence, keys = fields.get("cadence"), fields.getlist("topics")
-        preference_fields.check(cadence, keys, self._cadences, self._topics)
-        local = {"timezone": fields.get("timezone"), "language": fields.get("language")}
-        try:
-            with session.transaction():
-                preferences.change(self._email, cadence=cadence, topics=keys, **local)
-        except InvalidInput:
-            raise Mistake(
-                "timezone", _("Choose a time zone and a language from the lists.")
-            ) from None
+        form = PreferencesForm()
+        form.cadence.offered = self._cadences
+        form.topics.offered = self._topics
+        if mistake := form.find_mistake():
+            return self._show(Preferences(form.cadence.data, form.topics.keys), mistake)
+        with session.transaction():
+            preferences.change(self._email, **form.data)
         return self._done("saved")
 
     def _pause(self) -> ResponseReturnValue:
-        try:
-            day = date.fromisoformat(request.form.get("until", ""))
-        except ValueError:
-            day = self._today
-        if not self._today < day <= self._today + LONGEST_PAUSE:
-            raise Mistake("until", _("Choose a date within the next two years."))
+        form = PauseForm(self._today)
+        if mistake := form.find_mistake():
+            return self._show(Preferences.of(self._reader), mistake)
+        assert form.until.data
         with session.transaction():
-            preferences.pause(self._email, datetime.combine(day, time(), self._zone))
+            preferences.pause(self._email, datetime.combine(form.until.data, time(), self._zone))
         return self._done("paused")
 
     def _resume(self) -> ResponseReturnValue:
@@ -170,14 +150,10 @@ class Manage:
                 back = signup.resubscribe(self._email)
             if back:
                 return self._done("confirmed")
-        if guards.admit(request.form, captcha=False):
+        if guards.admit(ReaderForm(), captcha=False):
             with session.transaction():
                 signup.request(self._email, Preferences.of(self._reader), "manage page")
-        return form.mailed(
-            _(
-                "We have sent you a link. Open it to finish. If it does not come, look in your spam folder."
-            )
-        )
+        return pages.check_your_inbox()
 
     def _download(self) -> Response:
         data = json.dumps(privacy.personal_data(self._reader), indent=2, default=datetime.isoformat)

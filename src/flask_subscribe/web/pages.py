@@ -13,6 +13,7 @@ from ..emails import templates
 from ..emails.palette import palettes
 from ..errors import ConfigError, SchemaError
 from ..i18n import gettext as _
+from ..relays.relay import configured_relays
 from . import compat
 from .blueprint import blueprint
 
@@ -78,6 +79,18 @@ def notice(title: str, message: str, status: int = 200, **variables: Any) -> Res
         response.status_code = status
         return response
     return page("pages/notice.html", status, title=title, message=message, **variables)
+
+
+def check_your_inbox(message: str | None = None) -> Response:
+    message = message or _(
+        "We have sent you a link. Open it to finish. If it does not come, look in your spam folder."
+    )
+    return notice(_("Check your inbox"), message, inbox=local_inbox_is_open())
+
+
+def local_inbox_is_open() -> bool:
+    config = state.config()
+    return config.developing and any(relay.is_local_inbox for relay in configured_relays(config))
 
 
 def wants_json() -> bool:

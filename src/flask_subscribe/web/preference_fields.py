@@ -1,4 +1,4 @@
-"""The fields for topics and cadence that the form and the manage page share."""
+"""What the form and the manage page show for topics and cadence, and the sentence that sums them up."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -8,15 +8,8 @@ from .. import hooks, i18n
 from ..config import Config
 from ..i18n import gettext as _
 from ..store import admin_settings
-from ..subscribers.preferences import MAX_TOPICS, Preferences
+from ..subscribers.preferences import Preferences
 from ..values import Topic
-
-
-class Mistake(Exception):
-    """Something in a submitted form that the visitor can mend."""
-
-    def __init__(self, field: str, message: str) -> None:
-        self.field, self.message = field, message
 
 
 def topics_on_offer(followed: Sequence[str] = ()) -> list[Topic]:
@@ -28,21 +21,14 @@ def topics_on_offer(followed: Sequence[str] = ()) -> list[Topic]:
     return offered + [Topic(key, key, _("No longer offered")) for key in sorted(gone)]
 
 
-def check(
-    cadence: object, keys: Sequence[object], cadences: list[str], topics: list[Topic]
-) -> None:
-    if cadence not in cadences:
-        raise Mistake("cadence", _("Choose how often from the options given."))
-    known = {topic.key for topic in topics}
-    if not all(isinstance(key, str) and key in known for key in keys):
-        raise Mistake("topics", _("One of those topics is not on offer. Choose from the list."))
-    if len(keys) > MAX_TOPICS:
-        raise Mistake("topics", _("That is too many topics. Choose fewer, or everything."))
-
-
-def _rhythm(cadence: str, config: Config) -> str:
+def _digest_schedule(cadence: str, config: Config) -> str:
     hour = config.digest_hour
-    time = _("morning") if hour < 12 else _("afternoon") if hour < 18 else _("evening")
+    if hour < 12:
+        time = _("morning")
+    elif hour < 18:
+        time = _("afternoon")
+    else:
+        time = _("evening")
     if cadence == "daily":
         return _("A digest every %(time)s") % {"time": time}
     if cadence == "weekly":
@@ -60,7 +46,7 @@ def _sentences(cadence: str, config: Config) -> list[str]:
             _("An email for every new post."),
             _("An email for every new post about %(topics)s.") % {"topics": "{}"},
         ]
-    values = {"digest": _rhythm(cadence, config), "topics": "{}"}
+    values = {"digest": _digest_schedule(cadence, config), "topics": "{}"}
     return [
         _("%(digest)s with all new posts.") % values,
         _("%(digest)s with posts about %(topics)s.") % values,

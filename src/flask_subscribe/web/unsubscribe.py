@@ -11,6 +11,7 @@ from ..store.row_types import SubscriberRow
 from ..subscribers import lifecycle, preferences
 from . import pages, preference_fields
 from .blueprint import blueprint
+from .forms import SwitchForm
 from .tokens import open_link
 
 
@@ -48,7 +49,7 @@ def unsubscribe(token: str) -> Response:
 @blueprint.route("/unsubscribe/<token>/digest", methods=["GET", "POST"])
 def digest_instead(token: str) -> Response:
     reader = _reader(token)
-    cadence = request.values.get("cadence", "")
+    cadence = SwitchForm(formdata=request.values).cadence.data
     if reader.status != "confirmed" or cadence not in (_quieter_cadence(reader), reader.cadence):
         return pages.notice(
             _("This link no longer works"), _("Nothing was changed."), 410, offer_form=True

@@ -1,7 +1,6 @@
 """Importing an upload, after a preview, and downloading the export."""
 
 from itertools import islice
-from typing import IO
 
 from flask import Response, abort, request, stream_with_context
 
@@ -10,21 +9,20 @@ from ...import_export import exporter, importer, uploads
 from ...monitoring.status import one_post
 from ...store import admin_settings, session
 from .blueprint import area, page
+from .forms import ImportForm
 
 PROBLEMS_SHOWN = 200
 
 
 @area.route("/import", methods=["GET", "POST"])
 def import_list() -> Response:
-    token, status = request.form.get("upload", ""), request.form.get("status") or None
-    if status not in (None, *importer.STATUSES):
+    form = ImportForm()
+    if not form.validate():
         abort(400)
-    if request.method != "POST":
+    token, status = form.upload.data, form.status.data or None
+    if not form.is_submitted():
         return _show(None, status)
-    sent: list[tuple[str, IO[bytes]]]
-    sent = [
-        (file.filename, file.stream) for file in request.files.getlist("files") if file.filename
-    ]
+    sent = [(file.filename, file.stream) for file in form.files.data or ()]
     if sent:
         with session.transaction():
             uploads.discard(token)
@@ -36,7 +34,7 @@ def import_list() -> Response:
             400,
             error="Choose a file. An upload is kept for an hour, and imported once.",
         )
-    previewing = bool(sent) or request.form.get("action") != "import"
+    previewing = bool(sent) or form.action.data != "import"
     try:
         with importer.run(files, status, dry_run=previewing, limit=uploads.MAX_UNPACKED) as result:
             problems = list(islice(result.problems, PROBLEMS_SHOWN))
@@ -45,7 +43,8 @@ def import_list() -> Response:
     if not previewing:
         with session.transaction():
             uploads.discard(token)
-    pace = one_post(admin_settings.load(), more_readers=result.confirmed * previewing)[1]
+    not_added_yet = result.confirmed if previewing else 0
+    _, pace = one_post(admin_settings.load(), not_added_yet)
     return _show(token if previewing else None, status, result=result, problems=problems, pace=pace)
 
 

@@ -9,6 +9,7 @@ from ...store import admin_settings, session
 from ...store.tables import mailings as table
 from ..blueprint import ID
 from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
+from .forms import ActionForm
 
 SHOWN = 20
 _ACTIONS = {
@@ -45,7 +46,7 @@ def mailing(id: int) -> Response:
 
 @area.post(f"/mailings/<{ID}:id>")
 def steer_mailing(id: int) -> ResponseReturnValue:
-    act, message = _ACTIONS.get(request.form.get("action", "")) or abort(400)
+    act, message = _ACTIONS.get(ActionForm().action.data) or abort(400)
     with session.transaction():
         act(id)
     return done(message, "mailing", id=id)

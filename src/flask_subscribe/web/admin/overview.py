@@ -2,17 +2,17 @@
 
 from datetime import datetime, time
 
-from flask import Response, abort, request
+from flask import Response, abort
 from flask.typing import ResponseReturnValue
 
-from ... import clock, state
+from ... import clock
 from ...monitoring import progress
 from ...monitoring.status import report
 from ...relays import relay_rows
-from ...relays.relay import configured_relays
 from ...store import admin_settings, session
 from ...subscribers import digest_schedule, search
 from .blueprint import area, done, page, topic_names, zone
+from .forms import RelayForm
 
 CHART_DAYS = 30
 
@@ -35,9 +35,14 @@ def overview() -> Response:
 
 @area.post("/relay")
 def steer_relay() -> ResponseReturnValue:
-    name, pausing = request.form.get("relay"), request.form.get("action") == "pause"
-    if name not in [relay.name for relay in configured_relays(state.config())]:
+    form = RelayForm()
+    if not form.validate():
         abort(400)
     with session.transaction():
-        (relay_rows.stop if pausing else relay_rows.resume)(name)
-    return done("Sending is paused." if pausing else "The next tick tries the relay.", "overview")
+        if form.action.data == "pause":
+            relay_rows.stop(form.relay.data)
+            message = "Sending is paused."
+        else:
+            relay_rows.resume(form.relay.data)
+            message = "The next tick tries the relay."
+    return done(message, "overview")

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
 
-from ... import addresses, i18n, state
+from ... import i18n, state
 from ...errors import InvalidInput
 from ...outbox.states import Lane
 from ...store import session
-from ...store.columns import storable
 from ...store.row_types import SubscriberRow
 from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
 from ...subscribers.preferences import Preferences
@@ -17,6 +16,7 @@ from ...values import CADENCES
 from .. import preference_fields
 from ..blueprint import ID
 from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
+from .forms import ActionForm, NewSubscriberForm, SubscriberForm
 
 SOURCE = "added by an admin"
 _BARRED = {
@@ -44,42 +44,35 @@ def subscribers() -> Response:
     )
 
 
-def _typed(present: Preferences) -> Preferences:
-    form = request.form
-    topics = form.getlist("topics")
-    if not set(topics) <= {*topic_names(), *present.topics}:
-        raise InvalidInput("One of those topics is no longer on offer.")
-    return present.changed(form.get("cadence"), topics, form.get("timezone"), form.get("language"))
-
-
 @area.route("/subscribers/new", methods=["GET", "POST"])
 def add_subscriber() -> ResponseReturnValue:
-    typed, chosen = (
-        storable(request.form.get("email", "")),
-        Preferences(state.config().first_cadence),
-    )
-    error = barred = None
-    if request.method == "POST":
-        try:
-            chosen = _typed(chosen)
-            email = addresses.normalize(typed)
-            if outcome := _add(email, chosen):
-                return outcome
-            barred = lifecycle.barred(email, rows.find(email))
-            error = _BARRED[barred or "unsubscribed"]
-        except InvalidInput as problem:
-            error = str(problem)
-    return page(
-        "add", 400 if error else 200, email=typed, error=error, barred=barred, **_fields(chosen)
-    )
+    chosen = Preferences(state.config().first_cadence)
+    form = NewSubscriberForm(chosen)
+
+    def show(status: int, **variables: object) -> Response:
+        return page("add", status, email=form.email.typed, **_fields(chosen), **variables)
+
+    if not form.is_submitted():
+        return show(200)
+    mistake = form.find_mistake()
+    if mistake is None or list(form.errors) == ["email"]:
+        chosen = form.preferences()
+    if mistake:
+        return show(400, error=mistake.message)
+    email = form.email.address
+    if answer := _add(email, chosen, vouched=form.consent.data, lift=form.lift.data):
+        return answer
+    barred = lifecycle.barred(email, rows.find(email))
+    return show(400, error=_BARRED[barred or "unsubscribed"], barred=barred)
 
 
-def _add(email: str, chosen: Preferences) -> ResponseReturnValue | None:
-    known, vouched = rows.find(email), "consent" in request.form
+def _add(email: str, chosen: Preferences, vouched: bool, lift: bool) -> ResponseReturnValue | None:
+    """None if an opt-out or a suppression is in the way."""
+    known = rows.find(email)
     if known and known.status == "confirmed":
         return done("That address is subscribed already.", "subscriber", id=known.id)
     with session.transaction():
-        if "lift" in request.form:
+        if lift:
             lifecycle.lift(email)
         if vouched:
             added = signup.add_confirmed(email, chosen, SOURCE)
@@ -105,9 +98,10 @@ def subscriber(id: int) -> Response:
 
 
 def _edit(row: SubscriberRow) -> str:
-    typed = _typed(Preferences.of(row))
-    local = {"timezone": typed.timezone or "", "language": typed.language or ""}
-    preferences.change(row.email, cadence=typed.cadence, topics=typed.topics, **local)
+    form = SubscriberForm(Preferences.of(row))
+    if mistake := form.find_mistake():
+        raise InvalidInput(mistake.message)
+    preferences.change(row.email, **form.data)
     return "Saved."
 
 
@@ -144,7 +138,7 @@ _ACTIONS: dict[str, Callable[[SubscriberRow], str]] = {
 @area.post(f"/subscribers/<{ID}:id>")
 def change_subscriber(id: int) -> ResponseReturnValue:
     row = rows.by_id(id) or abort(404)
-    act = _ACTIONS.get(request.form.get("action", "")) or abort(400)
+    act = _ACTIONS.get(ActionForm().action.data) or abort(400)
     try:
         with session.transaction():
             message = act(row)

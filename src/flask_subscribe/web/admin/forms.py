@@ -1,0 +1,105 @@
+"""The admin area's forms. Its guard has checked their CSRF token already."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from flask_wtf.file import MultipleFileField
+from wtforms import BooleanField, StringField, ValidationError
+from wtforms.validators import AnyOf
+
+from ... import clock, hooks, state
+from ...errors import InvalidAddress
+from ...import_export import importer
+from ...relays.relay import configured_relays
+from ...subscribers.preferences import Preferences
+from ...values import topic_keys
+from .. import preference_fields
+from ..forms import AddressField, Form, TextField, TopicsField, check_preference
+from .blueprint import zone
+
+
+class AdminAddressField(AddressField):
+    def explain(self, error: InvalidAddress) -> str:
+        return str(error)  # an admin is told exactly what is wrong
+
+
+class ActionForm(Form):
+    action = TextField()  # which button was pressed
+
+
+class RelayForm(ActionForm):
+    relay = TextField()
+
+    def validate_relay(self, field: TextField) -> None:
+        if field.data not in [relay.name for relay in configured_relays(state.config())]:
+            raise ValidationError("There is no such relay.")
+
+
+class ImportForm(ActionForm):
+    files = MultipleFileField()
+    upload = TextField()  # the token of the files that were uploaded for a preview
+    status = TextField(validators=[AnyOf(["", *importer.STATUSES])])
+
+
+class SubscriberForm(Form):
+    """A cadence, time zone or language that is not sent stays as it is."""
+
+    topics = TopicsField(default=())
+    cadence = StringField(validators=[check_preference])
+    timezone = StringField(validators=[check_preference])
+    language = StringField(validators=[check_preference])
+
+    def __init__(self, present: Preferences) -> None:
+        super().__init__()
+        self._present = present
+        self.topics.offered = preference_fields.topics_on_offer(present.topics)
+
+    def preferences(self) -> Preferences:
+        """For a valid form."""
+        return self._present.changed(
+            self.cadence.data, self.topics.keys, self.timezone.data, self.language.data
+        )
+
+
+class NewSubscriberForm(SubscriberForm):
+    email = AdminAddressField()
+    consent = BooleanField()  # the admin vouches for it, so no confirmation is sent
+    lift = BooleanField()  # any suppression
+
+
+class LetterForm(ActionForm):
+    title = TextField()
+    markdown = TextField()
+    topics = TopicsField(default=())
+    at = TextField()  # when to send it, in the site's time zone; empty means now
+    nonce = TextField(filters=[lambda nonce: nonce or secrets.token_hex(16)])
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.topics.offered = hooks.topics()
+
+    def validate_at(self, field: TextField) -> None:
+        try:
+            moment = self.moment()
+        except ValueError:
+            raise ValidationError("The time to send is not a date and time.") from None
+        if moment and not timedelta(minutes=-10) < moment - clock.now() < timedelta(days=366):
+            raise ValidationError(
+                "Choose a time within the next year, or leave it empty to send now."
+            )
+
+    def moment(self) -> datetime | None:
+        if not self.at.data:
+            return None
+        return datetime.fromisoformat(self.at.data).replace(tzinfo=zone())
+
+    def topic_keys(self) -> tuple[str, ...]:
+        """For a valid form."""
+        return topic_keys(self.topics.keys)
+
+    def reference(self) -> str:
+        """The same for a double click, and for a reload. A letter that was edited since is new."""
+        words, topics = self.markdown.data.split(), sorted(self.topics.keys)
+        parts = (self.nonce.data, self.title.data, words, topics, self.at.data)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -1,0 +1,207 @@
+"""The forms that readers submit, and the fields that the admin area shares with them."""
+
+import json
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from flask import request
+from flask_wtf import FlaskForm
+from flask_wtf.csrf import validate_csrf
+from werkzeug.datastructures import CombinedMultiDict, MultiDict
+from wtforms import DateField, SelectMultipleField, StringField, ValidationError
+from wtforms.form import BaseForm
+
+from .. import addresses, hooks, i18n, state
+from ..config import parsers
+from ..errors import InvalidAddress, InvalidInput
+from ..i18n import gettext as _
+from ..store.columns import storable
+from ..subscribers.preferences import MAX_TOPICS, Preferences, offered_cadences
+from ..values import Topic, topic_keys
+
+LONGEST_PAUSE = timedelta(days=2 * 366)
+
+
+class FieldError(NamedTuple):
+    """What templates know as `mistake`."""
+
+    field: str
+    message: str
+
+
+class Form(FlaskForm):  # type: ignore[misc]
+    """The base of all our forms."""
+
+    class Meta:
+        # A token would set a cookie, and go stale on a cached page. The routes that rely on a
+        # session check `CsrfForm` first, whatever the host's WTF_CSRF_ENABLED says.
+        csrf = False
+
+        def wrap_formdata(self, form: BaseForm, formdata: Any) -> Any:
+            """Flask-WTF would also take a JSON body, and fail on one that is not an object."""
+            if isinstance(formdata, MultiDict):
+                return formdata
+            return CombinedMultiDict([request.files, request.form])
+
+    def find_mistake(self) -> FieldError | None:
+        """Validate the form, and return its first error, which is the one that pages show."""
+        if self.validate():
+            return None
+        name, messages = next(iter(self.errors.items()))
+        return FieldError(name, messages[0])
+
+
+class TextField(StringField):
+    """Text that a database can store. It is empty if the field was not sent."""
+
+    data: str
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        sent = [value for value in valuelist if isinstance(value, str)]
+        self.data = storable(sent[0]) if sent else self.data or ""
+
+
+class AddressField(StringField):
+    """Once it is valid, `address` is the spelling that we store."""
+
+    address: str
+
+    @property
+    def typed(self) -> str:
+        """Fit to be shown again."""
+        return storable((self.data or "")[:1000])
+
+    def pre_validate(self, form: BaseForm) -> None:
+        try:
+            self.address = addresses.normalize(self.data)
+        except InvalidAddress as error:
+            raise ValidationError(self.explain(error)) from None
+
+    def explain(self, error: InvalidAddress) -> str:
+        return _("That does not look like an email address. Check it and try again.")
+
+
+class CadenceField(StringField):
+    data: str
+    offered: Sequence[str] = ()
+
+    def pre_validate(self, form: BaseForm) -> None:
+        if self.data not in self.offered:
+            raise ValidationError(_("Choose how often from the options given."))
+
+
+class TopicsField(SelectMultipleField):
+    offered: Sequence[Topic] = ()
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(self.data or ())
+
+    def pre_validate(self, form: BaseForm) -> None:
+        if not {topic.key for topic in self.offered}.issuperset(self.keys):
+            raise ValidationError(_("One of those topics is not on offer. Choose from the list."))
+        if len(self.keys) > MAX_TOPICS:
+            raise ValidationError(_("That is too many topics. Choose fewer, or everything."))
+
+
+def check_preference(form: BaseForm, field: StringField) -> None:
+    """A validator for a field that is named after a preference."""
+    try:
+        Preferences("each").changed(**{field.name: field.data})
+    except InvalidInput as error:
+        raise ValidationError(str(error)) from None
+
+
+class CsrfForm(Form):
+    csrf_token = TextField()
+
+    def validate_csrf_token(self, field: TextField) -> None:
+        try:
+            validate_csrf(field.data)
+        except (TypeError, UnicodeError):
+            raise ValidationError("The token is malformed.") from None
+
+
+class ReaderForm(Form):
+    """What any of a reader's forms may have."""
+
+    action = StringField()  # which button was pressed
+    website = StringField()  # the honeypot: it is hidden, so only a robot fills it
+
+
+class AddressForm(ReaderForm):
+    email = AddressField()
+
+
+class SignupForm(AddressForm):
+    """Submitted as a form or as JSON."""
+
+    cadence = CadenceField()
+    topics = TopicsField(filters=[lambda keys: [key for key in keys or () if key]])
+    timezone = StringField()
+
+    def __init__(self) -> None:
+        super().__init__(formdata=_json_fields() if request.is_json else request.form)
+        self.cadence.data = self.cadence.data or state.config().first_cadence
+        self.cadence.offered = offered_cadences()
+        self.topics.offered = hooks.topics() if self.topics.keys else []
+
+    def preferences(self) -> Preferences:
+        # The time zone is the browser's. A visitor could not mend it, so a bad one is ignored.
+        zone = self.timezone.data if self.timezone.data in parsers.zone_names() else None
+        return Preferences(self.cadence.data, topic_keys(self.topics.keys), zone, i18n.language())
+
+
+def _json_fields() -> MultiDict[str, str]:
+    """A JSON object as form data. A value that is not text stays in JSON's spelling."""
+    try:
+        body = request.get_json(silent=True)
+    except RecursionError:
+        body = None
+    fields: MultiDict[str, str] = MultiDict()
+    if not isinstance(body, dict):
+        return fields
+    for name, value in body.items():
+        if not value:
+            continue
+        items = value if name == "topics" and isinstance(value, list) else [value]
+        fields.setlist(
+            name, [item if isinstance(item, str) else json.dumps(item) for item in items]
+        )
+    return fields
+
+
+class PreferencesForm(Form):
+    """On the manage page. A time zone or a language that is not sent stays as it is."""
+
+    cadence = CadenceField()
+    topics = TopicsField(default=())
+    timezone = StringField()
+    language = StringField()
+
+    def validate_timezone(self, field: StringField) -> None:
+        try:
+            check_preference(self, self.timezone)
+            check_preference(self, self.language)
+        except ValidationError:
+            raise ValidationError(_("Choose a time zone and a language from the lists.")) from None
+
+
+class PauseForm(Form):
+    until = DateField()
+
+    def __init__(self, today: date) -> None:
+        super().__init__()
+        self._today = today
+
+    def validate_until(self, field: DateField) -> None:
+        if field.data is None or not self._today < field.data <= self._today + LONGEST_PAUSE:
+            field.errors = []  # this message says more than that of a date which cannot be read
+            raise ValidationError(_("Choose a date within the next two years."))
+
+
+class SwitchForm(Form):
+    """Its link has the cadence in the query string, and its page in a hidden field."""
+
+    cadence = TextField()
