@@ -1,11 +1,12 @@
 """The host's functions: each is really run, and a mistake in one is never silent."""
 
 import asyncio
+import functools
 from types import SimpleNamespace
 
 import httpx
 import pytest
-from flask import request
+from flask import render_template_string, request
 from flask_login import LoginManager, login_required
 from markupsafe import Markup
 from support.admin import ROOT
@@ -207,3 +208,33 @@ def test_topics_of_the_wrong_type_are_named(blog, loaded, caplog):
     blog.subscribe.topics_loader(lambda: loaded)
     assert blog.open("/subscribe").status_code == 503
     assert "topics_loader" in caplog.text
+
+
+def test_async_hooks_share_one_loop_so_that_they_can_keep_a_client(blog):
+    loops = set()
+    blog.subscribe.transport(asynchronous(lambda message: loops.add(asyncio.get_running_loop())))
+    blog.add_many(6)
+    blog.publish()
+    assert (blog.tick().counts["sent"], len(loops)) == (6, 1)
+
+
+def test_one_async_hook_can_lead_to_another(blog):
+    blog.subscribe.topics_loader(asynchronous(lambda: [Topic("maps", "Maps")]))
+    panel = "{{ subscribe_form(topics=['maps'], style='panel') }}"
+    blog.subscribe.admin_guard(asynchronous(lambda: "Maps" in render_template_string(panel)))
+    assert blog.open(ROOT).status_code == 200
+
+
+def test_a_decorator_may_supply_a_hooks_arguments(blog):
+    def is_owner(user):
+        return user == "owner"
+
+    blog.subscribe.admin_guard(functools.wraps(is_owner)(lambda: is_owner("owner")))
+    assert blog.open(ROOT).status_code == 200
+
+
+def test_a_transport_that_returns_false_has_not_sent(blog):
+    blog.subscribe.transport(lambda message: False)
+    blog.call("send_email", READER, subject="Hi", text="Hi")
+    blog.tick()
+    assert blog.sends()[0].status == "failed"

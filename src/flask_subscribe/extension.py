@@ -126,8 +126,7 @@ class Subscribe:
                 signup.add_confirmed(email, wanted, SOURCE)
             else:
                 signup.request(email, wanted, SOURCE, Lane.HOST)
-        row = rows.lock(email)  # a plain read could be as old as the host's transaction
-        return rows.public(row) if row else None
+        return rows.latest(email)
 
     def get(self, email: str) -> Subscriber | None:
         row = rows.find(addresses.normalize(email))

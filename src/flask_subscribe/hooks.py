@@ -4,11 +4,8 @@ A hook may be a plain function or an `async def`. A mistake in one must never pa
 for mail that was sent.
 """
 
-import asyncio
-import contextvars
 import inspect
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urljoin
 
@@ -16,7 +13,7 @@ from blinker import Signal
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from . import addresses, state
+from . import addresses, event_loop, state
 from .config import DEFAULT, Config
 from .errors import ConfigError, InvalidAddress
 from .values import Message, Refusal, Topic, TransportFunction
@@ -29,7 +26,7 @@ _RESPONSE_TYPES = (str, bytes, bytearray, Mapping, list, tuple, Iterator, AsyncI
 def check_callable(hook: str, function: Any, *parameters: str) -> None:
     """Refuse, when it is registered, a hook that could not be called with these parameters."""
     try:
-        inspect.signature(function).bind(*parameters)
+        inspect.signature(function, follow_wrapped=False).bind(*parameters)
     except TypeError:
         raise ConfigError(
             f"@subscribe.{hook} needs a function such as `def {hook}({', '.join(parameters)})`,"
@@ -42,18 +39,8 @@ def check_callable(hook: str, function: Any, *parameters: str) -> None:
 def _call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     result = function(*arguments, **options)
     while inspect.isawaitable(result):
-        result = _wait_for(result)
+        result = event_loop.wait_for(result)
     return result
-
-
-def _wait_for(awaitable: Awaitable[Any]) -> Any:
-    async def wait() -> Any:
-        return await awaitable
-
-    # In another thread, because this one may be running the event loop of an async view.
-    # The copied context lets the hook see Flask's `request` and `current_app`.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
 
 
 def _means_yes(hook: str, answer: object) -> bool:
@@ -111,7 +98,7 @@ def topics() -> list[Topic]:
         return []
     loaded = _call(loader)
     if isinstance(loaded, AsyncIterable):
-        loaded = _wait_for(_collect(loaded))
+        loaded = event_loop.wait_for(_collect(loaded))
     found = list(loaded) if isinstance(loaded, Iterable) else [loaded]
     for topic in found:
         if not isinstance(topic, Topic):
@@ -163,6 +150,8 @@ def deliver(transport: TransportFunction, message: Message) -> None:
     result = _call(transport, message)
     if isinstance(result, Refusal):
         raise result
+    if result is False:
+        raise Refusal("fail", "The transport returned False.")
     if inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise Refusal("pause", "The transport uses `yield`, so its code never runs.")
 

@@ -195,6 +195,20 @@ def test_a_bounce_does_not_wait_for_a_reader_whom_the_host_holds(blog, relay, ti
 
 
 @pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+@pytest.mark.parametrize("address", ["dead@example.com", "deed@example.com"])
+@pytest.mark.parametrize("method", ["add", "update", "unsubscribe"])
+def test_nor_does_a_bounce_of_an_address_that_has_no_row(blog, relay, time, method, address):
+    blog.call("send_email", "dead@example.com", subject="Reset", text="A link")
+    for _ in range(5):
+        reset_password(blog)
+    relay.refuse("rcpt", "550 5.1.1 No such user", only=["dead@example.com"])
+    tick_beside(blog, lambda blog: getattr(blog.subscribe, method)(address))
+    assert relay.copies == {CUSTOMER: 5}
+    blog.run(time, every=5, minutes=5)
+    assert blog.sends()[0].status in ("bounced", "cancelled")
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
 def test_a_post_that_the_host_keeps_locked_is_reported(blog, relay, time):
     blog.add()
     blog.publish()

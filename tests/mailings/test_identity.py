@@ -65,6 +65,8 @@ def test_an_id_that_comes_again(blog, relay, time, changes, date_moves, withdraw
     [
         ("Helo, world", "Hello, World!", "correction"),
         ("Test", "A kiln of spare bricks", "new"),
+        ("Weekly notes, part I", "Weekly notes, part II", "held"),
+        ("Notes for March", "Notes for May", "held"),
         ("Weekly notes 4", "Weekly notes 5", "held"),
         ("窯を作りました", "海岸線を二度測る", "new"),
     ],
@@ -112,6 +114,29 @@ def test_shared_markup_and_style_sheets_are_not_shared_text(blog, relay, time):
     time.advance(hours=1)
     blog.publish(title="Kiln", html=f"{frame}<p>{KILN}</p>")
     assert outcome(blog, relay) == "new"
+
+
+FOOTER = f"<footer>About the author. {COAST} {COAST[::-1]}</footer>"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"html": f"<p>test</p>{FOOTER}"}, {"html": f"<p>{KILN}</p>{FOOTER}"}),
+        ({"html": '<img src="a.jpg">Own photo'}, {"html": '<img src="b.jpg">Own photo'}),
+        ({"excerpt": "Sign in to read this."}, {"excerpt": "Sign in to read this."}),
+    ],
+)
+def test_a_templates_text_does_not_hide_a_new_post(blog, relay, time, first, second):
+    blog.publish(1, **first)
+    blog.tick()
+    blog.add()
+    blog.publish(2, title="Test", **first)
+    blog.tick()
+    blog.withdraw(2)
+    time.advance(days=2)
+    blog.publish(2, title="A kiln of spare bricks", **second)
+    assert outcome(blog, relay) == "held"
 
 
 @pytest.mark.parametrize("length", [30, 300, 30_000])
@@ -186,6 +211,10 @@ def read_feed(blog, *entries):
         ("kiln", "A kiln", False, KILN.replace("poor", "weak"), "correction"),
         ("kiln", "A kiln", True, KILN, "held"),
         ("kiln", "A kiln", False, f"{KILN[:90]} {COAST}", "held"),
+        ("kiln", "Klin", True, "Another summary.", "held"),
+        ("kiln", "Klin II", False, "Another summary.", "held"),
+        ("kiln", "A kiln", True, f"{KILN} {COAST} {COAST[::-1]}", "held"),
+        ("kiln", "A kiln", False, "", "held"),
         ("coast", "A coastline", False, COAST, "new"),
         ("coast", "A coastline", True, COAST, "new"),
         ("klin", "A kiln", True, KILN, "correction"),
@@ -226,3 +255,13 @@ def test_a_feed_that_gives_every_entry_the_same_text(blog, relay, time):
         read_feed(blog, *entries[newest - 3 : newest])
         blog.tick()
     assert [mail.subject for mail in relay.mail] == ["Tides", "Reefs"]
+
+
+def test_a_feed_whose_title_comes_back_every_few_weeks(blog, relay, time):
+    blog.add()
+    read_feed(blog)
+    for guid, text in (("january", KILN), ("february", COAST)):
+        read_feed(blog, (guid, "Monthly notes", time(), text))
+        blog.tick()
+        time.advance(days=30)
+    assert len(relay.mail) == 2

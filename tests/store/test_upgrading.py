@@ -136,6 +136,8 @@ def test_a_half_sent_mailing_finishes_with_no_repeat(half_sent, relay):
 def test_stopped_mail_resumes_as_it_would_have(half_sent, relay, time):
     blog = half_sent
     blog.cli("upgrade")
+    reasons = [send.cancel_reason for send in blog.sends(status="cancelled")]
+    assert reasons == ["withdrawn"] * 2 + ["unwanted"] + ["by_admin"] * 3
     blog.tick()
     relay.accepted.clear()
     Owner(blog).post("/mailings/2", action="cancel")

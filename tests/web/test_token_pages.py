@@ -120,3 +120,20 @@ def test_the_hosts_scripts_still_run_on_the_form(visit, blog):
     page = visit(blog.app, "/subscribe")
     page.wait_for_load_state("networkidle")
     assert any("collect?inline=" in seen for seen in blog.seen)
+
+
+@pytest.mark.parametrize(
+    "theme",
+    [
+        '<div style="position: fixed; inset: 0; background: white; z-index: 9">Loading</div>',
+        "<style>body { visibility: hidden } main { opacity: 0 }</style>",
+        "<style>main { height: 0; overflow: clip }</style>"
+        "<noscript><style>main { height: auto }</style></noscript>",
+    ],
+)
+def test_a_theme_that_waits_for_its_script_does_not_hide_the_page(visit, blog, relay, theme):
+    blog.template("base.html", BASE.replace("<main>", f"{theme}<main>"))
+    page = visit(blog.app, mailed_links(blog, relay)[2])
+    expect(page.locator("main")).to_have_css("opacity", "1")
+    page.get_by_role("button", name="Unsubscribe").click(timeout=10_000)
+    expect(page.get_by_text("You are unsubscribed")).to_be_visible()

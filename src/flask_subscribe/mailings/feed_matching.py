@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from .. import clock
 from ..store import session
 from ..store.row_types import PostRow
 from ..store.tables import mailings
@@ -93,10 +94,11 @@ class Matcher:
         old, new = Snapshot.stored_in(row), entry.snapshot
         # Podcasts and link blogs give many entries one link.
         same_link = old.url == new.url and self._links[new.url] == 1
-        replaced = self._has_left(row)
-        if replaced and old.published_at != new.published_at and self._has_stock_text(entry):
-            replaced = False  # the text is all that would speak for it, and it says nothing
-        match = identity.under_another_id(old, new, same_link=same_link, replaced=replaced)
+        left = self._has_left(row)
+        if left and old.published_at != new.published_at and self._has_stock_text(entry):
+            left = False  # the text is all that would speak for it, and it says nothing
+        recent = clock.now() - row.created_at <= posts.AGE_LIMIT
+        match = identity.under_another_id(old, new, same_link=same_link, left=left, recent=recent)
         if match is Match.DIFFERENT and old.title == new.title and not entry.has_publication_date:
             return Match.UNCLEAR
         return match

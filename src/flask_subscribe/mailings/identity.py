@@ -16,6 +16,7 @@ from .snapshots import Snapshot
 COMPARED_CHARACTERS = 50_000
 DISTINCTIVE_CHARACTERS = 100  # two posts can share a shorter text by chance
 _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+_SOURCE = re.compile(r"""\bsrc=["']?([^"'\s>]+)""", re.IGNORECASE)
 
 
 class Match(Enum):
@@ -24,8 +25,11 @@ class Match(Enum):
     DIFFERENT = auto()
 
 
-def under_same_id(old: Snapshot, new: Snapshot, *, withdrawn: bool) -> Match:
+def under_same_id(old: Snapshot, new: Snapshot, *, withdrawn: bool, stock_text: bool) -> Match:
+    """`stock_text` says that other posts have the same text, which then shows nothing."""
     text = compare_texts(old, new)
+    if stock_text and _compare_titles(_words(old.title), _words(new.title)) is not Match.SAME:
+        text = Match.UNCLEAR
     if text is Match.SAME:
         return Match.SAME
     same_title = _words(old.title) == _words(new.title)
@@ -43,9 +47,13 @@ def under_same_id(old: Snapshot, new: Snapshot, *, withdrawn: bool) -> Match:
     return Match.UNCLEAR
 
 
-def under_another_id(old: Snapshot, new: Snapshot, *, same_link: bool, replaced: bool) -> Match:
-    """For feeds, whose ids often change with the slug. `replaced` says that the old entry has
-    left the feed: two that stand in it together are seldom one post.
+def under_another_id(
+    old: Snapshot, new: Snapshot, *, same_link: bool, left: bool, recent: bool
+) -> Match:
+    """For feeds, whose ids often change with the slug.
+
+    `left` says that the old entry is no longer in the feed: two that stand in it together are
+    seldom one post. `recent` says that it is too young to have been pushed out by newer ones.
     """
     text = compare_texts(old, new)
     same_title = _words(old.title) == _words(new.title)
@@ -54,13 +62,27 @@ def under_another_id(old: Snapshot, new: Snapshot, *, same_link: bool, replaced:
         if same_date or (same_title and text is not Match.DIFFERENT):
             return Match.SAME
         return Match.UNCLEAR
-    if same_date and (same_title or replaced):
-        if text is Match.DIFFERENT and same_title:
-            return Match.UNCLEAR
-        return text
-    if replaced and text is Match.SAME and len(_body(new)) >= DISTINCTIVE_CHARACTERS:
+    if same_date and text is Match.SAME and (left or same_title):
+        return Match.SAME
+    if same_date and same_title:
+        return Match.UNCLEAR
+    if left and _has_traces_of(old, new, text, recent):
         return Match.UNCLEAR
     return Match.DIFFERENT
+
+
+def _has_traces_of(old: Snapshot, new: Snapshot, text: Match, recent: bool) -> bool:
+    """Whether a new entry could be an edit of one that has left the feed."""
+    old_title, new_title = _words(old.title), _words(new.title)
+    if text is not Match.DIFFERENT and len(_body(new)) >= DISTINCTIVE_CHARACTERS:
+        return True
+    if recent and old_title == new_title:
+        return True
+    if old.published_at != new.published_at:
+        return False
+    same_numbers = re.findall(r"\d+", old_title) == re.findall(r"\d+", new_title)
+    retitled = same_numbers and _compare_titles(old_title, new_title) is not Match.DIFFERENT
+    return retitled or text is Match.UNCLEAR or not _body(new)
 
 
 def compare_texts(old: Snapshot, new: Snapshot) -> Match:
@@ -68,15 +90,26 @@ def compare_texts(old: Snapshot, new: Snapshot) -> Match:
     old_text, new_text = _body(old), _body(new)
     if old.excerpt and new.excerpt and not (old.html and new.html):
         old_text, new_text = _words(old.excerpt), _words(new.excerpt)
+    title = _compare_titles(_words(old.title), _words(new.title))
     if not old_text or not new_text:
-        return _compare_titles(_words(old.title), _words(new.title))
-    if old_text == new_text:
+        return title
+    text = _compare_words(old_text, new_text)
+    if text is not Match.SAME or title is Match.SAME:
+        return text
+    # Under another title, the shared text may be only a footer, or a picture's credit.
+    opens_in_another_way = _share_in(new_text[:DISTINCTIVE_CHARACTERS], old_text) < 0.3
+    is_a_caption = len(new_text) < DISTINCTIVE_CHARACTERS and _pictures(old) != _pictures(new)
+    if opens_in_another_way or is_a_caption:
+        return Match.UNCLEAR
+    return Match.SAME
+
+
+def _compare_words(old: str, new: str) -> Match:
+    if old == new:
         return Match.SAME
-    shorter, longer = sorted((old_text, new_text), key=len)
-    # Runs of characters need no spaces, so they work in any script. Longer texts share more
-    # runs by chance, so their runs are longer.
-    run_length = max(3, len(longer).bit_length() - 1)
-    few, many = _runs(shorter, run_length), _runs(longer, run_length)
+    shorter, longer = sorted((old, new), key=len)
+    length = _run_length(longer)
+    few, many = _runs(shorter, length), _runs(longer, length)
     shared = len(few & many)
     overlap = 2 * shared / (len(few) + len(many))
     if overlap >= 0.6:
@@ -87,14 +120,32 @@ def compare_texts(old: Snapshot, new: Snapshot) -> Match:
     return Match.DIFFERENT
 
 
+def _share_in(part: str, text: str) -> float:
+    """How much of a short text is found in another."""
+    runs = _runs(part, _run_length(part))
+    return sum(run in text for run in runs) / len(runs)
+
+
 def _compare_titles(old: str, new: str) -> Match:
-    likeness = SequenceMatcher(None, old, new).ratio()
-    same_numbers = re.findall(r"\d+", old) == re.findall(r"\d+", new)  # "Part 2" is not "Part 1"
-    if likeness >= 0.8 and same_numbers:
+    old_words, new_words = old.split(), new.split()
+    if len(old_words) == len(new_words) and all(map(_is_same_word, old_words, new_words)):
         return Match.SAME
-    if likeness >= 0.6:
+    if SequenceMatcher(None, old, new).ratio() >= 0.6:
         return Match.UNCLEAR
     return Match.DIFFERENT
+
+
+def _is_same_word(old: str, new: str) -> bool:
+    """Apart from a typo. "Part II" is not "Part I", and "Week 105" is not "Week 104"."""
+    if old == new:
+        return True
+    if min(len(old), len(new)) < 3 or re.search(r"\d", old + new):
+        return False
+    return SequenceMatcher(None, old, new).ratio() >= 0.65
+
+
+def _pictures(post: Snapshot) -> list[str]:
+    return [post.image or "", *_SOURCE.findall(post.html or "")]
 
 
 def _body(post: Snapshot) -> str:
@@ -107,5 +158,11 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold())) or text.strip()
 
 
+def _run_length(text: str) -> int:
+    """Longer texts share more runs by chance, so their runs are longer."""
+    return max(3, len(text).bit_length() - 1)
+
+
 def _runs(text: str, length: int) -> set[str]:
+    """Texts are compared by runs of characters, which need no spaces and so suit any script."""
     return {text[start : start + length] for start in range(max(1, len(text) - length + 1))}

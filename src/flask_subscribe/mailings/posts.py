@@ -109,7 +109,22 @@ def compare(row: PostRow, snapshot: Snapshot) -> Match:
     stored = Snapshot.stored_in(row)
     if stored == snapshot:
         return Match.SAME
-    return identity.under_same_id(stored, snapshot, withdrawn=row.status == "withdrawn")
+    return identity.under_same_id(
+        stored,
+        snapshot,
+        withdrawn=row.status == "withdrawn",
+        stock_text=_has_stock_excerpt(row, snapshot),
+    )
+
+
+def _has_stock_excerpt(row: PostRow, snapshot: Snapshot) -> bool:
+    """Such as "Sign in to read this post", on a blog that mails no more than that."""
+    if snapshot.html or not row.excerpt or row.excerpt != snapshot.excerpt:
+        return False
+    m = mailings.c
+    return session.exists(
+        sa.select(m.id).where(m.excerpt == row.excerpt, m.reference != row.reference)
+    )
 
 
 def archive_ends() -> datetime | None:

@@ -31,6 +31,22 @@ async function submitInPlace(form) {
   (answer.ok ? output : form.elements.email).focus();
 }
 
+// A theme may hide its pages until a script of its own has run, which on some of ours never happens.
+function reveal(page) {
+  const shown = { visibility: ["hidden", "visible"], opacity: ["0", "1"], display: ["none", "block"] };
+  for (let element = page; element; element = element.parentElement) {
+    for (const [property, [hidden, visible]] of Object.entries(shown)) {
+      if (getComputedStyle(element)[property] === hidden) element.style.setProperty(property, visible, "important");
+    }
+  }
+  for (const above of document.elementsFromPoint(innerWidth / 2, innerHeight / 2)) {
+    if (above.contains(page) || page.contains(above)) break;
+    const { width, height } = above.getBoundingClientRect();
+    const floats = ["fixed", "absolute"].includes(getComputedStyle(above).position);
+    if (floats && width > innerWidth * 0.9 && height > innerHeight * 0.9) above.style.setProperty("display", "none", "important");
+  }
+}
+
 const describable = (element) => element.closest(":is(form.subscribe, .subscribe form):has([data-subscribe-sentences])");
 
 // Listening on the document also serves forms that a host adds to the page later.
@@ -57,3 +73,4 @@ document.addEventListener("submit", (event) => {
 
 for (const element of document.querySelectorAll("[data-subscribe-needs-script]")) element.hidden = false;
 for (const output of document.querySelectorAll("[data-subscribe-sentences]")) describe(output.closest("form"));
+for (const page of document.querySelectorAll("[data-subscribe-only-our-script] .subscribe-page")) reveal(page);

@@ -72,6 +72,12 @@ def write(row: SubscriberRow, **values: Any) -> None:
     session.execute(subscribers.update().filter_by(id=row.id).values(**values))
 
 
+def latest(email: str) -> Subscriber | None:
+    """For the end of a write. A plain read could be as old as the host's transaction."""
+    row = lock(email)
+    return public(row) if row else None
+
+
 def public(row: SubscriberRow) -> Subscriber:
     return Subscriber(
         email=row.email,

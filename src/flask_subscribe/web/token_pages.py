@@ -50,6 +50,11 @@ def _remove_scripts(page: LexborHTMLParser, keep: str) -> None:
     # Sites load a style sheet without blocking by switching it on from `onload`.
     for link in page.css('link[onload]:is([rel="stylesheet" i], [as="style" i])'):
         link.attrs["rel"], link.attrs["media"] = "stylesheet", "all"
+    # What the host has prepared for a browser without scripts applies here.
+    for fallback in page.css("noscript:has(style, link)"):
+        fallback.unwrap()
+    assert page.body
+    page.body.attrs["data-subscribe-only-our-script"] = ""
 
 
 def _add_policies(page: LexborHTMLParser, our_script: str) -> None:
