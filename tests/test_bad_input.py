@@ -144,7 +144,7 @@ def test_readers_with_real_links(blog, relay):
     blog.publish()
     blog.tick()
     links = sorted(
-        {url for mail in relay.mail for url in post_html.links(mail.html) if "/subscribe/" in url}
+        {url for mail in relay.mail for url in post_html.hrefs(mail.html) if "/subscribe/" in url}
     )
     links += [f"{links[-1]}/digest", f"{links[-1]}/undo"]
 

@@ -44,7 +44,7 @@ class Mail:
 
     def link(self, containing: str) -> str:
         """The first link in the HTML whose URL has this text, such as "/confirm/"."""
-        for url in post_html.links(self.html):
+        for url in post_html.hrefs(self.html):
             if containing in url:
                 return url
         raise LookupError(f"No link in {self.subject!r} has {containing!r}.")

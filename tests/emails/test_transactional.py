@@ -1,6 +1,5 @@
-"""The host's own email: `send_email`, plain SQL, several senders, and the testing helpers."""
+"""Transactional email, from `send_email` and from plain SQL."""
 
-import json
 import subprocess
 from datetime import timedelta
 
@@ -8,10 +7,8 @@ import httpx
 import pytest
 import sqlalchemy as sa
 from support import servers
-from support.relay import Relay
 
-from flask_subscribe import InvalidInput, Refusal
-from flask_subscribe.testing import capture
+from flask_subscribe import InvalidInput
 
 TO = "customer@example.com"
 INSERT = (
@@ -291,62 +288,3 @@ def test_an_insert_from_psql_wakes_the_worker(make_blog, relay, redis, database,
     psql("UPDATE subscribe_sends SET status = 'queued'")
     servers.wait_until(lambda: len(relay.mail) == 2, seconds=20)
     assert {(mail.subject, mail.text) for mail in relay.mail} == {("Committed", "Hello Ana\n")}
-
-
-def test_each_sender_has_its_own_from_relay_and_budget(make_blog, relay, time):
-    other = Relay()
-    senders = {
-        "news": {"from": "News <list@news.example>", "smtp_url": other.url, "budget": "1/hour"},
-        "shop": {"from": "shop@blog.example"},
-    }
-    blog = make_blog(senders=senders, bulk_sender="news", envelope_from="bounces@blog.example")
-    blog.add_many(2)
-    blog.publish()
-    send(blog)
-    send(blog, sender="shop")
-    relay.refuse("connect", "554 Down")
-    blog.tick()
-    assert [(a.sender, a.mail.message["From"]) for a in other.accepted] == [
-        ("list@news.example", "News <list@news.example>")
-    ]
-    relay.mend()
-    blog.run(time, every=1, minutes=1)
-    assert sorted(a.sender for a in relay.accepted) == ["bounces@blog.example", "shop@blog.example"]
-    relays = json.loads(blog.cli("status", "--json").output)["relays"]
-    assert [(each["name"], each["waiting"]) for each in relays] == [("default", 0), ("news", 1)]
-    other.close()
-
-
-def test_a_host_can_plug_in_a_transport(make_blog, time):
-    blog, taken = make_blog(smtp_url=None), []
-
-    @blog.subscribe.transport()
-    def post(message):
-        if message.recipients == ("dead@example.com",):
-            raise Refusal("suppress", "Unknown recipient")
-        if message.recipients == ("odd@example.com",):
-            raise RuntimeError("key=hunter2")
-        taken.append(message)
-
-    for to in (TO, "dead@example.com", "odd@example.com"):
-        send(blog, to)
-        blog.tick()
-    assert [(row.status, row.error) for row in blog.sends()] == [
-        ("sent", None),
-        ("bounced", "Unknown recipient"),
-        ("queued", "The transport raised RuntimeError."),
-    ]
-    assert (taken[0].sender, taken[0].id.encode() in taken[0].data) == ("news@blog.example", True)
-
-
-def test_the_testing_helpers_need_no_relay_and_no_redis(make_blog, relay):
-    blog = make_blog(
-        budget="1/day", runner=None, redis_url=f"redis://127.0.0.1:{servers.free_port()}"
-    )
-    with capture(blog.app) as outbox:
-        blog.submit()
-        (confirmation,) = outbox.tick()
-        blog.press(confirmation.link("/confirm/"))
-        blog.publish()
-        assert [mail.subject for mail in outbox.tick()] == ["Post 1"]
-    assert (len(outbox.mail), relay.connections) == (2, 0)

@@ -93,17 +93,20 @@ def read(data: bytes) -> Report:
     whole = "\n\n".join(text for _, text in texts)
     original = "\n\n".join(text for kind, text in texts if kind in _ORIGINALS)
     reports = [text for kind, text in texts if kind in _REPORTS]
-    # Some servers break their own MIME structure, and leave the report in plain sight.
-    fields = "\n\n".join(reports) or (whole if re.search(r"(?im)^reporting-mta:", whole) else "")
+    fields = "\n\n".join(reports)
+    if not fields and re.search(r"(?im)^reporting-mta:", whole):
+        fields = whole  # some servers break their MIME structure, and leave the report as text
     quoted = list(dict.fromkeys(found[0] for found in _OUR_ID.finditer(whole)))[:20]
     if kinds := _field("feedback-type", fields):
         return _complaint(kinds[0].lower(), fields, original, quoted)
-    prose = next((text for kind, text in texts if kind == "plain"), "") if reports else ""
+
+    for_people = ""
+    if reports:
+        for_people = next((text for kind, text in texts if kind == "plain"), "")[:20_000]
     blocks = [b for b in re.split(r"\n\s*\n", fields) if re.search(r"(?im)^\w+-recipient", b)]
-    findings = (
-        _bounce(block, prose[:20_000], alone=len(blocks) == 1) for block in blocks[:MAX_RECIPIENTS]
-    )
-    return Report(list(dict.fromkeys(found for found in findings if found.event.address)), quoted)
+    findings = [_bounce(b, for_people, alone=len(blocks) == 1) for b in blocks[:MAX_RECIPIENTS]]
+    distinct = dict.fromkeys(finding for finding in findings if finding.event.address)
+    return Report(list(distinct), quoted)
 
 
 def _complaint(kind: str, fields: str, original: str, quoted: list[str]) -> Report:
@@ -174,10 +177,6 @@ def settle(report: Report) -> list[tuple[BounceEvent, bool]]:
 def _outdated(event: BounceEvent, send: _QuotedSend) -> bool:
     """A reader who has confirmed since that send has shown that the address works."""
     reader = rows.find(event.address)
-    since = (
-        reader
-        and reader.confirmed_at
-        and send.finished_at
-        and reader.confirmed_at > send.finished_at
-    )
-    return bool(event.meaning == "dead" and since)
+    if event.meaning != "dead" or not reader or not reader.confirmed_at or not send.finished_at:
+        return False
+    return reader.confirmed_at > send.finished_at

@@ -23,7 +23,7 @@ from ..store import admin_settings, session
 from ..store.tables import sends
 from .group import commands, printable
 
-_TOLD = {
+_VERDICT_WORDS = {
     "sent": "sent",
     "retry": "to retry",
     "unknown": "unanswered",
@@ -58,7 +58,8 @@ def tick(max_emails: int | None) -> None:
             left = max_emails and max_emails - counts["sent"]
             run = ticks.tick(state.current().app, TickRun(ticks.TIME_BOX, stop, left))
             counts += run.counts
-            # One that has to wait for the budget leaves the rest to cron's next, or they pile up.
+            # Tick again only if time alone ended this one. If the budget sets the pace, cron's
+            # next run takes over: otherwise one more process would be running each minute.
             if (
                 run.seconds_left > 0
                 or run.waited_for_budget
@@ -66,7 +67,9 @@ def tick(max_emails: int | None) -> None:
                 or not run.counts["sent"]
             ):
                 break
-    told = [f"{counts[action]:,} {word}" for action, word in _TOLD.items() if counts[action]]
+    told = [
+        f"{counts[action]:,} {word}" for action, word in _VERDICT_WORDS.items() if counts[action]
+    ]
     click.echo(f"{', '.join(told) or 'Nothing was sent'}.")
     if not run.healthy:
         for problem in report(admin_settings.load()).problems:

@@ -54,22 +54,24 @@ def _budget(relay: RelayStatus) -> str:
     return "; ".join(windows) or "no budget limit"
 
 
+def _queue(found: Report) -> str:
+    if not any(relay.waiting for relay in found.relays):
+        return "nothing is due"
+    if found.empty_at is None:
+        return "waiting for a paused relay"
+    left = found.empty_at - clock.now()
+    if left.total_seconds() <= 0:
+        return "empty with the next tick"
+    return f"empty in about {duration(left)}"
+
+
 def _tell(found: Report) -> None:
-    now = clock.now()
     for relay in found.relays:
         _line(f"Relay {relay.name}", _budget(relay))
-    if not any(relay.waiting for relay in found.relays):
-        _line("Queue", "nothing is due")
-    elif found.empty_at is None:
-        _line("Queue", "waiting for a paused relay")
+    _line("Queue", _queue(found))
+    if found.last_tick:
+        _line("Last tick", f"{duration(clock.now() - found.last_tick)} ago")
     else:
-        left = found.empty_at - now
-        _line(
-            "Queue",
-            f"empty in about {duration(left)}"
-            if left.total_seconds() > 0
-            else "empty with the next tick",
-        )
-    _line("Last tick", f"{duration(now - found.last_tick)} ago" if found.last_tick else "never")
+        _line("Last tick", "never")
     for problem in found.problems:
         _line("Stuck" if problem.stuck else "Note", f"{problem.what} {problem.fix}")

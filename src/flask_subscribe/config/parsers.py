@@ -124,7 +124,7 @@ def own_mailbox(raw: Any) -> addresses.Mailbox:
 
 
 def smtp_server(raw: Any) -> SmtpServer:
-    # No message here quotes the URL, which holds a password.
+    # No message here quotes the URL, which has a password in it.
     try:
         url = urlsplit(text(raw))
         host, port = url.hostname, url.port
@@ -136,8 +136,12 @@ def smtp_server(raw: Any) -> SmtpServer:
     if url.query and (url.scheme == "smtps" or query not in ({"tls": ["off"]}, {"tls": ["on"]})):
         raise ValueError("its only option is ?tls=off or ?tls=on, with smtp://")
     loopback = host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host)
-    plain = query["tls"] == ["off"] if query else loopback
-    tls = "implicit" if url.scheme == "smtps" else "off" if plain else "starttls"
+    if url.scheme == "smtps":
+        tls = "implicit"
+    elif query == {"tls": ["off"]} or (loopback and not query):
+        tls = "off"
+    else:
+        tls = "starttls"
     port = port or {"implicit": 465, "starttls": 587, "off": 25}[tls]
     user = unquote(url.username) if url.username else None
     return SmtpServer(host, port, tls, user, unquote(url.password or ""), bool(loopback))

@@ -58,8 +58,10 @@ def parse(raw: Any) -> dict[tuple[str, str], str]:
     """Overrides by name and language; the language "" stands for all."""
     parsed = {}
     for name, value in parsers.mapping(raw, tuple(WORDS)).items():
-        for language, text in value.items() if isinstance(value, Mapping) else [("*", value)]:
-            parsed[name, "" if language == "*" else parsers.language(language)] = check(name, text)
+        by_language = value if isinstance(value, Mapping) else {"*": value}
+        for code, text in by_language.items():
+            language = "" if code == "*" else parsers.language(code)
+            parsed[name, language] = check(name, text)
     return parsed
 
 

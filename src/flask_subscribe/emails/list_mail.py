@@ -49,7 +49,7 @@ class PostView:
 
 
 def site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
-    """What the layout needs, which the host's own mail may extend too."""
+    """What the layout needs, which transactional mail may extend too."""
     colors, dark = palettes(config.colors, accent)
     site = {
         "name": config.site_name,
@@ -163,7 +163,7 @@ def unsubscribe_url() -> str:
 
 def _require_link(kind: str, name: str, content: Content) -> None:
     purpose = kind if kind in ("confirm", "manage") else "unsubscribe"
-    in_html = any(mime.slot(purpose) in link for link in post_html.links(content.html or ""))
+    in_html = any(mime.slot(purpose) in link for link in post_html.hrefs(content.html or ""))
     if not in_html or mime.slot(purpose) not in content.text:
         part = name.replace(".mjml", ".txt") if in_html else name
         raise TemplateError(

@@ -45,7 +45,9 @@ def address_header(name: str, mailboxes: Sequence[Mailbox]) -> str:
         encoded = Header(box.name, "utf-8", header_name=name).encode(linesep="\r\n")
         return f"{encoded}\r\n <{box.address}>"
 
-    return f"{name}: " + ",\r\n ".join(map(spell, mailboxes)) + "\r\n" if mailboxes else ""
+    if not mailboxes:
+        return ""
+    return f"{name}: " + ",\r\n ".join(map(spell, mailboxes)) + "\r\n"
 
 
 def _quoted(text: str) -> str:

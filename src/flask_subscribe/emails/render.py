@@ -96,10 +96,12 @@ class Renderer:
         """Raises TemplateError if no variables could work, and MessageError if these do not."""
         if not self.has(name):
             raise MessageError(f"There is no template {name!r}.")
-        first = self._run(name, variables)
+        output = self._run(name, variables)
         if name.endswith(".txt"):
-            return Content(subject, first)
-        html = _INLINER.inline(self._compile(name, first) if name.endswith(".mjml") else first)
+            return Content(subject, output)
+        if name.endswith(".mjml"):
+            output = self._compile(name, output)
+        html = _INLINER.inline(output)
         # Text goes back in last, so that it keeps its escaping to the letter.
         html = self._slots.restore(html, "text")
         twin = name.rpartition(".")[0] + ".txt"
@@ -131,6 +133,7 @@ class Renderer:
             raise TemplateError(cause) from error
 
     def _explain(self, name: str, error: Exception) -> str:
-        missing = isinstance(error, jinja2.TemplateNotFound)
-        problem = f"there is no template {error}" if missing else getattr(error, "message", error)
+        problem = getattr(error, "message", error)
+        if isinstance(error, jinja2.TemplateNotFound):
+            problem = f"there is no template {error}"
         return f"{self._loader.locate(error) or name}: {problem}"

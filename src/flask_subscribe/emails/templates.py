@@ -13,7 +13,10 @@ from .. import i18n, state
 
 FOLDER = Path(__file__).parent.parent / "templates"
 _OURS = "!"  # before a name, passes over the host's file
-_MJML_TAG = re.compile(r"\{#.*?#\}|<!--.*?-->|<(/?)(mj[\w-]+)(?:\{\{.*?\}\}|[^<>])*?(/?)>", re.S)
+_MJML_TAG = re.compile(
+    r"\{#.*?#\}|<!--.*?-->|<(?P<closing>/?)(?P<name>mj[\w-]+)(?:\{\{.*?\}\}|[^<>])*?(?P<empty>/?)>",
+    re.S,
+)
 
 
 class Loader(jinja2.BaseLoader):
@@ -46,19 +49,26 @@ class Loader(jinja2.BaseLoader):
     def unbalanced_mjml(self) -> str | None:
         """MJML's own errors name no place, so look for the usual cause."""
         for name, source in self.loaded.values():
-            open_tags: list[re.Match[str]] = []
-            for tag in (tag for tag in _MJML_TAG.finditer(source) if tag[2] and not tag[3]):
-                if not tag[1]:
-                    open_tags.append(tag)
-                elif open_tags and open_tags[-1][2] == tag[2]:
-                    open_tags.pop()
-                else:
-                    open_tags += [] if any(t[2] == tag[2] for t in open_tags) else [tag]
-                    break
-            if open_tags:
-                line = source.count("\n", 0, open_tags[-1].start()) + 1
-                return f"{name}, line {line}: <{open_tags[-1][2]}> has no matching tag"
+            if tag := _unmatched_tag(source):
+                line = source.count("\n", 0, tag.start()) + 1
+                return f"{name}, line {line}: <{tag['name']}> has no matching tag"
         return None
+
+
+def _unmatched_tag(source: str) -> re.Match[str] | None:
+    open_tags: list[re.Match[str]] = []
+    for tag in _MJML_TAG.finditer(source):
+        if not tag["name"] or tag["empty"]:  # a comment, or a tag that closes itself
+            continue
+        if not tag["closing"]:
+            open_tags.append(tag)
+        elif open_tags and open_tags[-1]["name"] == tag["name"]:
+            open_tags.pop()
+        elif any(opened["name"] == tag["name"] for opened in open_tags):
+            return open_tags[-1]  # it was still open when its parent closed
+        else:
+            return tag  # it closes what was never opened
+    return open_tags[-1] if open_tags else None
 
 
 class _Environment(jinja2.Environment):
@@ -74,7 +84,8 @@ class _Unprintable(jinja2.Undefined):
 
 def environment(loader: Loader, *, sandboxed: bool = False, **options: Any) -> jinja2.Environment:
     """Apart from the host's, which escapes no MJML and must not get our globals."""
-    env: jinja2.Environment = (ImmutableSandboxedEnvironment if sandboxed else _Environment)(
+    kind = ImmutableSandboxedEnvironment if sandboxed else _Environment
+    env: jinja2.Environment = kind(
         loader=loader,
         autoescape=lambda name: not (name or "").endswith(".txt"),
         extensions=["jinja2.ext.i18n"],

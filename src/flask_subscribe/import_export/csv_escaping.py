@@ -11,11 +11,20 @@ _GUARDED = re.compile(r"(^|[,;\t\r\n])'")
 
 def to_cell(value: object) -> str:
     """An apostrophe goes before whatever could run as a formula."""
-    if isinstance(value, list | tuple):
-        awkward = any(re.search(r"^[\[\s]|\||\s$", str(key)) for key in value)
-        value = json.dumps(value, default=str) if awkward else "|".join(map(str, value))
-    text = value.isoformat() if isinstance(value, datetime) else "" if value is None else str(value)
-    return _RUNS.sub(r"\1'", text)
+    return _RUNS.sub(r"\1'", _as_text(value))
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if not isinstance(value, list | tuple):
+        return str(value)
+    # Topic keys are joined by bars, unless one would not survive that.
+    if any(re.search(r"^[\[\s]|\||\s$", str(key)) for key in value):
+        return json.dumps(value, default=str)
+    return "|".join(map(str, value))
 
 
 def from_cell(text: str) -> str:

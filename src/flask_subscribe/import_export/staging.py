@@ -108,9 +108,11 @@ class Stage:
         """It is for the files that need it, or if none does, for all. So a list of opt-outs can
         be imported beside an export without opting that out too.
         """
+        if self._status in (None, "confirmed"):
+            return  # rows that do not say were staged as confirmed
+        rank = p.ROW_STATUSES.index(self._status)
         needy = [n for n, source in enumerate(self.sources) if source.unsaid and source.used]
-        rank = p.ROW_STATUSES.index(self._status or "confirmed")
-        for sheet in needy or range(len(self.sources)) if rank else ():
+        for sheet in needy or range(len(self.sources)):
             self._db.execute(
                 "UPDATE seen SET rank = :rank WHERE sheet = :sheet AND rank < :rank",
                 {"rank": rank, "sheet": sheet},
@@ -128,9 +130,12 @@ class Stage:
             source, status = self.sources[sheet], p.ROW_STATUSES[rank]
             if email == previous:
                 self.leave_out(source, line, "repeated", "")
-            elif status in (p.NEVER, p.UNKNOWN):
-                unclear = f"It is not clear whether {email} is subscribed."
-                self.leave_out(source, line, status, unclear if status == p.UNKNOWN else "")
+            elif status == p.NEVER:
+                self.leave_out(source, line, status, "")
+            elif status == p.UNKNOWN:
+                self.leave_out(
+                    source, line, status, f"It is not clear whether {email} is subscribed."
+                )
             else:
                 extra = json.loads(own) if own else []
                 yield Staged(email, status, source, line, joined, left, origin, extra)

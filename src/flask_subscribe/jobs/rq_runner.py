@@ -1,4 +1,4 @@
-"""Ticks as RQ jobs. Redis holds nothing that matters, so all of it is asserted again and again."""
+"""Ticks as RQ jobs. Redis may lose what it has at any time, so the schedule is checked often."""
 
 import os
 import time
@@ -22,7 +22,7 @@ from . import ticker
 JOB = f"{__name__}.run_tick"
 EVERY = 60
 JOB_TIMEOUT = 3600  # a tick ends itself long before
-PATIENCE = 0.3  # seconds that a request waits for Redis
+REDIS_TIMEOUT = 0.3  # seconds that a request waits for Redis
 GIVE_UP_FOR = 5  # and for how long it then does not try
 
 
@@ -30,7 +30,9 @@ class TickQueue:
     def __init__(self, app_state: state.State) -> None:
         config = Config(app_state.app)
         self.redis = Redis.from_url(
-            str(config.redis_url), socket_timeout=PATIENCE, socket_connect_timeout=PATIENCE
+            str(config.redis_url),
+            socket_timeout=REDIS_TIMEOUT,
+            socket_connect_timeout=REDIS_TIMEOUT,
         )
         self.queue = Queue(config.queue, connection=self.redis)
         self._scheduler = Scheduler(queue=self.queue, connection=self.redis)
@@ -42,7 +44,7 @@ class TickQueue:
         return self._failed_at is not None
 
     @contextmanager
-    def _trying(self) -> Iterator[None]:
+    def _surviving_outage(self) -> Iterator[None]:
         try:
             yield
         except RedisError as error:
@@ -54,33 +56,33 @@ class TickQueue:
         else:
             self._failed_at = None
 
-    def nudge(self) -> None:
+    def request_tick(self) -> None:
         """Have a tick waiting. One is enough, so jobs cannot pile up."""
         if self._failed_at and time.monotonic() - self._failed_at < GIVE_UP_FOR:
             return
-        with self._trying():
+        with self._surviving_outage():
             if self.queue.is_empty():
                 self.queue.enqueue(JOB, job_timeout=JOB_TIMEOUT, result_ttl=0, failure_ttl=600)
-            self._assert_schedule()
+            self._ensure_schedule()
 
     def plan(self, ready_at: datetime | None) -> None:
         """Schedule the wake-up for what comes due before the next regular tick."""
-        with self._trying():
+        with self._surviving_outage():
             # An `rqscheduler` that ran without a worker has queued this many times over.
-            # One tick must stay, since a nudge may have found it there and added none.
+            # One tick must stay, since a request may have found it there and added none.
             if self.redis.lrem(self.queue.key, 0, self._regular):
-                self.nudge()
-            self._assert_schedule()
+                self.request_tick()
+            self._ensure_schedule()
             if ready_at and ready_at < datetime.now(UTC) + timedelta(seconds=EVERY):
                 # The scheduler rounds down. A result that expired would take the job with it.
                 options = {"job_id": self._wake_up, "job_result_ttl": -1, "timeout": JOB_TIMEOUT}
                 self._scheduler.enqueue_at(ready_at + timedelta(seconds=1), JOB, **options)
 
     def enqueue_due(self) -> None:
-        """The scheduler's round, for our two jobs alone: the host may run one for its own."""
+        """Do a scheduler's work, but only for our two jobs: the host may run one for its own."""
         key = self._scheduler.scheduled_jobs_key
-        with self._trying():
-            self._assert_schedule()
+        with self._surviving_outage():
+            self._ensure_schedule()
             for job_id in (self._regular, self._wake_up):
                 due: Any = self.redis.zscore(key, job_id)
                 if (
@@ -92,9 +94,9 @@ class TickQueue:
                     try:
                         self._scheduler.enqueue_job(Job.fetch(job_id, connection=self.redis))
                     except NoSuchJobError:
-                        self.nudge()
+                        self.request_tick()
 
-    def _assert_schedule(self) -> None:
+    def _ensure_schedule(self) -> None:
         if self._regular not in self._scheduler or not Job.exists(self._regular, self.redis):
             # Due at once: if the schedule was lost, a waiting tick was lost with it.
             options = {"interval": EVERY, "id": self._regular, "timeout": JOB_TIMEOUT}
@@ -115,9 +117,8 @@ def run_tick() -> None:
             app_state.db.engine.dispose(close=False)
         ticks = app_state.keep(TickQueue)
         began = time.monotonic()
-        ready_at = ticker.for_this_app().tick(
-            on_backlog=ticks.nudge
-        )  # which lets an idle worker join in
+        # A second job in the queue lets an idle worker help with a backlog.
+        ready_at = ticker.for_this_app().tick(on_backlog=ticks.request_tick)
         if ready_at and ready_at <= datetime.now(UTC) and time.monotonic() - began > 1:
-            ticks.nudge()
+            ticks.request_tick()
         ticks.plan(ready_at)

@@ -8,7 +8,7 @@ from .. import state
 from . import rq_runner
 from .ticker import Ticker
 
-EXIT_PATIENCE = 20  # seconds for the messages in hand when the process ends
+EXIT_TIMEOUT = 20  # seconds for the messages under way when the process ends
 
 
 def _tickers(_app_state: state.State) -> dict[int, Ticker]:
@@ -26,7 +26,7 @@ def _start_thread(app_state: state.State) -> None:
     if tickers.setdefault(pid, ticker) is ticker:
         thread = threading.Thread(target=ticker.loop, args=[60], name="subscribe", daemon=True)
         thread.start()
-        atexit.register(thread.join, EXIT_PATIENCE)
+        atexit.register(thread.join, EXIT_TIMEOUT)
         atexit.register(ticker.end)
 
 
@@ -39,6 +39,6 @@ def wake() -> None:
     """New mail was committed. Failing to say so only delays it until the next regular tick."""
     runner = state.config().active_runner
     if runner == "rq":
-        state.current().keep(rq_runner.TickQueue).nudge()
+        state.current().keep(rq_runner.TickQueue).request_tick()
     elif runner == "thread" and (ticker := state.current().keep(_tickers).get(os.getpid())):
         ticker.woken.set()

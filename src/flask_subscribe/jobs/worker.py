@@ -18,16 +18,16 @@ from .ticker import Ticker, for_this_app
 POLL = 2  # seconds between ticks when nothing can wake us
 
 
-def work(most_emails: int | None = None) -> None:
+def work(max_emails: int | None = None) -> None:
     app_state, ticker = state.current(), for_this_app()
-    ticker.emails_left = most_emails
+    ticker.emails_left = max_emails
     on_signals(ticker.end)
     if state.config().active_runner == "rq":
         ticks = app_state.keep(TickQueue)
-        _start(dialects.listen, app_state.db.engine, ticks.nudge, ticker.stop)
-        keeper = _start(_keep_time, ticker, ticks)
+        _start(dialects.listen, app_state.db.engine, ticks.request_tick, ticker.stop)
+        scheduler = _start(_schedule, ticker, ticks)
         _run_jobs(ticker, ticks)
-        keeper.join()
+        scheduler.join()
     else:
         _start(dialects.listen, app_state.db.engine, ticker.woken.set, ticker.stop)
         state.log.info("Worker started, without RQ.")
@@ -47,9 +47,9 @@ def on_signals(end: Callable[[], None]) -> dict[int, Any]:
     return {number: signal.signal(number, lambda *_: _start(end)) for number in numbers}
 
 
-def _keep_time(ticker: Ticker, ticks: TickQueue) -> None:
-    """Be the scheduler. If no job comes all the same, tick here, so that mail never waits for Redis."""
-    ticks.nudge()
+def _schedule(ticker: Ticker, ticks: TickQueue) -> None:
+    """Enqueue ticks when they are due. If none arrives, tick here: mail must not wait for Redis."""
+    ticks.request_tick()
     while not ticker.stop.wait(0.5):
         ticks.enqueue_due()
         if time.monotonic() - ticker.ticked_at > (POLL if ticks.down else EVERY * 2):
@@ -67,7 +67,7 @@ class _Worker(SimpleWorker):
         _start(self.ticker.end)
 
     def set_shutdown_requested_date(self) -> None:
-        """Not from a signal handler, in the middle of a tick, with Redis perhaps away."""
+        """RQ would write to Redis from its signal handler, which hangs if Redis is down."""
 
     def subscribe(self) -> None:
         """RQ's own waits a minute between polls, and a shutdown sometimes has to sit that out."""

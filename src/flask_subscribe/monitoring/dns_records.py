@@ -52,7 +52,8 @@ def _spf(domain: str) -> Check:
 
 
 def _dkim(domain: str, selector: str | None) -> Check:
-    for name in [selector] if selector else SELECTORS:
+    selectors = [selector] if selector else SELECTORS
+    for name in selectors:
         # An empty `p=` is a key that was revoked.
         if any(
             re.search(r"\bp=\s*[\w+/]", record)

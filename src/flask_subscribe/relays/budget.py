@@ -48,7 +48,7 @@ def bulk_share(window: Window) -> int:
 
 
 def _form_ceiling(window: Window) -> int:
-    """Of the tenth that bulk mail leaves free, form mail leaves half for the host's own."""
+    """Of the tenth that bulk mail leaves free, form mail leaves half for transactional mail."""
     return max(1, window.limit - math.ceil(window.limit / 20))
 
 

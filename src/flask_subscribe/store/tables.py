@@ -64,7 +64,7 @@ confirmations = Table(
     **NUMBERED,
 )
 
-# Addresses that we no longer hold, and must not mail.
+# Addresses that we no longer store, and must not mail.
 optouts = Table(
     "subscribe_optouts",
     metadata,
@@ -144,7 +144,7 @@ sends = Table(
     Column("subscriber_id", Id),
     Column("mailing_id", Id),
     Column("confirmation_id", Id),
-    Column("after_number", Id),  # a digest holds the posts above this number
+    Column("after_number", Id),  # a digest lists the posts above this number
     Column("upto_number", Id),  # and up to this one
     Column("status", String(16), nullable=False, server_default="queued"),
     Column("attempts", SmallInteger, nullable=False, server_default="0"),
@@ -196,7 +196,7 @@ relays = Table(
     **OPTIONS,
 )
 
-# Each entry holds its relay's totals before the charge, so one look-up sizes any window.
+# Each entry has its relay's totals before the charge, so one look-up sizes any window.
 ledger = Table(
     "subscribe_ledger",
     metadata,

@@ -134,7 +134,7 @@ def lift(email: str) -> None:
 
 
 def barred(email: str, row: SubscriberRow | None) -> str | None:
-    """The strictest reason that we hold not to mail an address."""
+    """The strictest reason that we have not to mail an address."""
     in_row = optouts.reason_of(row) if row else None
     return optouts.strictest(in_row, optouts.reason(email))
 

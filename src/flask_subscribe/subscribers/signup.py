@@ -28,7 +28,7 @@ def _lock_unless_barred(
     email: str, wanted: Preferences, source: str, barring: Collection[str]
 ) -> SubscriberRow | None:
     """The address's row, made if need be. None if it has an opt-out for one of these reasons."""
-    # In this order: once we hold the row, no opt-out can slip in behind the check.
+    # In this order: once the row is locked, no opt-out can slip in behind the check.
     row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
     if optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) not in barring:
         return row

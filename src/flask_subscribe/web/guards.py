@@ -40,9 +40,9 @@ def visitor() -> IPv4Address | IPv6Address | None:
 
 def _limit_key() -> str:
     address = visitor()
-    return str(
-        ip_network((int(address), 64), False) if isinstance(address, IPv6Address) else address
-    )
+    if isinstance(address, IPv6Address):  # one visitor has a whole /64 to choose from
+        return str(ip_network((int(address), 64), strict=False))
+    return str(address)
 
 
 def _limiter(app_state: state.State) -> Limiter:
@@ -94,8 +94,12 @@ def require_csrf_token() -> None:
 
 def source() -> str:
     """For the consent record."""
-    page = "".join(filter(str.isprintable, (request.referrer or "")[:300].partition("?")[0]))
-    if f"{state.config().url_prefix}/" in page:
-        page = ""  # it may hold a token
-    parts = ("form", page and f"on {page[:130]}", f"from {visitor()}" if visitor() else "")
-    return " ".join(filter(None, parts))[:200]
+    parts = ["form"]
+    page = (request.referrer or "")[:300].partition("?")[0]
+    page = "".join(filter(str.isprintable, page))
+    is_ours = f"{state.config().url_prefix}/" in page  # and so may have a token in it
+    if page and not is_ours:
+        parts.append(f"on {page[:130]}")
+    if address := visitor():
+        parts.append(f"from {address}")
+    return " ".join(parts)[:200]

@@ -34,7 +34,8 @@ def inbox() -> Response:
     rows = session.rows(_StoredMail, sa.select(table).order_by(table.c.id.desc()).limit(SHOWN))
     messages = [{**row._asdict(), "subject": _parse(row.data)["Subject"]} for row in rows]
     wanted = request.args.get("open", type=int)
-    opened = next((m for m in messages if m["id"] == wanted), messages[0] if messages else None)
+    newest = messages[0] if messages else None
+    opened = next((message for message in messages if message["id"] == wanted), newest)
     return Response(pages.fragment("admin/inbox.html", messages=messages, opened=opened))
 
 

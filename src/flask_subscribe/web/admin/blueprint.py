@@ -53,9 +53,12 @@ def _when(moment: datetime | None) -> str:
 
 def _from_now(moment: datetime) -> str:
     span = moment - clock.now()
+    is_ahead = span.total_seconds() > 0
     if abs(span.total_seconds()) < 60:
-        return "any moment now" if span.total_seconds() > 0 else "just now"
-    return f"in {duration(span)}" if span.total_seconds() > 0 else f"{duration(-span)} ago"
+        return "any moment now" if is_ahead else "just now"
+    if is_ahead:
+        return f"in {duration(span)}"
+    return f"{duration(-span)} ago"
 
 
 def page(name: str, status: int = 200, /, **variables: Any) -> Response:

@@ -144,4 +144,6 @@ def change_subscriber(id: int) -> ResponseReturnValue:
             message = act(row)
     except InvalidInput as error:
         return done(str(error), "subscriber", good=False, id=id)
-    return done(message, "subscribers") if act is _erase else done(message, "subscriber", id=id)
+    if act is _erase:
+        return done(message, "subscribers")
+    return done(message, "subscriber", id=id)
