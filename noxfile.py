@@ -1,5 +1,7 @@
 """The project's tasks. Run one with `./dev NAME`."""
 
+import argparse
+import os
 import shutil
 import subprocess
 import tempfile
@@ -13,6 +15,12 @@ nox.options.sessions = ["test", "lint"]
 ROOT = Path(__file__).resolve().parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGE = Path("src/flask_subscribe")
+MAIN_JOB = [
+    "tests/test_demo.py",
+    "tests/test_recipes.py",
+    "tests/jobs/test_workers.py",
+    "tests/web/test_in_the_host.py",
+]
 
 
 def install(session, *groups):
@@ -43,10 +51,15 @@ def try_installed(session, source):
 
 @nox.session
 def demo(session):
-    """Start the demo blog at http://127.0.0.1:5000."""
+    """Start the demo blog at http://127.0.0.1:5000. Arguments, such as --port, go to Flask."""
     install(session)
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--port", "-p", default=os.environ.get("FLASK_RUN_PORT", "5000"))
+    port = parser.parse_known_args(session.posargs)[0].port
+    base_url = os.environ.get("FLASK_SUBSCRIBE_BASE_URL", f"http://127.0.0.1:{port}")
     app = ("--app", "examples/demo_blog", "--debug")
-    session.run("flask", *app, "run", "--host", "127.0.0.1", "--no-debugger", *session.posargs)
+    run = ("run", "--host", "127.0.0.1", "--no-debugger", *session.posargs)
+    session.run("flask", *app, *run, env={"FLASK_SUBSCRIBE_BASE_URL": base_url})
 
 
 @nox.session
@@ -73,12 +86,13 @@ def newest(session):
     pytest(session)
 
 
-@nox.session(reuse_venv=False)
+@nox.session
 def lowest(session):
-    """Run the tests on the lowest versions of our dependencies that we declare."""
+    """Test the main job and the workers on the lowest versions of our dependencies."""
     pins = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
-    session.install("--quiet", "-e", ".", *pins, *nox.project.dependency_groups(PROJECT, "test"))
-    pytest(session)
+    tools = nox.project.dependency_groups(PROJECT, "test-tools")
+    session.install("--quiet", "-e", ".", *pins, *tools)
+    session.run("pytest", *(session.posargs or ["-n", "3", *MAIN_JOB]))
 
 
 @nox.session(reuse_venv=False)

@@ -3,6 +3,8 @@
 import argparse
 import os
 import platform
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -163,7 +165,17 @@ def scale(rig, options):
         show(f"Admin {path} at 1,000 and {large:,}", pair(small["pages"][path], seconds))
 
 
-MEASURES = {measure.__name__: measure for measure in (fast, slow, sqlite, digests, workers, scale)}
+def start_up(rig, options):
+    # Through a shell that stays, because a process inherits its parent's peak memory.
+    command = ["sh", "-c", '"$0" -m benchmarks.start_up; true', sys.executable]
+    runs = [map(float, subprocess.check_output(command).split()) for _ in range(15)]
+    cpu, memory = map(median, zip(*runs, strict=True))
+    show("Added to the start of Flask with Flask-SQLAlchemy", f"{cpu:.0%} CPU, {memory:.0%} memory")
+
+
+MEASURES = {
+    measure.__name__: measure for measure in (fast, slow, sqlite, digests, workers, scale, start_up)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)

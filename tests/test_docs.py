@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 from jinja2 import meta
@@ -46,7 +45,7 @@ def test_every_setting_is_in_the_reference_with_its_default():
 
 def test_every_command_and_option_is_in_the_reference():
     rows = dict(re.findall(r"(?m)^\| `flask subscribe (\w+)(.*?)`", REFERENCE))
-    assert set(rows) == set(cli.commands.commands)
+    assert set(rows) == set(cli.commands.list_commands(None))
     for name, command in cli.commands.commands.items():
         options = {opt for param in command.params for opt in param.opts if opt.startswith("--")}
         assert set(re.findall(r"--[\w-]+", rows[name])) == options
@@ -109,19 +108,22 @@ def examples(page):
     return re.findall(r"(?s)```(python|sql|jinja)\n(.*?)```", page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if p.parent.name == "docs" and examples(p)], ids=lambda p: p.name
-)
-def test_the_manuals_examples_run(blog, time, page):
-    article = SimpleNamespace(
-        id=1,
-        title="A title",
-        slug="a-title",
-        published_at=time(),
-        summary="Sample",
-        html="<p>Sample</p>",
-    )
-    names = {"app": blog.app, "db": blog.db, "subscribe": blog.subscribe, "article": article}
+# The recipes are whole apps, with tests of their own.
+MANUAL = [page for page in PAGES if page.parent.name == "docs" and page.name != "recipes.md"]
+
+
+@pytest.mark.parametrize("page", filter(examples, MANUAL), ids=lambda page: page.name)
+def test_the_manuals_examples_run(make_blog, time, page):
+    blog = make_blog({"SERVER_NAME": "blog.example"})
+    blog.app.add_url_rule("/posts/<slug>", "article", lambda slug: "")
+
+    class Article(blog.db.Model):
+        id = blog.db.Column(blog.db.Integer, primary_key=True)
+        title, slug, summary, html = "A title", "a-title", "Sample", "<p>Sample</p>"
+        published_at, is_draft, tags = time(), False, ()
+
+    names = {"app": blog.app, "db": blog.db, "subscribe": blog.subscribe}
+    names |= {"Article": Article, "article": Article(id=1)}
     for language, source in examples(page):
         with blog.app.app_context():
             if language == "python":

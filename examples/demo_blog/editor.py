@@ -5,8 +5,6 @@ from datetime import datetime
 
 from flask import Blueprint, current_app, redirect, render_template, request, session, url_for
 
-from flask_subscribe import InvalidInput
-
 from . import mail
 from .models import Article, Author, Project, db, now
 
@@ -51,7 +49,7 @@ def edit(id=None):
     if request.method == "POST":
         try:
             _save(article, request.form)
-        except (InvalidInput, ValueError) as problem:
+        except ValueError as problem:
             db.session.rollback()
             error = problem
         else:
@@ -70,7 +68,6 @@ def _save(article, form):
         else now().replace(second=0, microsecond=0)
     )
     article.published_at = when if form["action"] == "publish" else None
+    article.notify = "notify" in form
     db.session.add(article)
-    db.session.flush()  # gives a new article its id
-    mail.announce(article, notify="notify" in form)
     db.session.commit()  # saves the article and queues its mail, or neither

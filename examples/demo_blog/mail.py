@@ -2,9 +2,9 @@
 
 from flask import current_app, session, url_for
 
-from flask_subscribe import Post, Subscribe, Topic, on_published, on_unpublished
+from flask_subscribe import Post, Subscribe, Topic
 
-from .models import Author, Project, db
+from .models import Article, Author, Project, db
 
 subscribe = Subscribe()
 
@@ -21,12 +21,12 @@ def is_owner():
     return session.get("owner", False)
 
 
-def announce(article, notify):
-    """Call this on every save. A post is mailed once, when its time comes."""
+@subscribe.watch(Article)
+def as_post(article):
+    """Called whenever a change to an article is committed. A post is mailed once, at its time."""
     if article.published_at is None:
-        on_unpublished.send(current_app, post_id=article.id)
-        return
-    post = Post(
+        return None
+    return Post(
         id=article.id,
         title=article.title,
         url=url_for("public.article", id=article.id),
@@ -36,9 +36,8 @@ def announce(article, notify):
         author=article.author.name,
         accent=article.project.color,
         topics=[article.project.topic, article.author.topic],
-        notify=notify,
+        notify=article.notify,
     )
-    on_published.send(current_app, post=post)
 
 
 def tell_owner_of_sign_in():

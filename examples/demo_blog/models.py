@@ -42,6 +42,7 @@ class Article(db.Model):
     author_slug = db.Column(db.ForeignKey(Author.slug), nullable=False)
     project = db.relationship(Project)
     author = db.relationship(Author)
+    notify = True  # whether this save may email it; not stored
 
     @property
     def html(self):

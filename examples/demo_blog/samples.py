@@ -34,7 +34,7 @@ def fill():
         Author(slug=n.lower(), name=f"Sample Author {n}", about="Not a real person.") for n in "AB"
     ]
     for number, (title, excerpt) in enumerate(POSTS):
-        article = Article(title=title, excerpt=excerpt, body=BODY)
+        article = Article(title=title, excerpt=excerpt, body=BODY, notify=False)
         article.project, article.author = projects[number % 2], authors[number // 2]
         article.published_at = now() - timedelta(days=3 + 6 * number)
         db.session.add(article)

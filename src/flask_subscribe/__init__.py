@@ -4,6 +4,7 @@ from .errors import ConfigError, InvalidAddress, InvalidInput, SchemaError, Subs
 from .extension import Subscribe
 from .signals import (
     on_confirmed,
+    on_held,
     on_paused,
     on_published,
     on_sent,
@@ -11,12 +12,13 @@ from .signals import (
     on_unpublished,
     on_unsubscribed,
 )
-from .values import Message, Post, Refusal, Send, Subscriber, Topic
+from .values import Mailing, Message, Post, Refusal, Send, Subscriber, Topic
 
 __all__ = [
     "ConfigError",
     "InvalidAddress",
     "InvalidInput",
+    "Mailing",
     "Message",
     "Post",
     "Refusal",
@@ -27,6 +29,7 @@ __all__ = [
     "Subscriber",
     "Topic",
     "on_confirmed",
+    "on_held",
     "on_paused",
     "on_published",
     "on_sent",

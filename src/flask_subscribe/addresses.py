@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from email_validator import EmailNotValidError, validate_email
-
 from .errors import InvalidAddress
 
 MAX_LENGTH = 254
@@ -34,7 +32,7 @@ def normalize(text: object) -> str:
             address = f"{local.lower()}@{_domain(domain)}"
         else:
             address = _validate(text)
-    except EmailNotValidError as error:
+    except ValueError as error:  # the validator's errors are of this kind
         raise InvalidAddress(f"{text!r} is not a valid address. {error}") from None
     # Mail software decodes `=?...?=` into another address, and routes on `%` and `!`.
     if len(address) > MAX_LENGTH or len(local) > 64 or "=?" in local or set(local) & set("%!"):
@@ -43,6 +41,8 @@ def normalize(text: object) -> str:
 
 
 def _validate(text: str) -> str:
+    from email_validator import validate_email
+
     checked = validate_email(
         text, check_deliverability=False, allow_smtputf8=False, test_environment=True
     )

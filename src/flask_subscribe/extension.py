@@ -1,6 +1,14 @@
 """`Subscribe`: the wiring, and the thin public methods."""
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
@@ -12,13 +20,14 @@ from .config import DEFAULT, Config
 from .emails import transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
-from .mailings import posts
+from .mailings import controls, posts, watch
+from .monitoring import progress
 from .outbox import lookup
 from .outbox.states import Lane
-from .store import schema, session
+from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
-from .subscribers import lifecycle, preferences, rows, signup
-from .values import Post, Send, Subscriber, Topic, TransportFunction
+from .subscribers import lifecycle, preferences, privacy, rows, search, signup
+from .values import Mailing, Post, Send, Subscriber, Topic, TransportFunction, topic_keys
 
 Topics = TypeVar(
     "Topics",
@@ -28,6 +37,7 @@ Check = TypeVar("Check", bound=Callable[[], object])
 Reader = TypeVar("Reader", bound=Callable[[], str | Awaitable[str | None] | None])
 Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | Awaitable[str | None] | None])
 Deliver = TypeVar("Deliver", bound=TransportFunction)
+Watcher = TypeVar("Watcher", bound=Callable[[Any], Post | None])
 
 SOURCE = "added by the site"
 
@@ -35,7 +45,8 @@ SOURCE = "added by the site"
 class Subscribe:
     """Email subscriptions for a Flask app.
 
-    The methods that write join the host's `db.session`, and never commit it.
+    The methods that write join the host's `db.session`, and never commit it. With
+    `SUBSCRIBE_DATABASE_URL`, each commits for itself.
     """
 
     def __init__(self, app: Flask | None = None) -> None:
@@ -46,18 +57,39 @@ class Subscribe:
     def init_app(self, app: Flask) -> None:
         if "subscribe" in app.extensions:
             raise ConfigError("This app has flask-subscribe already.")
-        if "sqlalchemy" not in app.extensions:
+        config = Config(app)
+        config.check()
+        db = None if config.database_url else app.extensions.get("sqlalchemy")
+        if db is None and not config.database_url:
             raise ConfigError(
-                "Set up Flask-SQLAlchemy first: db.init_app(app), then Subscribe(app)."
+                "flask-subscribe needs a database. To share yours, set up Flask-SQLAlchemy first:"
+                " db.init_app(app), then Subscribe(app). Or let it keep its own:"
+                " SUBSCRIBE_DATABASE_URL = 'sqlite:///subscribe.db'"
             )
-        Config(app).check()
-        db = app.extensions["sqlalchemy"]
         app.extensions["subscribe"] = state.State(app, db, self._hooks, runners.wake)
-        schema.follow(db)
+        host_schema.register(app, db)
+        if db is not None:
+            database.track_writes(db.session)
         web.register(app)
         app.cli.add_command(cli.commands)
         app.before_request(runners.before_request)
-        app.teardown_appcontext(session.warn_if_uncommitted)
+        app.teardown_request(database.close_own_session)
+        app.teardown_appcontext(database.close_own_session)
+        app.teardown_appcontext(database.warn_if_uncommitted)
+
+    def watch(self, model: type) -> Callable[[Watcher], Watcher]:
+        """Register the function that makes a Post of a model's row, or None of a draft.
+
+        Committing a change to such a row then publishes, corrects or withdraws its post.
+        """
+        watch.listen_to(model)
+
+        def register(function: Watcher) -> Watcher:
+            hooks.check_callable("watch", function, "row")
+            self._hooks.watchers[model] = function
+            return function
+
+        return register
 
     def topics_loader(self, function: Topics) -> Topics:
         """Register the function that lists what readers can follow."""
@@ -121,15 +153,16 @@ class Subscribe:
         email = addresses.normalize(email)
         wanted = preferences.Preferences(state.config().first_cadence)
         wanted = wanted.changed(cadence, topics, timezone, language)
-        with session.joining():
+        with session.public_write():
             if confirmed:
                 signup.add_confirmed(email, wanted, SOURCE)
             else:
                 signup.request(email, wanted, SOURCE, Lane.HOST)
-        return rows.latest(email)
+            return rows.latest(email)
 
     def get(self, email: str) -> Subscriber | None:
-        row = rows.find(addresses.normalize(email))
+        with session.public_read():
+            row = rows.find(addresses.normalize(email))
         return rows.public(row) if row else None
 
     def update(
@@ -143,7 +176,7 @@ class Subscribe:
     ) -> Subscriber | None:
         """Change a subscriber's choices. Returns None if the address is unknown."""
         email = addresses.normalize(email)
-        with session.joining():
+        with session.public_write():
             preferences.change(
                 email, cadence=cadence, topics=topics, timezone=timezone, language=language
             )
@@ -151,8 +184,47 @@ class Subscribe:
 
     def unsubscribe(self, email: str) -> None:
         email = addresses.normalize(email)
-        with session.joining():
+        with session.public_write():
             lifecycle.unsubscribe(email, by="host")
+
+    def erase(self, email: str) -> None:
+        """Delete what we have about an address. A keyed hash stays, as for any opt-out."""
+        email = addresses.normalize(email)
+        with session.public_write():
+            privacy.erase(email)
+
+    def count(self, topic: str | None = None) -> int:
+        """How many readers are confirmed: in all, or of those who would get a post on a topic."""
+        if topic is not None:
+            topic_keys([topic])
+        with session.public_read():
+            return search.count_confirmed(topic)
+
+    def subscribers(self, status: str | None = None) -> Iterator[Subscriber]:
+        """Everybody, or those with a status, oldest first and read a page at a time."""
+        if status is not None and status not in search.STATUSES:
+            raise InvalidInput(f"A status is one of {', '.join(search.STATUSES)}, not {status!r}.")
+        return _subscribers(status)
+
+    def get_mailing(self, post_id: object) -> Mailing | None:
+        """How a post's mail stands now. None for a post that we were never told of."""
+        with session.public_read():
+            found = progress.of_post(post_id, admin_settings.load())
+        return found.public() if found else None
+
+    def release(self, post_id: object) -> Mailing | None:
+        """Send a held post. Returns what `get_mailing` does."""
+        with session.public_write():
+            if row := posts.latest(post_id):
+                controls.release_held(row.id)
+        return self.get_mailing(post_id)
+
+    def cancel(self, post_id: object) -> Mailing | None:
+        """Cancel a post's unsent mail, for good. Returns what `get_mailing` does."""
+        with session.public_write():
+            if row := posts.latest(post_id):
+                controls.cancel(row.id)
+        return self.get_mailing(post_id)
 
     def send_email(
         self,
@@ -184,15 +256,28 @@ class Subscribe:
             html=html,
             text=text,
         )
-        with session.joining():
+        with session.public_write():
             return transactional.queue(columns, sender, send_at, key)
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""
         if (id is None) == (key is None):
             raise InvalidInput("get_send takes either an id or a key.")
-        found = lookup.public_sends(sends.c.id == id if key is None else sends.c.send_key == key)
+        which = sends.c.id == id if key is None else sends.c.send_key == key
+        with session.public_read():
+            found = lookup.public_sends(which)
         return found[0] if found else None
+
+
+def _subscribers(status: str | None) -> Iterator[Subscriber]:
+    last_id = 0
+    while True:
+        with session.public_read():
+            page = search.page_after(last_id, status)
+        if not page:
+            return
+        last_id = page[-1].id
+        yield from map(rows.public, page)
 
 
 def _check_context(sender: object) -> None:
@@ -203,14 +288,14 @@ def _check_context(sender: object) -> None:
 
 
 @signals.on_published.connect
-def _publish(sender: object, post: Post) -> None:
+def _publish(sender: object, post: Post, first: bool | None = None) -> None:
     _check_context(sender)
-    with session.joining():
-        posts.publish(post)
+    with session.public_write():
+        posts.publish(post, first=None if first is None else bool(first))
 
 
 @signals.on_unpublished.connect
 def _withdraw(sender: object, post_id: object) -> None:
     _check_context(sender)
-    with session.joining():
+    with session.public_write():
         posts.withdraw(post_id)

@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException
 from . import addresses, event_loop, state
 from .config import DEFAULT, Config
 from .errors import ConfigError, InvalidAddress
-from .values import Message, Refusal, Topic, TransportFunction
+from .values import Message, Post, Refusal, Topic, TransportFunction
 
 # What Flask accepts from a view, apart from a WSGI app. A login check such as Flask-Login's
 # `login_required` returns one of these to turn a visitor away, and they are all truthy.
@@ -110,6 +110,24 @@ def topics() -> list[Topic]:
 
 async def _collect(items: AsyncIterable[Any]) -> list[Any]:
     return [item async for item in items]
+
+
+def watcher_of(model: type) -> Callable[[Any], object] | None:
+    """The function that watches a model or, failing that, its nearest base class."""
+    watchers = state.current().hooks.watchers
+    return next((watchers[base] for base in model.__mro__ if base in watchers), None)
+
+
+def as_post(row: object) -> Post | None:
+    """What the host makes of a watched row. None means a draft."""
+    watcher = watcher_of(type(row))
+    assert watcher
+    post = _call(watcher, row)
+    if post is None or post is False:  # as in `return article.published and Post(...)`
+        return None
+    if not isinstance(post, Post):
+        raise ConfigError(f"@subscribe.watch must return a Post or None, not {post!r:.80}.")
+    return post
 
 
 def rewrite_image(url: str) -> str:

@@ -8,9 +8,6 @@ from datetime import date
 from io import BytesIO
 from pathlib import Path
 
-from babel import Locale, dates, lists
-from babel.messages import mofile, pofile
-
 from . import state
 from .config import parsers
 
@@ -33,6 +30,8 @@ def _catalogs(app_state: state.State) -> dict[str, stdlib_gettext.NullTranslatio
 
 
 def _compile(path: Path, code: str) -> stdlib_gettext.GNUTranslations:
+    from babel.messages import mofile, pofile
+
     compiled = BytesIO()
     catalog = pofile.read_po(BytesIO(path.read_text("utf-8-sig").encode()), locale=code)
     mofile.write_mo(compiled, catalog, use_fuzzy=False)
@@ -42,6 +41,8 @@ def _compile(path: Path, code: str) -> stdlib_gettext.GNUTranslations:
 
 def languages() -> dict[str, str]:
     """The languages on offer, each with its own name for itself."""
+    from babel import Locale
+
     codes = {*state.current().keep(_catalogs), state.config().language}
     return {code: str(Locale.parse(code).display_name).capitalize() for code in sorted(codes)}
 
@@ -72,6 +73,8 @@ def language() -> str:
 
 
 def html_language() -> dict[str, str]:
+    from babel import Locale
+
     return {"lang": language().replace("_", "-"), "dir": Locale.parse(language()).text_direction}
 
 
@@ -89,12 +92,18 @@ def ngettext(one: str, many: str, count: int) -> str:
 
 
 def long_date(day: date) -> str:
+    from babel import dates
+
     return dates.format_date(day, "long", locale=language())
 
 
 def weekday_name(weekday: int) -> str:
+    from babel import dates
+
     return str(dates.get_day_names(locale=language())[weekday])
 
 
 def join(names: list[str]) -> str:
+    from babel import lists
+
     return lists.format_list(names, locale=language())

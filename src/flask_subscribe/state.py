@@ -4,14 +4,16 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from flask import Flask, current_app
-from flask_sqlalchemy import SQLAlchemy
 
 from .config import Config
 from .errors import ConfigError
 from .values import TransportFunction
+
+if TYPE_CHECKING:
+    from flask_sqlalchemy import SQLAlchemy
 
 T = TypeVar("T")
 
@@ -27,13 +29,14 @@ class Hooks:
     reader_loader: Callable[[], object] | None = None
     captcha_verifier: Callable[[], object] | None = None
     image_rewriter: Callable[[str], object] | None = None
+    watchers: dict[type, Callable[[Any], object]] = field(default_factory=dict)  # by model
     transports: dict[str, TransportFunction] = field(default_factory=dict)
 
 
 @dataclass
 class State:
     app: Flask
-    db: SQLAlchemy
+    db: "SQLAlchemy | None"  # None if we keep our own database
     hooks: Hooks
     wake: Callable[[], None]
     schema_checked: bool = False

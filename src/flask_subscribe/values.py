@@ -84,6 +84,19 @@ class Subscriber:
 
 
 @dataclass(frozen=True)
+class Mailing:
+    """How a post's mail stood when it was read. The counts leave out digests."""
+
+    status: str
+    reason: str | None  # why it is held
+    total: int
+    sent: int
+    failed: int  # or bounced
+    waiting: int
+    finishes_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Send:
     """One email, as it stood when it was read."""
 

@@ -43,7 +43,7 @@ def test_a_template_with_any_unicode_and_a_text_part_made_from_it(blog, relay):
     assert mail.subject == "Grüße 🎉"
     assert "Thanks, &lt;b&gt;अनु&lt;/b&gt; 🎉 {{ 7*7 }}" in mail.html
     assert mail.link("/o?") == VARIABLES["url"]
-    assert "\n[Your order](https://blog.example/o?a=1&b=%C3%A9)\n" in mail.text
+    assert "\nYour order (https://blog.example/o?a=1&b=%C3%A9)\n" in mail.text
     assert "|" not in mail.text
     assert mail.message["List-Unsubscribe"] is None
     found = blog.call("get_send", queued.id)
@@ -66,7 +66,7 @@ def test_html_and_text_templates_and_literal_bodies(blog, relay):
     twin, plain, literal = relay.mail
     assert ("Hi A&amp;B" in twin.html, twin.text) == (True, "Hello A&B\n")
     assert plain.message.get_content_type() == "text/plain"
-    assert literal.text == "[{{ x }}](https://x.example/)\n"
+    assert literal.text == "{{ x }} (https://x.example/)\n"
 
 
 def test_headers_and_hidden_recipients(blog, relay):

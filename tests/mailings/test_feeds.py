@@ -51,7 +51,7 @@ def test_atom_with_full_text(blog, relay, encoding):
     (mail,) = relay.mail
     assert mail.subject == "Café & tea"
     assert "Sample Author" in mail.text
-    assert "The [whole](https://blog.example/posts/x) text" in mail.text
+    assert "The whole (https://blog.example/posts/x) text" in mail.text
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,9 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic.script import ScriptDirectory
 from support.admin import Owner
 from support.blog import TESTS
 
@@ -30,11 +28,10 @@ def stored_blog(make_blog, database, tmp_path, monkeypatch, time):
     def make_first_schema(connection):
         folder = tmp_path / "first"
         folder.mkdir()
-        shutil.copy(Path(schema.__file__).with_name("migrations") / "0001_initial.py", folder)
+        shutil.copy(schema.MIGRATIONS / "0001_initial.py", folder)
         with monkeypatch.context() as patch:
-            scripts = ScriptDirectory(folder, version_locations=[folder])
-            patch.setattr(schema, "_scripts", lambda: scripts)
-            schema.upgrade(connection)
+            patch.setattr(schema, "MIGRATIONS", folder)
+            schema.upgrade_on(connection)
 
     def make(name):
         url = sa.make_url(database)
@@ -73,7 +70,8 @@ def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
     blog = stored_blog("0001.sql")
     links = json.loads((STORED / "0001-links.json").read_text())
     assert blog.cli("upgrade").exit_code == 0
-    assert all(blog.sql(sa.select(table)) for table in tables.metadata.tables.values())
+    empty = [table for table in tables.metadata.tables.values() if not blog.sql(sa.select(table))]
+    assert empty == [tables.watched]  # which the first format did not have
     assert {send.kind for send in blog.sends()} == {
         "confirm",
         "manage",

@@ -1,11 +1,10 @@
-"""Runs the README's example through the main job, in the current folder.
+"""Adds the README's examples to a small blog in the current folder, and runs the main job.
 
 It needs only the installed package, so it also checks a wheel: `python readme_trip.py README.md`.
 """
 
 import re
 import runpy
-import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,13 +14,32 @@ from flask import render_template_string
 
 from flask_subscribe.testing import capture
 
-example = re.search(r"```python\n(.*?)```", Path(sys.argv[1]).read_text("utf-8"), re.S)[1]
-assert len(example.splitlines()) <= 15
-Path("app.py").write_text(example)
-subprocess.run([sys.executable, "-m", "flask", "subscribe", "upgrade"], check=True)
+BLOG = """
+from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
 
-blog = runpy.run_path(str(Path("app.py").resolve()), run_name="app")
-app = blog["app"]
+app = Flask(__name__)
+app.config["SQLALCHEMY_DATABASE_URI"] = "sqlite:///blog.db"
+db = SQLAlchemy(app)
+
+class Article(db.Model):
+    id = db.Column(db.Integer, primary_key=True)
+    title = db.Column(db.Text)
+    url = db.Column(db.Text)
+    html = db.Column(db.Text)
+    date = db.Column(db.DateTime)
+    is_draft = db.Column(db.Boolean)
+
+with app.app_context():
+    db.create_all()
+"""
+
+examples = re.findall(r"```python\n(.*?)```", Path(sys.argv[1]).read_text("utf-8"), re.S)
+assert sum(len(example.splitlines()) for example in examples) <= 15
+Path("app.py").write_text("".join([BLOG, *examples]))
+
+blog = SimpleNamespace(**runpy.run_path(str(Path("app.py").resolve()), run_name="app"))
+app = blog.app
 app.debug, client = True, app.test_client()
 with app.test_request_context():
     assets = re.findall(
@@ -30,10 +48,15 @@ with app.test_request_context():
     )
 
 
-def publish(number, date):
-    article = SimpleNamespace(id=number, title=f"Post {number}", url=f"/posts/{number}", date=date)
+def article(number, days_old=0, **columns):
+    date = datetime.now(UTC) - timedelta(days=days_old)
+    return blog.Article(id=number, title=f"Post {number}", url=f"/{number}", date=date, **columns)
+
+
+def save(*articles):
     with app.app_context():
-        blog["publish"](article)
+        blog.db.session.add_all(articles)
+        blog.db.session.commit()
 
 
 with capture(app) as outbox:
@@ -42,12 +65,13 @@ with capture(app) as outbox:
         "/subscribe", data={"email": "reader@example.com"}, headers={"Accept-Language": "es"}
     )
     client.post(outbox.tick()[0].link("/confirm/"))
-    publish(0, datetime.now(UTC) - timedelta(days=3))  # an old post that is saved again
-    for number in (1, 2):
-        publish(number, datetime.now(UTC))
-        for mail in outbox.tick():
-            client.post(mail.link("/unsubscribe/"))
+    save(article(1), article(2, days_old=3), article(3, is_draft=True))
+    with app.app_context():
+        blog.publish(article(4))
+    client.post(outbox.tick()[0].link("/unsubscribe/"))
+    save(article(5))
+    outbox.tick()
 
-subjects = [mail.subject for mail in outbox.mail]
-assert subjects == ["Confirma tu suscripción a app", "Post 1"], subjects
+subjects = sorted(mail.subject for mail in outbox.mail)
+assert subjects == ["Confirma tu suscripción a app", "Post 1", "Post 4"], subjects
 print("The README's example works.")

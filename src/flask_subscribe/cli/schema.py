@@ -2,8 +2,7 @@
 
 import click
 
-from .. import state
-from ..store import schema
+from ..store import database, schema
 from .group import commands
 
 
@@ -11,10 +10,8 @@ from .group import commands
 @click.option("--sql", is_flag=True, help="Print the schema's SQL, and change nothing.")
 def upgrade(sql: bool) -> None:
     """Create our tables, or bring them up to date."""
-    engine = state.current().db.engine
     if sql:
-        click.echo(schema.as_sql(engine))
+        click.echo(schema.as_sql(database.engine()))
         return
-    with engine.begin() as connection:
-        schema.upgrade(connection)
+    schema.upgrade(database.engine())
     click.echo("The flask-subscribe tables are up to date.")

@@ -16,7 +16,7 @@ from ..outbox.states import Status
 from ..store import admin_settings, session
 from ..store.tables import sends, subscribers
 from ..subscribers import search
-from .group import commands, printable
+from .group import commands, echo_field
 
 
 def _counts(table: sa.Table, statuses: Iterable[str]) -> dict[str, int]:
@@ -34,17 +34,13 @@ def status(as_json: bool) -> None:
         click.echo(json.dumps(whole, indent=2, default=datetime.isoformat))
     else:
         for name, statuses in counts.items():
-            _line(
+            echo_field(
                 name.capitalize(),
                 ", ".join(f"{count:,} {word}" for word, count in statuses.items()),
             )
         _tell(found)
     if found.stuck:
         raise SystemExit(1)
-
-
-def _line(label: str, text: str) -> None:
-    click.echo(f"{label + ':':<14} {printable(text)}")
 
 
 def _budget(relay: RelayStatus) -> str:
@@ -67,11 +63,11 @@ def _queue(found: Report) -> str:
 
 def _tell(found: Report) -> None:
     for relay in found.relays:
-        _line(f"Relay {relay.name}", _budget(relay))
-    _line("Queue", _queue(found))
+        echo_field(f"Relay {relay.name}", _budget(relay))
+    echo_field("Queue", _queue(found))
     if found.last_tick:
-        _line("Last tick", f"{duration(clock.now() - found.last_tick)} ago")
+        echo_field("Last tick", f"{duration(clock.now() - found.last_tick)} ago")
     else:
-        _line("Last tick", "never")
+        echo_field("Last tick", "never")
     for problem in found.problems:
-        _line("Stuck" if problem.stuck else "Note", f"{problem.what} {problem.fix}")
+        echo_field("Stuck" if problem.stuck else "Note", f"{problem.what} {problem.fix}")

@@ -1,7 +1,9 @@
 """Settings. They are read from `app.config` on use, because hosts change it after `init_app`."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -10,6 +12,7 @@ from flask import Flask
 from ..addresses import Mailbox
 from ..errors import ConfigError
 from ..values import CADENCES
+from . import host_mail
 from . import parsers as p
 from . import wording as w
 
@@ -18,6 +21,10 @@ T = TypeVar("T")
 DEFAULT = "default"
 # Each has a module of this name in `bounces.webhooks`.
 PROVIDERS = ("ses", "postmark", "mailgun", "sendgrid", "resend", "brevo")
+_IN_HOSTS_MAIL_SETTINGS: dict[str, tuple[str, Callable[[Mapping[str, Any]], object]]] = {
+    "from": ("MAIL_DEFAULT_SENDER", host_mail.sender),
+    "smtp_url": ("MAIL_SERVER", host_mail.server),
+}
 SETTINGS: dict[str, "Setting[Any]"] = {}
 
 
@@ -45,7 +52,14 @@ class Setting(Generic[T]):
             raise self.error(f"is malformed: {str(error).rstrip('.')}") from None
 
     def error(self, problem: str) -> ConfigError:
-        return ConfigError(f"{self.key} {problem}. Example: {self.key} = {self.example!r}")
+        return _error_about({self: problem})
+
+
+def _error_about(problems: Mapping[Setting[Any], str]) -> ConfigError:
+    """One error for several settings, so that they need not be found one start at a time."""
+    what = " ".join(f"{setting.key} {problem}." for setting, problem in problems.items())
+    examples = "; ".join(f"{setting.key} = {setting.example!r}" for setting in problems)
+    return ConfigError(f"{what} Example: {examples}")
 
 
 def optional(parse: Callable[[Any], T], example: Any) -> Setting[T | None]:
@@ -75,6 +89,7 @@ class Config:
     smtp_url = optional(p.smtp_server, "smtp://user:password@smtp.example:587")
     budget = Setting(p.budget, "20/hour", "14/second; 50000/day")
     connections = Setting(p.whole(1, 100), 2)
+    database_url = optional(p.database_url, "sqlite:///subscribe.db")
     redis_url = optional(p.redis_url, "redis://localhost:6379/0")
     queue = Setting(p.line, "subscribe")
     runner = optional(p.one_of("rq", "thread", "manual"), "manual")
@@ -134,7 +149,8 @@ class Config:
     def check(self) -> None:
         """Raise for a malformed setting."""
         for name, setting in SETTINGS.items():
-            setting.parse(self.raw(name))
+            if self.raw(name) is not setting.default:
+                setting.parse(self.raw(name))
         for name in ("bulk_sender", "prompt_sender"):
             if getattr(self, name) not in self.sender_names:
                 raise SETTINGS[name].error("is not a name in SUBSCRIBE_SENDERS")
@@ -147,18 +163,49 @@ class Config:
     def developing(self) -> bool:
         return self.app.debug or self.app.testing
 
-    def _required(self, name: str, stand_in: T) -> T:
+    def _from_hosts_mail_settings(self, read: Callable[[Mapping[str, Any]], T]) -> T | None:
+        # While developing, a real relay is used only if it was set for us.
         if not self.developing:
-            raise SETTINGS[name].error("is not set")
-        return stand_in
+            with suppress(LookupError, ValueError):
+                return read(self.app.config)
+        return None
+
+    @cached_property
+    def _main_from(self) -> Mailbox | None:
+        return self.from_ or self._from_hosts_mail_settings(host_mail.sender)
+
+    @cached_property
+    def _main_server(self) -> p.SmtpServer | None:
+        return self.smtp_url or self._from_hosts_mail_settings(host_mail.server)
+
+    def require(self, *names: str) -> None:
+        """Raise, naming all that are missing. Debug and testing need none of them."""
+        if self.developing:
+            return
+        values = {"base_url": self.base_url, "from": self._main_from, "smtp_url": self._main_server}
+        missing = {SETTINGS[name]: self._why_missing(name) for name in names if not values[name]}
+        if missing:
+            raise _error_about(missing)
+
+    def _why_missing(self, name: str) -> str:
+        if name in _IN_HOSTS_MAIL_SETTINGS:
+            key, read = _IN_HOSTS_MAIL_SETTINGS[name]
+            try:
+                read(self.app.config)
+            except ValueError as error:
+                return f"is not set, and {key} cannot be used: {str(error).rstrip('.')}"
+            except LookupError:
+                pass
+        return "is not set"
 
     @property
     def root(self) -> str:
-        return self.base_url or self._required("base_url", "http://localhost:5000")
+        self.require("base_url")
+        return self.base_url or "http://localhost:5000"
 
     @property
     def site_name(self) -> str:
-        named = self.name or (self.from_ and self.from_.name)
+        named = self.name or (self._main_from and self._main_from.name)
         return named or urlsplit(self.base_url or "").hostname or self.app.name
 
     @property
@@ -177,6 +224,10 @@ class Config:
     def sender_names(self) -> tuple[str, ...]:
         return (DEFAULT, *self.senders)
 
+    def server_of(self, sender: str) -> p.SmtpServer | None:
+        server: p.SmtpServer | None = self.senders.get(sender, {}).get("smtp_url")
+        return server or self._main_server
+
     def budget_of(self, sender: str) -> p.Budget:
         budget: p.Budget = self.senders.get(sender, {}).get("budget", self.budget)
         return budget
@@ -184,7 +235,8 @@ class Config:
     def sender(self, name: str = DEFAULT) -> Sender:
         """A named sender takes what it leaves out from the default one."""
         own = {} if name == DEFAULT else self.senders[name]
-        from_ = self.from_ or self._required("from", Mailbox(self.site_name, "news@localhost"))
+        self.require("from")
+        from_ = self._main_from or Mailbox(self.site_name, "news@localhost")
         from_ = own.get("from") or Mailbox(self.from_name or from_.name, from_.address)
         # The default's bounce address belongs to its own From and relay.
         inherited = None if own.keys() & {"from", "smtp_url"} else self.envelope_from
@@ -194,7 +246,7 @@ class Config:
             reply_to=own.get("reply_to", self.reply_to),
             envelope_from=(own.get("envelope_from") or inherited or from_).address,
             relay=name if own.keys() & {"smtp_url", "budget"} else DEFAULT,
-            server=own.get("smtp_url", self.smtp_url),
+            server=self.server_of(name),
             budget=self.budget_of(name),
             template_url=own.get("template_url", self.template_url),
             # One source's credentials never go to another.

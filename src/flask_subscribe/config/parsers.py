@@ -1,4 +1,7 @@
-"""Each function turns a raw setting, which may be a string, into its value or raises."""
+"""Each function turns a raw setting, which may be a string, into its value or raises.
+
+Libraries are imported on use, so that a host does not load those of settings that it leaves unset.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -8,9 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 from zoneinfo import available_timezones
 
-import limits
-from babel import Locale, UnknownLocaleError
-from redis.connection import parse_url
+import sqlalchemy as sa
 
 from .. import addresses
 from ..values import CADENCES
@@ -123,6 +124,20 @@ def own_mailbox(raw: Any) -> addresses.Mailbox:
     return addresses.Mailbox(name, address)
 
 
+def is_loopback(host: str) -> bool:
+    return host.lower() in ("localhost", "::1") or bool(re.fullmatch(r"127(\.\d+){3}", host))
+
+
+def database_url(raw: Any) -> sa.URL:
+    try:
+        url = raw if isinstance(raw, sa.URL) else sa.make_url(text(raw))
+    except (sa.exc.ArgumentError, ValueError):
+        raise ValueError("it must be a database URL, as SQLAlchemy writes them") from None
+    if url.get_backend_name() not in ("sqlite", "postgresql", "mysql", "mariadb"):
+        raise ValueError("it must start with sqlite, postgresql, mysql or mariadb")
+    return url
+
+
 def smtp_server(raw: Any) -> SmtpServer:
     # No message here quotes the URL, which has a password in it.
     try:
@@ -135,7 +150,7 @@ def smtp_server(raw: Any) -> SmtpServer:
     query = parse_qs(url.query)
     if url.query and (url.scheme == "smtps" or query not in ({"tls": ["off"]}, {"tls": ["on"]})):
         raise ValueError("its only option is ?tls=off or ?tls=on, with smtp://")
-    loopback = host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host)
+    loopback = is_loopback(host)
     if url.scheme == "smtps":
         tls = "implicit"
     elif query == {"tls": ["off"]} or (loopback and not query):
@@ -144,10 +159,12 @@ def smtp_server(raw: Any) -> SmtpServer:
         tls = "starttls"
     port = port or {"implicit": 465, "starttls": 587, "off": 25}[tls]
     user = unquote(url.username) if url.username else None
-    return SmtpServer(host, port, tls, user, unquote(url.password or ""), bool(loopback))
+    return SmtpServer(host, port, tls, user, unquote(url.password or ""), loopback)
 
 
 def redis_url(raw: Any) -> str:
+    from redis.connection import parse_url
+
     try:
         parse_url(text(raw))  # type: ignore[no-untyped-call, unused-ignore]
     except ValueError:
@@ -158,6 +175,8 @@ def redis_url(raw: Any) -> str:
 def budget(raw: Any) -> Budget:
     if line(raw).lower() == "unlimited":
         return ()
+    import limits
+
     try:
         windows = [Window(item.amount, item.get_expiry()) for item in limits.parse_many(line(raw))]
     except ValueError:
@@ -180,6 +199,8 @@ def zone(raw: Any) -> str:
 
 
 def language(raw: Any) -> str:
+    from babel import Locale, UnknownLocaleError
+
     try:
         return str(Locale.parse(text(raw).replace("-", "_")))
     except (UnknownLocaleError, ValueError):

@@ -14,7 +14,7 @@ from ..outbox import transitions
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays import relay_rows
 from ..relays.relay import configured_relays
-from ..store import admin_settings, dialects, session
+from ..store import admin_settings, database, dialects, session
 from ..store.tables import sends
 from ..transports.attempt import Outcome
 from . import leases, queue_upkeep
@@ -50,7 +50,7 @@ class Dispatcher:
         self._lease = leases.Lease(self._config)
         self._preparer = Preparer(self._config)
         self._broken_templates = BrokenTemplates()
-        self._write_gaps = dialects.WriteGaps()
+        self._write_gaps = dialects.WriteGaps(database.engine())
         self._polled_at = 0.0
         self._has_claimed = False
 

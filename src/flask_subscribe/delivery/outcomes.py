@@ -14,7 +14,7 @@ from ..outbox.transitions import AttemptRecord
 from ..relays import blame, budget, circuit_breaker, relay_rows
 from ..relays.circuit_breaker import CircuitBreaker
 from ..relays.relay import Relay
-from ..store import session
+from ..store import after_commit, session
 from ..store.columns import storable
 from ..store.tables import sends
 from ..subscribers import lifecycle
@@ -67,7 +67,7 @@ def signal_sent(outcomes: list[Outcome]) -> None:
         return
     for send in lookup.public_sends(sends.c.id.in_(ids)):
         if send.status == Status.SENT:  # and not still waiting for other recipients
-            session.signal_after_commit(signals.on_sent, send=send)
+            after_commit.send_signal(signals.on_sent, send=send)
 
 
 def _suppress_dead_addresses(outcome: Outcome) -> None:

@@ -23,7 +23,6 @@ from ..store.tables import mailings
 from ..subscribers import links
 from . import list_mail, mime, post_html, transactional
 from .list_mail import PostText
-from .remote_templates import RemoteLoader
 from .render import Content, Renderer
 
 T = TypeVar("T")
@@ -92,6 +91,8 @@ class Composer:
         renderer = self._renderer
         if sender.template_url and not renderer.has(email.template):
             if sender.name not in self._remote:
+                from .remote_templates import RemoteLoader  # which loads httpx
+
                 loader = RemoteLoader(sender.template_url, sender.template_headers, self.config)
                 self._remote[sender.name] = Renderer(loader)
             renderer = self._remote[sender.name]

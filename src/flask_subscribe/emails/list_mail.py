@@ -5,8 +5,6 @@ from datetime import datetime, time
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from markdown_it import MarkdownIt
-
 from .. import hooks, i18n, urls
 from ..config import Config, wording
 from ..errors import InvalidInput, MessageError, TemplateError
@@ -94,6 +92,8 @@ class Writer:
             rows = rows[: len(rows) * 3 // 4]
 
     def letter(self, title: str, markdown: str) -> Content:
+        from markdown_it import MarkdownIt
+
         html = post_html.clean(MarkdownIt("js-default").render(markdown), urls.absolute("/"))
         if html is None:
             raise InvalidInput("This letter has too much markup to fit in an email.")

@@ -16,7 +16,6 @@ from .. import urls
 from ..errors import MessageError, SubscribeError, TemplateError
 from . import post_html, templates
 
-EXTENSIONS = (".mjml", ".html", ".txt")
 # A linked style sheet is left alone: inlining it would fetch whatever a template names.
 _INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
 _PLAIN = re.compile(r"[\w#.,%-]*( [\w#.,%-]+)*", re.ASCII)

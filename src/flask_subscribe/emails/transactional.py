@@ -14,8 +14,8 @@ from ..outbox import enqueue
 from ..outbox.states import Kind, Lane, Status
 from ..store.columns import storable
 from ..values import Send
-from .render import EXTENSIONS
 
+EXTENSIONS = (".mjml", ".html", ".txt")  # of templates
 MAX_RECIPIENTS = 50
 MAX_BYTES = {
     "recipient": 25_000,

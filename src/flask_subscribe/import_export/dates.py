@@ -4,8 +4,6 @@ import re
 import warnings
 from datetime import UTC, datetime, timedelta
 
-from dateutil import parser
-
 from .. import clock
 
 _TWO_NUMBERS_FIRST = re.compile(r"(\d\d?)([/-])(\d\d?)\2\d{2,4}\b")
@@ -36,6 +34,8 @@ class Dates:
         return moment
 
     def _parse(self, text: str) -> datetime:
+        from dateutil import parser
+
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
             days = float(text.replace(",", "."))
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))

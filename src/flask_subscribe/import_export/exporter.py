@@ -7,11 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from operator import attrgetter
 
-import sqlalchemy as sa
-
 from ..store import session
-from ..store.row_types import SubscriberRow
-from ..store.tables import subscribers
+from ..subscribers import search
 from .csv_escaping import to_cell
 
 FORMATS = ("csv", "json")
@@ -19,13 +16,11 @@ COLUMNS = (
     *("email", "status", "cadence", "topics", "timezone", "language"),
     *("created_at", "confirmed_at", "left_at", "paused_until", "reason", "source"),
 )
-PAGE = 2_000
 
 
 def _pages() -> Iterator[list[tuple[object, ...]]]:
-    s, last = subscribers.c, 0
-    query = sa.select(subscribers).order_by(s.id).limit(PAGE)
-    while rows := session.rows(SubscriberRow, query.where(s.id > last)):
+    last = 0
+    while rows := search.page_after(last):
         session.stop_reading()  # a slow download must not hold the database
         last = rows[-1].id
         yield list(map(attrgetter(*COLUMNS), rows))

@@ -18,8 +18,6 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-import ijson
-
 from ..errors import InvalidInput
 from .csv_escaping import to_cell
 from .platforms import KNOWN_COLUMNS, ONLY_MEMBERS, STATUS_WORDS, slug
@@ -29,7 +27,7 @@ MAX_LINES = 20_000_000
 MAX_LINE = 1_000_000
 MAX_MEMBERS = 200
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".zip")
 _ALONE = re.compile(r"\s*([^<>@]*<[^<>]+>|[^,;|\t]+)[\s,;]*")
 _ADDRESS = re.compile(r"(?<![^\s,;|<>\"])[^\s,;|<>\"@]+@[^\s,;|<>\"]+")
@@ -65,7 +63,7 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except InvalidInput:
         raise
-    except (*_UNREADABLE, zipfile.BadZipFile, ijson.JSONError) as error:
+    except (*_UNREADABLE, zipfile.BadZipFile) as error:
         raise InvalidInput(f"{name} cannot be read: {error}") from None
 
 
@@ -130,14 +128,16 @@ def _filled(name: str, lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
-    import chardet
+    import charset_normalizer
 
-    encoding = chardet.detect(file.read(200_000), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    match = charset_normalizer.from_bytes(
+        _start_of(file), cp_isolation=_ENCODINGS, threshold=10
+    ).best()
+    if match is None:
         raise InvalidInput(f"{name} is not a CSV, xlsx, ZIP or text file. Save it as CSV.")
     file.seek(0)
-    text = io.TextIOWrapper(file, encoding, errors="replace")
-    sample = text.read(20_000).replace("\0", "")
+    text = io.TextIOWrapper(file, match.encoding, errors="replace")
+    sample = _without_marks(text.read(20_000))
     text.seek(0)
     try:
         if re.match(r"\s*\[\s*[{\]]", sample):
@@ -150,11 +150,25 @@ def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
             text.detach()  # the file is its owner's to close
 
 
+def _start_of(file: IO[bytes]) -> bytes:
+    """It is never cut in the middle of a character, in UTF-8 or in UTF-16."""
+    data = file.read(200_000)
+    end = len(data)
+    if file.read(1):
+        while not data[end - 2 : end].isascii():
+            end -= 2
+    return data[:end]
+
+
+def _without_marks(text: str) -> str:
+    return text.replace("\0", "").removeprefix("\ufeff")
+
+
 def _lines(text: IO[str]) -> Iterator[str]:
     while line := text.readline(MAX_LINE):
         if len(line) == MAX_LINE:
             raise ValueError(f"a line is longer than {MAX_LINE:,} characters")
-        yield line.replace("\0", "")
+        yield _without_marks(line)
 
 
 def _is_list(lines: list[str]) -> bool:
@@ -180,16 +194,15 @@ def _has_status(line: str) -> bool:
 
 def _delimiter(sample: str) -> str | None:
     """None for a plain list, where a comma may be part of a name."""
-    import clevercsv
-
     lines = [line for line in sample.split("\n")[:60] if line.strip()]
     if _is_list(lines):
         return None
+    # Only rows with an address, since a title above the header has no delimiters of its own.
+    rows = [line.strip("\r")[:500] for line in lines if "@" in line][-20:]
     try:
-        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
-    except clevercsv.Error as error:
-        raise ValueError(error) from None
-    return (dialect and dialect.delimiter) or ","
+        return csv.Sniffer().sniff("\n".join(rows or lines[:1]), delimiters=",;\t|").delimiter
+    except csv.Error:  # it has one column, or rows of different lengths
+        return max(",;\t|", key="".join(lines).count)
 
 
 def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterator[Line]:
@@ -214,10 +227,19 @@ def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterat
 def _json(file: IO[bytes]) -> Iterator[Line]:
     """An array of objects, such as our own export. Their keys are the header."""
     keys: dict[str, None] = {}
-    for item in ijson.items(file, "item"):
+    for item in _items(file):
         if not isinstance(item, dict) or len(keys := keys | dict.fromkeys(item)) > 1000:
             raise ValueError("it is not an array of like objects")
     yield 1, list(keys)
     file.seek(0)
-    for number, item in enumerate(ijson.items(file, "item"), 2):
+    for number, item in enumerate(_items(file), 2):
         yield number, [to_cell(item.get(key)) for key in keys]
+
+
+def _items(file: IO[bytes]) -> Iterator[Any]:
+    import ijson
+
+    try:
+        yield from ijson.items(file, "item")
+    except ijson.JSONError as error:
+        raise ValueError(error) from None

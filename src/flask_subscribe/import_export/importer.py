@@ -9,7 +9,7 @@ from typing import IO
 
 from .. import clock, i18n, state
 from ..errors import InvalidInput
-from ..store import dialects, session
+from ..store import database, dialects, session
 from ..store.columns import storable
 from ..subscribers import bulk, lifecycle, optouts
 from ..subscribers.bulk import NewSubscriber
@@ -57,7 +57,7 @@ def run(
         importer, staged, gaps = (
             _Importer(stage, dry_run),
             stage.strictest(),
-            dialects.WriteGaps(),
+            dialects.WriteGaps(database.engine()),
         )
         while batch := list(islice(staged, BATCH)):
             with nullcontext() if dry_run else session.transaction():

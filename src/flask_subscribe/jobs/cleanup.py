@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..config import Config, parsers
 from ..outbox import retention
-from ..store import batches, dialects, key_values, session
+from ..store import batches, database, dialects, key_values, session
 from ..store.tables import confirmations, inbox, ledger, relays, sends, tickets, uploads
 from ..subscribers import links, privacy
 
@@ -25,7 +25,7 @@ def run(config: Config, stop: threading.Event) -> None:
     last = key_values.time_of("cleaned")
     if last and abs(clock.now() - last) < EVERY:
         return
-    gaps, deadline = dialects.WriteGaps(), time.monotonic() + TIME_BOX
+    gaps, deadline = dialects.WriteGaps(database.engine()), time.monotonic() + TIME_BOX
     for chore in _chores(config):
         done = batches.SIZE
         while done == batches.SIZE:

@@ -7,7 +7,6 @@ from typing import Literal
 
 import jinja2
 import sqlalchemy as sa
-from redis import RedisError
 
 from .. import clock, state
 from ..config import Config
@@ -16,10 +15,9 @@ from ..errors import ConfigError, SchemaError, SubscribeError
 from ..monitoring import dns_records, status
 from ..monitoring.problems import OVERDUE
 from ..relays.relay import Relay, configured_relays
-from ..store import admin_settings, session
+from ..store import admin_settings, database, schema, session
 from ..transports.base import ConnectionLost
 from ..transports.smtp import SmtpTransport
-from .rq_runner import TickQueue
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,12 @@ Findings = Iterator[Finding]
 
 def examine(selector: str | None) -> Findings:
     config, stored, relays = state.config(), True, []
+    database_setting = (
+        "SUBSCRIBE_DATABASE_URL" if config.database_url else "SQLALCHEMY_DATABASE_URI"
+    )
     try:
+        with database.engine().connect() as connection:
+            schema.check(connection)  # first, since any query of ours would make missing tables
         config = admin_settings.load()
         yield Finding("ok", "The schema is up to date.")
     except SchemaError as error:
@@ -43,14 +46,14 @@ def examine(selector: str | None) -> Findings:
         yield Finding("error", f"{what}.", fix)
     except sa.exc.DBAPIError:
         stored = False
-        yield Finding("error", "The database is out of reach.", "Check SQLALCHEMY_DATABASE_URI.")
+        yield Finding("error", "The database is out of reach.", f"Check {database_setting}.")
     try:
         config.check()
         relays = configured_relays(config)
         yield Finding("ok", "The settings are complete.")
     except ConfigError as error:
         what, _, example = str(error).partition(" Example: ")
-        yield Finding("error", what, f"Set it, such as: {example}")
+        yield Finding("error", what, example and f"For example: {example}")
     yield from _redis(config)
     if relays:
         yield from _base_url(config)
@@ -105,6 +108,10 @@ def _try_smtp(name: str, transport: SmtpTransport) -> Finding:
 
 
 def _redis(config: Config) -> Findings:
+    from redis import RedisError
+
+    from .rq_runner import TickQueue
+
     if config.redis_url:
         try:
             state.current().keep(TickQueue).redis.ping()

@@ -17,6 +17,7 @@ from rq_scheduler import Scheduler
 
 from .. import state
 from ..config import Config
+from ..store import database
 from . import ticker
 
 JOB = f"{__name__}.run_tick"
@@ -114,7 +115,7 @@ def run_tick() -> None:
     with app.app_context():
         app_state = state.current()
         if app_state.pid != os.getpid():  # a forked job must not use its parent's connections
-            app_state.db.engine.dispose(close=False)
+            database.engine().dispose(close=False)
         ticks = app_state.keep(TickQueue)
         began = time.monotonic()
         # A second job in the queue lets an idle worker help with a backlog.

@@ -1,17 +1,22 @@
-"""What a commit and a request set going, under each runner."""
+"""What a commit and a request set going, under each runner.
+
+A runner's code is loaded on use, so that a web process does not pay for the others.
+"""
 
 import atexit
 import os
 import threading
+from typing import TYPE_CHECKING
 
 from .. import state
-from . import rq_runner
-from .ticker import Ticker
+
+if TYPE_CHECKING:
+    from .ticker import Ticker
 
 EXIT_TIMEOUT = 20  # seconds for the messages under way when the process ends
 
 
-def _tickers(_app_state: state.State) -> dict[int, Ticker]:
+def _tickers(_app_state: state.State) -> dict[int, "Ticker"]:
     """Those of the `thread` runner, by process id. A thread does not survive a fork."""
     return {}
 
@@ -20,6 +25,8 @@ def _start_thread(app_state: state.State) -> None:
     tickers, pid = app_state.keep(_tickers), os.getpid()
     if pid in tickers:
         return
+    from .ticker import Ticker
+
     # `setdefault` picks one of several first requests. A lock would freeze a gevent worker, if
     # it had been made before gevent's patches.
     ticker = Ticker(app_state)
@@ -39,6 +46,8 @@ def wake() -> None:
     """New mail was committed. Failing to say so only delays it until the next regular tick."""
     runner = state.config().active_runner
     if runner == "rq":
-        state.current().keep(rq_runner.TickQueue).request_tick()
+        from .rq_runner import TickQueue
+
+        state.current().keep(TickQueue).request_tick()
     elif runner == "thread" and (ticker := state.current().keep(_tickers).get(os.getpid())):
         ticker.woken.set()

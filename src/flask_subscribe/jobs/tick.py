@@ -16,7 +16,7 @@ from ..mailings import digests, feeds, release
 from ..outbox import lookup
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays.relay import configured_relays
-from ..store import admin_settings, dialects, key_values, session
+from ..store import admin_settings, database, dialects, key_values, session
 from ..store.tables import sends, subscribers
 from ..subscribers import digest_schedule
 from . import cleanup
@@ -65,7 +65,7 @@ def _send(run: TickRun, lanes: tuple[Lane, ...] = ALL_LANES) -> None:
 def _queue_what_is_due(config: Config, run: TickRun) -> None:
     attempt = run.steps.attempt
     attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
-    gaps, turn_at = dialects.WriteGaps(), time.monotonic() + PROMPT_EVERY
+    gaps, turn_at = dialects.WriteGaps(database.engine()), time.monotonic() + PROMPT_EVERY
     while not run.over and (
         attempt(Step.RELEASE, release.step)
         or attempt(Step.DIGESTS, digests.step, config)

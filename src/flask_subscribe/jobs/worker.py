@@ -11,7 +11,7 @@ from redis import Redis, RedisError
 from rq import SimpleWorker
 
 from .. import state
-from ..store import dialects
+from ..store import database, dialects
 from .rq_runner import EVERY, TickQueue
 from .ticker import Ticker, for_this_app
 
@@ -24,12 +24,12 @@ def work(max_emails: int | None = None) -> None:
     on_signals(ticker.end)
     if state.config().active_runner == "rq":
         ticks = app_state.keep(TickQueue)
-        _start(dialects.listen, app_state.db.engine, ticks.request_tick, ticker.stop)
+        _start(dialects.listen, database.engine(), ticks.request_tick, ticker.stop)
         scheduler = _start(_schedule, ticker, ticks)
         _run_jobs(ticker, ticks)
         scheduler.join()
     else:
-        _start(dialects.listen, app_state.db.engine, ticker.woken.set, ticker.stop)
+        _start(dialects.listen, database.engine(), ticker.woken.set, ticker.stop)
         state.log.info("Worker started, without RQ.")
         ticker.loop(POLL)
 

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import sqlalchemy as sa
+
 from .. import clock
 from ..outbox import transitions
 from ..outbox.states import Lane
-from ..store import session
+from ..store import after_commit, session
 from ..store.tables import mailings, sends
 
 
 def _set(mailing_id: int, *where: Any, **values: Any) -> None:
     session.execute(mailings.update().where(mailings.c.id == mailing_id, *where).values(**values))
-    session.wake_after_commit()
+    after_commit.wake_runner()
 
 
 def pause(mailing_id: int) -> None:
@@ -31,6 +33,13 @@ def send_now(mailing_id: int) -> None:
     """Release a held or scheduled post or letter."""
     waiting = mailings.c.status.in_(("held", "scheduled"))
     _set(mailing_id, waiting, status="scheduled", due_at=clock.now())
+
+
+def release_held(mailing_id: int) -> None:
+    """Let a held post go, at its date if that is still to come."""
+    now, date = sa.literal(clock.now(), mailings.c.due_at.type), mailings.c.published_at
+    due_at = sa.case((date > now, date), else_=now)
+    _set(mailing_id, mailings.c.status == "held", status="scheduled", due_at=due_at)
 
 
 def retry(mailing_id: int) -> int:

@@ -61,7 +61,7 @@ class Matcher:
             match = self._compare(row, entry)
             if match is Match.SAME:
                 if self._has_left(row):
-                    posts.change_id(row, entry.post.id)
+                    posts.change_id(row.reference, entry.post.id)
                     posts.correct(row, entry.snapshot)
                 return "known"
             if match is Match.UNCLEAR:
@@ -73,7 +73,7 @@ class Matcher:
             doubt = doubt or UNREADABLE_DATE
         if not entry.has_date and self._undated > 2:
             doubt = doubt or SEVERAL_UNDATED
-        return "held" if posts.publish(entry.post, doubt) else "new"
+        return "held" if posts.publish(entry.post, doubt=doubt) else "new"
 
     def _candidates(self, entry: Entry) -> list[PostRow]:
         """The posts that share a field with the entry, and the latest from any feed."""

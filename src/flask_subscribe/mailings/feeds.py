@@ -8,9 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import httpx
-
-from .. import clock, download
+from .. import clock
 from ..config import Config
 from ..errors import InvalidInput
 from ..store import key_values, session
@@ -75,6 +73,10 @@ def _is_remote(source: str) -> bool:
 
 
 def _fetch(source: str, deadline: float) -> bytes:
+    import httpx  # on use, since every tick loads this module
+
+    from .. import download
+
     try:
         if _is_remote(source):
             options: dict[str, Any] = {"timeout": MAX_SECONDS, "follow_redirects": True}

@@ -6,7 +6,7 @@ from .. import clock
 from ..errors import InvalidInput
 from ..outbox.eligibility import RECEIVING, follows
 from ..outbox.states import Kind
-from ..store import admin_settings, session
+from ..store import admin_settings, after_commit, session
 from ..store.columns import storable
 from ..store.row_types import IdRow
 from ..store.tables import mailings, subscribers
@@ -35,7 +35,7 @@ def schedule(
     check(title, markdown)
     now = clock.now()
     earliest = now + timedelta(minutes=admin_settings.load().hold_minutes)
-    session.wake_after_commit()
+    after_commit.wake_runner()
     row = session.lock_or_insert(
         IdRow,
         mailings,

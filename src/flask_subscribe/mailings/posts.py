@@ -12,9 +12,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from .. import clock, state
+from .. import clock, signals, state
 from ..errors import InvalidInput
-from ..store import admin_settings, key_values, session
+from ..store import admin_settings, after_commit, key_values, session
 from ..store.row_types import PostRow
 from ..store.tables import mailings
 from ..values import Post
@@ -31,39 +31,90 @@ ARCHIVED = "It is dated more than a day before flask-subscribe was installed."
 REUSED_ID = "Its id belonged to an earlier post, and it is not clear whether this is a new one."
 
 
-def publish(post: Post, doubt: str | None = None) -> bool:
-    """Returns whether the post is held. `doubt` is a reason to hold it, if it is new."""
+def publish(post: Post, *, first: bool | None = None, doubt: str | None = None) -> bool:
+    """Returns whether the post is held. `doubt` is a reason to hold it, if it is new.
+
+    `first` is the host's word on whether this is the post's first publication, if it knows.
+    """
     snapshot, notify = Snapshot.of(post), bool(post.notify)
-    key = {"kind": "post", "reference": reference(post.id)}
+    if first is False:
+        row = _row_of_edited(post.id, snapshot)
+        if row is None:
+            return False
+        if row.status == "withdrawn" or (not row.notify and not is_final(row)):
+            correct(row, snapshot)  # anything more could start a mailing
+            return False
+    else:
+        row, doubt = _row_of_published(post.id, snapshot, notify, doubt)
+
+    if row.number is None:
+        changes = _changes_before_release(row, snapshot.published_at, notify, doubt, bool(first))
+    else:
+        changes = _changes_after_release(row, snapshot.published_at)
+    _write(row, **asdict(snapshot), **changes, revision=row.revision + 1)
+    after_commit.wake_runner()
+    held = changes.get("status") == "held"
+    if held and row.status != "held":
+        _announce_hold(post.id, changes["note"])
+    return held
+
+
+def _row_of_published(
+    post_id: object, snapshot: Snapshot, notify: bool, doubt: str | None
+) -> tuple[PostRow, str | None]:
+    """The locked row for a post, made if need be, and any reason to hold it."""
+    key = {"kind": "post", "reference": reference(post_id)}
     unseen = {**asdict(snapshot), **_unseen(notify)}
     session.lock_or_insert(PostRow, mailings, {**key, "generation": 0}, **unseen)
-    rows = session.locked(PostRow, rows_of(post.id))
+    rows = session.locked(PostRow, rows_of(post_id))
     final = [row for row in rows if is_final(row)]
     open_row = next((row for row in rows if not is_final(row)), None)
     matches = [compare(row, snapshot) for row in final]
 
     if Match.SAME in matches:
-        row, doubt = final[matches.index(Match.SAME)], None
         if open_row:  # the id has gone back to the earlier post
             _write(open_row, status="withdrawn")
-    else:
-        if Match.UNCLEAR in matches or any(row.status != "withdrawn" for row in final):
-            doubt = REUSED_ID
-        if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
-            _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
-        generation = open_row.generation if open_row else len(rows)
-        row = session.lock_or_insert(PostRow, mailings, {**key, "generation": generation}, **unseen)
+        return final[matches.index(Match.SAME)], None
+    if Match.UNCLEAR in matches or any(row.status != "withdrawn" for row in final):
+        doubt = REUSED_ID
+    if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
+        _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
+    generation = open_row.generation if open_row else len(rows)
+    row = session.lock_or_insert(PostRow, mailings, {**key, "generation": generation}, **unseen)
+    return row, doubt
 
-    if row.number is None:
-        changes = _changes_before_release(row, snapshot.published_at, notify, doubt)
-    else:
-        changes = _changes_after_release(row, snapshot.published_at)
-    _write(row, **asdict(snapshot), **changes, revision=row.revision + 1)
-    session.wake_after_commit()
-    held = changes.get("status") == "held"
-    if held:
-        state.log.warning("Post %r is held and will not be mailed. %s", post.id, changes["note"])
-    return held
+
+def _row_of_edited(post_id: object, snapshot: Snapshot) -> PostRow | None:
+    """The locked row that an edit belongs to. None if we never saw the post."""
+    if not is_known(post_id):
+        return None
+    rows = session.locked(PostRow, rows_of(post_id))
+    same = [row for row in rows if is_final(row) and compare(row, snapshot) is Match.SAME]
+    return (same or rows)[0]
+
+
+def is_known(post_id: object) -> bool:
+    return session.exists(rows_of(post_id).with_only_columns(mailings.c.id))
+
+
+def latest(post_id: object) -> PostRow | None:
+    """The row of the post that an id stands for now."""
+    rows = session.rows(PostRow, rows_of(post_id))
+    published = [row for row in rows if row.status != "withdrawn"]
+    return next(iter(published or rows), None)
+
+
+def hold(post_id: object, reason: str) -> None:
+    """Hold a post that was about to be mailed."""
+    row = latest(post_id)
+    if row and row.status == "scheduled" and row.notify and not is_final(row):
+        _write(row, status="held", note=reason)
+        _announce_hold(post_id, reason)
+
+
+def _announce_hold(post_id: object, reason: str) -> None:
+    state.log.warning("Post %r is held and will not be mailed. %s", post_id, reason)
+    after_commit.send_signal(signals.on_held, post_id=post_id, reason=reason)
 
 
 def correct(row: PostRow, snapshot: Snapshot) -> None:
@@ -73,16 +124,17 @@ def correct(row: PostRow, snapshot: Snapshot) -> None:
         _write(row, **asdict(snapshot), revision=mailings.c.revision + 1)
 
 
-def change_id(row: PostRow, post_id: object) -> None:
-    """Give a post an id that has no rows yet."""
-    _write(row, reference=reference(post_id), generation=0)
+def change_id(old: object, new: object) -> None:
+    """Move an id's rows to an id that has none yet."""
+    moved = mailings.update().filter_by(kind="post", reference=reference(old))
+    session.execute(moved.values(reference=reference(new)))
 
 
 def withdraw(post_id: object) -> None:
     """The tick cancels the unsent mail, and no claim starts any meanwhile."""
     posts = mailings.update().filter_by(kind="post", reference=reference(post_id))
     session.execute(posts.values(status="withdrawn"))
-    session.wake_after_commit()
+    after_commit.wake_runner()
 
 
 def reference(post_id: object) -> str:
@@ -149,7 +201,7 @@ def _scheduled(published_at: datetime) -> dict[str, Any]:
 
 
 def _changes_before_release(
-    row: PostRow, published_at: datetime, notify: bool, doubt: str | None
+    row: PostRow, published_at: datetime, notify: bool, doubt: str | None, first: bool
 ) -> dict[str, Any]:
     # A held post keeps its note when an admin says to send it, so that a correction does not
     # hold it again. With notify off, a row is scheduled without any admin having said so.
@@ -158,7 +210,10 @@ def _changes_before_release(
         return {"notify": notify}
     if not notify:
         return {**_scheduled(published_at), "notify": False}
-    if note := row.note or doubt or _too_old(row, published_at):
+    note = row.note or doubt or _too_old(row, published_at)
+    if first and not doubt and note in (TOO_OLD, ARCHIVED):  # the host's word is as an admin's
+        return {**_scheduled(published_at), "note": note, "notify": True}
+    if note:
         return {"status": "held", "note": note, "notify": True}
     return {**_scheduled(published_at), "notify": True}
 

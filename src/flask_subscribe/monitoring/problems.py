@@ -11,7 +11,7 @@ from ..bounces.webhooks import ses
 from ..config import Config
 from ..delivery import broken_templates, tick_steps
 from ..delivery.tick_steps import Step
-from ..mailings import posts
+from ..mailings import posts, watched_rows
 from ..outbox.lookup import QUEUED
 from ..outbox.states import UNSENT, Lane
 from ..relays import budget
@@ -46,6 +46,10 @@ def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) 
     yield from _removed_sender(config)
     yield from _form_mail()
     yield from _held_posts()
+    for problem in watched_rows.problems():
+        yield Problem(
+            f"A post was saved, but cannot be mailed. {problem}", "Correct it, and save it again."
+        )
     if link := ses.confirmation_link():
         what = "Amazon SNS will report bounces once you confirm its subscription."
         yield Problem(what, f"If you have not yet, open {link}")

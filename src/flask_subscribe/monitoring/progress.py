@@ -8,7 +8,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from .. import clock
-from ..config import Config
+from ..config import DEFAULT, Config
+from ..config.parsers import Budget
+from ..errors import ConfigError
+from ..mailings import posts
 from ..outbox.eligibility import RUNNING, Condition
 from ..outbox.lookup import QUEUED
 from ..outbox.states import UNSENT, Kind, Lane, Status
@@ -17,6 +20,7 @@ from ..relays.relay import relay_of
 from ..store import session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, relays, sends
+from ..values import Mailing
 
 m, s = mailings.c, sends.c
 
@@ -54,6 +58,17 @@ class Progress:
             return "sending"
         return "finished" if mailing.notify else "not mailed"
 
+    def public(self) -> Mailing:
+        return Mailing(
+            status=self.state,
+            reason=self.mailing.note if self.state == "held" else None,
+            total=self.total,
+            sent=self.counts[Status.SENT],
+            failed=self.counts[Status.FAILED] + self.counts[Status.BOUNCED],
+            waiting=self.unsent,
+            finishes_at=self.finish,
+        )
+
 
 class ListedSend(NamedTuple):
     id: int
@@ -85,10 +100,10 @@ def of_mailings(config: Config, *where: Condition, limit: int) -> list[Progress]
     ids = [mailing.id for mailing in listed]
     counts = _counts(ids)
     running = set(session.scalars(sa.select(m.id).where(RUNNING, m.id.in_(ids))))
-    relay = relay_of(config.bulk_sender, config)
+    relay_name, relay_budget = _bulk_relay(config)
     is_paused = relays.c.stopped | relays.c.paused_at.is_not(None)
     relay_is_paused = session.exists(
-        sa.select(relays.c.name).filter_by(name=relay.name).where(is_paused)
+        sa.select(relays.c.name).filter_by(name=relay_name).where(is_paused)
     )
 
     # Mailings go out oldest first, so each waits for the queued sends of all before it.
@@ -100,9 +115,22 @@ def of_mailings(config: Config, *where: Condition, limit: int) -> list[Progress]
         finish, queued = None, counts[mailing.id][Status.QUEUED]
         if queued and mailing.id in running and not relay_is_paused:
             ahead += queued
-            finish = clock.now() + (budget.time_for(ahead, relay.budget) or timedelta(seconds=30))
+            finish = clock.now() + (budget.time_for(ahead, relay_budget) or timedelta(seconds=30))
         found.append(Progress(mailing, counts[mailing.id], finish))
     return found[::-1]
+
+
+def _bulk_relay(config: Config) -> tuple[str, Budget]:
+    try:
+        relay = relay_of(config.bulk_sender, config)
+    except ConfigError:  # a host's editor shows progress, and must work before sending does
+        return DEFAULT, config.budget_of(config.bulk_sender)
+    return relay.name, relay.budget
+
+
+def of_post(post_id: object, config: Config) -> Progress | None:
+    row = posts.latest(post_id)
+    return of_mailings(config, m.id == row.id, limit=1)[0] if row else None
 
 
 def failures(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .. import clock
-from ..store import session
+from ..store import after_commit, session
 from ..store.columns import split_keys
 from ..store.tables import mailings, sends, subscribers
 from ..values import Send
@@ -29,7 +29,7 @@ UNFINISHED_FAN_OUTS = sa.select(mailings).where(mailings.c.fanned_to >= 0)
 
 def _new_send(kind: Kind, lane: Lane, values: dict[str, Any]) -> dict[str, Any]:
     now = clock.now()
-    session.wake_after_commit()
+    after_commit.wake_runner()
     return {"kind": kind.value, "lane": lane.value, "due_at": now, "created_at": now, **values}
 
 

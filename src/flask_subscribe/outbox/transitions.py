@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock
-from ..store import dialects, session
+from ..store import after_commit, dialects, session
 from ..store.tables import sends
 from .eligibility import MAY_START, Condition
 from .lookup import QUEUED
@@ -252,7 +252,7 @@ def restore(reason: CancelReason, *where: Condition) -> None:
 
 def retry_failed(*where: Condition) -> int:
     """Give failed sends five new attempts, under the Message-ID that they have."""
-    session.wake_after_commit()
+    after_commit.wake_runner()
     # A send's list of outcomes is kept only if somebody in it has had the mail.
     outcomes = sa.case((s.outcomes.contains('["sent"'), s.outcomes))
     afresh = {"attempts": 0, "setbacks": 0, "error": None, "due_at": clock.now()}

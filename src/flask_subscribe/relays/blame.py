@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from .. import addresses, clock, signals, state
 from ..outbox import transitions
 from ..outbox.states import Kind, Lane, Status
-from ..store import session
+from ..store import after_commit, session
 from ..store.columns import storable
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
@@ -100,7 +100,7 @@ def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> bool:
 def _open(breaker: CircuitBreaker, reason: str, *, rest_longer: bool = True) -> None:
     reason = storable(reason)
     if not breaker.tripped:
-        session.signal_after_commit(signals.on_paused, relay=breaker.relay, reason=reason)
+        after_commit.send_signal(signals.on_paused, relay=breaker.relay, reason=reason)
     breaker.open(reason, clock.now(), rest_longer=rest_longer)
     until = f"{breaker.probe_at:%H:%M:%S UTC}"
     state.log.warning("The relay %r rests until %s: %s", breaker.relay, until, reason)

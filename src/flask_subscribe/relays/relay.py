@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from .. import hooks
-from ..config import SETTINGS, Config, Sender
+from ..config import Config, Sender
 from ..config.parsers import Budget
 from ..outbox.states import Lane
 from ..store.row_types import ClaimedSend
@@ -47,9 +47,13 @@ class Relay:
 
 
 def configured_relays(config: Config) -> list[Relay]:
-    """Raises ConfigError if a setting that sending needs is missing."""
-    own_name = urlsplit(config.root).hostname or "localhost"
+    """Raises ConfigError, naming every setting that sending needs and that is missing."""
     capture = local.active_capture()
+    needed = ["base_url", "from"]
+    if not capture and not all(_has_a_way_out(name, config) for name in config.sender_names):
+        needed.append("smtp_url")
+    config.require(*needed)
+    own_name = urlsplit(config.root).hostname or "localhost"
     with_own_transport = () if capture else hooks.transports(config)
     senders_by_relay: dict[str, dict[str, Sender]] = {}
     for sender in map(config.sender, config.sender_names):
@@ -67,11 +71,13 @@ def relay_of(sender: str, config: Config) -> Relay:
     return next(relay for relay in configured_relays(config) if sender in relay.senders)
 
 
+def _has_a_way_out(sender: str, config: Config) -> bool:
+    return bool(hooks.transport_of(sender, config) or config.server_of(sender))
+
+
 def _transport_of(sender: Sender, config: Config, own_name: str) -> Transport:
     if function := hooks.transport_of(sender.name, config):
         return CustomTransport(config.app, function)
     if sender.server:
         return SmtpTransport(sender.server, own_name)
-    if config.developing:
-        return local.LocalInbox(config.app)
-    raise SETTINGS["smtp_url"].error("is not set")
+    return local.LocalInbox(config.app)  # in debug and testing

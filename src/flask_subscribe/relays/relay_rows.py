@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from .. import clock
 from ..outbox import transitions
-from ..store import session
+from ..store import after_commit, session
 from ..store.row_types import RelayRow
 from ..store.tables import relays
 from .circuit_breaker import CircuitBreaker
@@ -65,4 +65,4 @@ def resume(name: str) -> None:
     with changing_breaker(lock(name)) as breaker:
         breaker.resume(clock.now())
     transitions.end_setbacks(name)
-    session.wake_after_commit()
+    after_commit.wake_runner()

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from .. import state
 from ..config import SETTINGS, Config, wording
 from ..errors import InvalidInput
-from . import session
+from . import after_commit, session
 from .row_types import NamedValue
 from .tables import settings
 
@@ -43,9 +43,9 @@ def save(name: str, value: str) -> None:
     value = check(name, value)
     session.lock_or_insert(NamedValue, settings, {"name": name}, value=value)
     session.execute(settings.update().filter_by(name=name).values(value=value))
-    session.wake_after_commit()
+    after_commit.wake_runner()
 
 
 def reset(name: str) -> None:
     session.execute(settings.delete().filter_by(name=name))
-    session.wake_after_commit()
+    after_commit.wake_runner()

@@ -5,22 +5,38 @@ from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql
 
 from .. import clock
 
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-LongText = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
-Bytes = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
-Timestamp = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
 
-# MySQL's default collation folds case and accents, and SQLite would reuse deleted ids.
-OPTIONS: dict[str, Any] = {
-    f"{dialect}_{option}": value
-    for dialect in ("mysql", "mariadb")
-    for option, value in (("charset", "utf8mb4"), ("collate", "utf8mb4_bin"))
-}
-NUMBERED: dict[str, Any] = {**OPTIONS, "sqlite_autoincrement": True}
+
+def _is_mysql(dialect: sa.Dialect) -> bool:
+    return dialect.name in ("mysql", "mariadb")
+
+
+def _mysql_types() -> Any:
+    from sqlalchemy.dialects import mysql  # on use, since it is slow to load
+
+    return mysql
+
+
+class LongText(sa.TypeDecorator[str]):
+    """MySQL's plain TEXT ends at 64 KB."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> Any:
+        return _mysql_types().LONGTEXT() if _is_mysql(dialect) else sa.Text()
+
+
+class Bytes(sa.TypeDecorator[bytes]):
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> Any:
+        return _mysql_types().LONGBLOB() if _is_mysql(dialect) else sa.LargeBinary()
 
 
 class Moment(sa.TypeDecorator[datetime]):
@@ -29,8 +45,10 @@ class Moment(sa.TypeDecorator[datetime]):
     impl = sa.DateTime
     cache_ok = True
 
-    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
-        return Timestamp.dialect_impl(dialect)
+    def load_dialect_impl(self, dialect: sa.Dialect) -> Any:
+        if _is_mysql(dialect):
+            return dialect.type_descriptor(_mysql_types().DATETIME(fsp=6))
+        return dialect.type_descriptor(sa.DateTime(timezone=True))
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.astimezone(UTC)

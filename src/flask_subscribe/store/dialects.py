@@ -1,5 +1,6 @@
 """Where SQLite, PostgreSQL and MariaDB differ."""
 
+import importlib
 import secrets
 import select
 import threading
@@ -9,11 +10,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from .. import state
 
 CHANNEL = "subscribe_sends"
+_SCHEMA_LOCK = 7_823_004_151  # any number that the host is unlikely to use for a lock
 LOCK_WAIT = 1  # seconds
 _PLANNER = "SELECT " + ", ".join(
     f"set_config('{name}', 'off', true)"
@@ -79,13 +80,44 @@ def is_lock_timeout(error: BaseException) -> bool:
     )
 
 
-def insert_new(connection: sa.Connection, table: sa.Table) -> Any:
+def has_write_lock(connection: sa.Connection) -> bool:
+    """Whether this connection keeps all others from writing, as only SQLite's do."""
+    driver: Any = connection.connection.driver_connection
+    return connection.dialect.name == "sqlite" and bool(driver.in_transaction)
+
+
+@contextmanager
+def schema_lock(connection: sa.Connection) -> Iterator[None]:
+    """Lets one process at a time change our tables. The lock lasts until its changes are seen."""
     if connection.dialect.name == "postgresql":
-        return postgresql.insert(table).on_conflict_do_nothing()
-    if connection.dialect.name == "sqlite":
-        return sqlite.insert(table).on_conflict_do_nothing()
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+        yield
+    elif connection.dialect.name == "sqlite":
+        if not has_write_lock(connection):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield
+    else:
+        connection.exec_driver_sql(f"SELECT GET_LOCK('{_SCHEMA_LOCK}', 600)")
+        try:
+            yield
+            connection.exec_driver_sql("COMMIT")  # as each change of a table has done already
+        finally:
+            if not connection.invalidated:
+                connection.exec_driver_sql(f"SELECT RELEASE_LOCK('{_SCHEMA_LOCK}')")
+
+
+def _module_of(connection: sa.Connection) -> Any:
+    """SQLAlchemy's for this database. The other two are never loaded."""
+    name = connection.dialect.name.replace("mariadb", "mysql")
+    return importlib.import_module(f"sqlalchemy.dialects.{name}")
+
+
+def insert_new(connection: sa.Connection, table: sa.Table) -> Any:
+    insert = _module_of(connection).insert(table)
+    if connection.dialect.name in ("postgresql", "sqlite"):
+        return insert.on_conflict_do_nothing()
     key = table.primary_key.columns[0]
-    return mysql.insert(table).on_duplicate_key_update({key.name: key})
+    return insert.on_duplicate_key_update({key.name: key})
 
 
 def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
@@ -100,7 +132,7 @@ def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str,
         if values.count(first) == len(values):
             columns[name] = sa.cast(sa.literal(first, kind), kind)
         else:
-            columns[name] = sa.func.unnest(sa.literal(values, postgresql.ARRAY(kind, dimensions=1)))
+            columns[name] = sa.func.unnest(sa.literal(values, sa.ARRAY(kind, dimensions=1)))
     connection.execute(insert.from_select(list(columns), sa.select(*columns.values())))
 
 
@@ -110,7 +142,7 @@ def among(
     """IN, for long lists. One array is far cheaper for psycopg than a parameter for each value."""
     if connection.dialect.name != "postgresql":
         return sa.and_(column.in_(values))
-    return sa.and_(column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type))))
+    return sa.and_(column == sa.any_(sa.literal(list(values), sa.ARRAY(column.type))))
 
 
 def random_hex(connection: sa.Connection, id_column: sa.ColumnElement[int]) -> Any:
@@ -137,8 +169,8 @@ class WriteGaps:
 
     EVERY, GAP = 1.5, 0.11
 
-    def __init__(self) -> None:
-        self._needed = state.current().db.engine.dialect.name == "sqlite"
+    def __init__(self, engine: sa.Engine) -> None:
+        self._needed = engine.dialect.name == "sqlite"
         self._since = time.monotonic()
 
     def leave_if_due(self) -> None:

@@ -54,6 +54,7 @@ class MailingRow(NamedTuple):
 
     id: int
     kind: str
+    reference: str
     status: str
     paused: bool
     cancelled: bool

@@ -1,44 +1,54 @@
-"""Our own Alembic history, and how it lives beside the host's."""
+"""Making our tables, and knowing whether they are up to date.
 
-from functools import cache
+They have an Alembic history of their own. A migration's file name starts with its revision, so the
+check that every process makes does not need to load Alembic.
+"""
+
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic.autogenerate import comparators
-from alembic.operations import Operations
-from alembic.runtime.migration import MigrationContext, MigrationStep
-from alembic.script import Script, ScriptDirectory
-from alembic.util import DispatchPriority, PriorityDispatchResult
-from flask import current_app, has_app_context
-from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy.orm import Session
 
+from .. import state
 from ..errors import SchemaError
-from .tables import metadata
+from . import dialects
 
 VERSION_TABLE = "subscribe_version"
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-@cache
-def _scripts() -> ScriptDirectory:
-    folder = Path(__file__).with_name("migrations")
-    return ScriptDirectory(folder, version_locations=[folder])
+def _revisions() -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("[0-9]*.py"))
 
 
-def _owed(heads: tuple[str, ...]) -> list[Script]:
-    """The revisions that a database at `heads` lacks, oldest first."""
-    history = list(_scripts().walk_revisions())[::-1]
-    names = [script.revision for script in history]
-    if heads and heads[0] not in names:
+def _stored_revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return revision
+
+
+def _revisions_after(stored: str | None) -> list[str]:
+    revisions = _revisions()
+    if stored is None:
+        return revisions
+    if stored not in revisions:
         raise SchemaError("The flask-subscribe tables are from a newer version. Install that one.")
-    return history[names.index(heads[0]) + 1 :] if heads else history
+    return revisions[revisions.index(stored) + 1 :]
 
 
 def _migrate(connection: sa.Connection | None, dialect: sa.Dialect, **options: Any) -> None:
+    from alembic.operations import Operations
+    from alembic.runtime.migration import MigrationContext, MigrationStep
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(str(MIGRATIONS), version_locations=[str(MIGRATIONS)])
+
     def steps(heads: tuple[str, ...], _context: MigrationContext) -> list[Any]:
-        revisions = _scripts().revision_map
-        return [MigrationStep.upgrade_from_script(revisions, script) for script in _owed(heads)]
+        owed = map(scripts.get_revision, _revisions_after(heads[0] if heads else None))
+        return [MigrationStep.upgrade_from_script(scripts.revision_map, each) for each in owed]
 
     options.update(version_table=VERSION_TABLE, fn=steps)
     context = MigrationContext(dialect, connection, options)
@@ -46,8 +56,15 @@ def _migrate(connection: sa.Connection | None, dialect: sa.Dialect, **options: A
     context.run_migrations(op=Operations(context))
 
 
-def upgrade(connection: sa.Connection) -> None:
-    _migrate(connection, connection.dialect)
+def upgrade_on(connection: sa.Connection) -> None:
+    """Within the caller's transaction."""
+    with dialects.schema_lock(connection):
+        _migrate(connection, connection.dialect)
+
+
+def upgrade(engine: sa.Engine) -> None:
+    with engine.execution_options(**dialects.isolation(engine)).begin() as connection:
+        upgrade_on(connection)
 
 
 def as_sql(engine: sa.Engine) -> str:
@@ -59,46 +76,51 @@ def as_sql(engine: sa.Engine) -> str:
 
 
 def check(connection: sa.Connection) -> None:
-    heads: tuple[str, ...] = ()
-    if sa.inspect(connection).has_table(VERSION_TABLE):
-        heads = tuple(connection.scalars(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")))
-    if _owed(heads):
-        problem = "are from an older version" if heads else "are missing"
+    stored = _stored_revision(connection)
+    if _revisions_after(stored):
+        problem = "are from an older version" if stored else "are missing"
         raise SchemaError(f"The flask-subscribe tables {problem}. Run `flask subscribe upgrade`.")
 
 
-def follow(db: SQLAlchemy) -> None:
-    """Make `db.create_all()` and `db.drop_all()` include our tables."""
-    for event, listener in (("after_create", _created), ("after_drop", _dropped)):
-        if not sa.event.contains(db.metadata, event, listener):
-            sa.event.listen(db.metadata, event, listener)
+def ensure(engine: sa.Engine) -> None:
+    """Make our tables if there are none. Raises SchemaError if they are from another version."""
+    with engine.execution_options(**dialects.isolation(engine)).begin() as connection:
+        _create_if_missing(connection)
+    state.current().schema_checked = True
 
 
-def _installed() -> bool:
-    """Several apps can share one `db`, and not all need have us."""
-    return has_app_context() and "subscribe" in current_app.extensions
+def ensure_for(session: Session) -> None:
+    """Like `ensure`, for a session that may be in the middle of a host's transaction."""
+    bind = session.get_bind()
+    blocks_others = session.in_transaction() and dialects.has_write_lock(session.connection())
+    if isinstance(bind, sa.Engine) and not blocks_others:
+        ensure(bind)
+        return
+    # Tables that are made here vanish if the host rolls back, so the next transaction looks again.
+    connection = session.connection()
+    if session.info.get("subscribe_made_tables_in") is session.get_transaction():
+        return
+    if _create_if_missing(connection):
+        session.info["subscribe_made_tables_in"] = session.get_transaction()
+    else:
+        state.current().schema_checked = True
 
 
-def _created(_target: sa.MetaData, connection: sa.Connection, **_: Any) -> None:
-    if _installed():
-        upgrade(connection)
-
-
-def _dropped(_target: sa.MetaData, connection: sa.Connection, **_: Any) -> None:
-    if _installed():
-        metadata.drop_all(connection)
-        sa.Table(VERSION_TABLE, sa.MetaData()).drop(connection, checkfirst=True)
-        if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql("DROP FUNCTION IF EXISTS subscribe_notify")
-        current_app.extensions["subscribe"].schema_checked = False
-
-
-@comparators.dispatch_for("schema", priority=DispatchPriority.LAST)
-def _hide_from_host(autogen: Any, operations: Any, _schemas: Any) -> PriorityDispatchResult:
-    """The host's autogenerate would propose to drop tables that are not in its metadata."""
-    if autogen.migration_context.version_table != VERSION_TABLE:
-        ours = {*metadata.tables, VERSION_TABLE}
-        operations.ops[:] = [
-            op for op in operations.ops if getattr(op, "table_name", None) not in ours
-        ]
-    return PriorityDispatchResult.CONTINUE
+def _create_if_missing(connection: sa.Connection) -> bool:
+    if _stored_revision(connection) == _revisions()[-1]:
+        return False
+    # Another process may be part-way through making them, so look again once it has finished.
+    with dialects.schema_lock(connection):
+        if _stored_revision(connection) is not None:
+            check(connection)
+            return False
+        try:
+            _migrate(connection, connection.dialect)
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise SchemaError(
+                f"The flask-subscribe tables are missing, and could not be made ({cause})."
+                " Run `flask subscribe upgrade` as a database user who may create tables."
+            ) from None
+    state.log.info("Made the flask-subscribe tables.")
+    return True

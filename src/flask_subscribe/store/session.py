@@ -1,17 +1,15 @@
-"""All our SQL runs in the host's `db.session`. This file says who commits, and what follows."""
+"""Running our SQL, and saying who commits it. `database.py` says in which session."""
 
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import sqlalchemy as sa
-from blinker import Signal
-from sqlalchemy.orm import Session, SessionTransaction
+from flask import has_request_context
 
-from .. import hooks, state
-from . import dialects, schema
+from .. import state
+from . import database, dialects, schema
 
 # In quotes, because SQLAlchemy 2.0 spells these types in another way.
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
@@ -19,70 +17,11 @@ Result: TypeAlias = "sa.CursorResult[*tuple[Any, ...]]"
 R = TypeVar("R", bound=NamedTuple)
 
 
-@dataclass
-class _Pending:
-    """What one transaction owes once it commits."""
-
-    app_state: state.State
-    actions: list[tuple[SessionTransaction | None, Callable[[], object]]] = field(
-        default_factory=list
-    )
-    wake: bool = False
-    joined: bool = False
-    committed: bool = False
-
-
-def _session() -> Session:
-    return state.current().db.session()
-
-
-def _pending() -> _Pending:
-    session = _session()
-    if "subscribe" not in session.info:
-        session.info["subscribe"] = _Pending(state.current())
-        if not session.info.get("subscribe_listening"):
-            session.info["subscribe_listening"] = True
-            sa.event.listen(session, "after_commit", _committed)
-            sa.event.listen(session, "after_soft_rollback", _rolled_back)
-            sa.event.listen(session, "after_transaction_end", _ended)
-    pending: _Pending = session.info["subscribe"]
-    return pending
-
-
-def _committed(session: Session) -> None:
-    if "subscribe" in session.info and not session.in_nested_transaction():
-        session.info["subscribe"].committed = True
-
-
-def _rolled_back(session: Session, undone: SessionTransaction) -> None:
-    def survives(savepoint: SessionTransaction | None) -> bool:
-        return savepoint is None or (savepoint is not undone and survives(savepoint.parent))
-
-    if pending := session.info.get("subscribe"):
-        pending.actions = [entry for entry in pending.actions if survives(entry[0])]
-
-
-def _ended(session: Session, ended: SessionTransaction) -> None:
-    pending = None if ended.parent else session.info.pop("subscribe", None)
-    if pending and pending.committed:
-        waking = [pending.app_state.wake] if pending.wake else []
-        for action in waking + [action for _, action in pending.actions]:
-            # A context of its own gives a receiver its own session, and nothing that it raises
-            # may come out of the host's commit().
-            with pending.app_state.app.app_context():
-                try:
-                    action()
-                except Exception:
-                    state.log.exception("Work that follows a commit failed.")
-
-
 def connection() -> sa.Connection:
-    app_state = state.current()
-    current = app_state.db.session.connection()
-    if not app_state.schema_checked:
-        schema.check(current)
-        app_state.schema_checked = True
-    return current
+    session = database.current_session()
+    if not state.current().schema_checked:
+        schema.ensure_for(session)
+    return session.connection()
 
 
 def execute(statement: sa.Executable, values: Any = None) -> Result:
@@ -170,9 +109,9 @@ def lock_or_insert(row_type: type[R], table: sa.Table, key: dict[str, Any], **de
     return found[0]
 
 
-def _shared_connection_lock(app_state: state.State) -> AbstractContextManager[object]:
+def _shared_connection_lock(_app_state: state.State) -> AbstractContextManager[object]:
     """In-memory SQLite has one connection for all threads, so their transactions take turns."""
-    if isinstance(app_state.db.engine.pool, sa.StaticPool):
+    if isinstance(getattr(database.engine(), "pool", None), sa.StaticPool):
         return threading.RLock()
     return nullcontext()
 
@@ -180,10 +119,10 @@ def _shared_connection_lock(app_state: state.State) -> AbstractContextManager[ob
 @contextmanager
 def transaction() -> Iterator[None]:
     """A transaction that is ours to commit: in a tick, a command or one of our routes."""
-    session = _session()
+    stop_reading()
+    session = database.current_session()
     with state.current().keep(_shared_connection_lock):
-        if session.in_transaction():
-            session.commit()
+        session.info[database.IS_OURS] = True
         try:
             session.connection(execution_options=dialects.isolation(session.get_bind()))
             dialects.begin_writing(connection())
@@ -195,12 +134,14 @@ def transaction() -> Iterator[None]:
         except BaseException:
             session.rollback()
             raise
+        finally:
+            del session.info[database.IS_OURS]
 
 
 @contextmanager
 def short_lock_waits() -> Iterator[None]:
     """Our transactions within this block fail instead of waiting long for a lock."""
-    info = _session().info
+    info = database.current_session().info
     info["subscribe_short_lock_waits"] = True
     try:
         yield
@@ -218,7 +159,7 @@ def unless_blocked(work: Callable[[], object]) -> bool:
         work()
         return True
     try:
-        with _session().begin_nested(), dialects.short_lock_waits(connection()):
+        with database.current_session().begin_nested(), dialects.short_lock_waits(connection()):
             work()
     except sa.exc.DBAPIError as error:
         if error.orig is None or not dialects.is_lock_timeout(error.orig):
@@ -229,17 +170,21 @@ def unless_blocked(work: Callable[[], object]) -> bool:
 
 def roll_back() -> None:
     """Make the session usable again after a read has failed."""
-    _session().rollback()
+    database.current_session().rollback()
 
 
 def follow_indexes() -> None:
     """For the rest of this session, which is a tick's own."""
-    sa.event.listen(_session(), "after_begin", lambda _s, _t, begun: dialects.follow_indexes(begun))
+    sa.event.listen(
+        database.current_session(),
+        "after_begin",
+        lambda _s, _t, begun: dialects.follow_indexes(begun),
+    )
 
 
 def commit_one(statement: sa.Executable, values: dict[str, Any]) -> Result:
     """A transaction of one statement. On PostgreSQL that is one round trip in place of three."""
-    engine = _session().get_bind()
+    engine = database.current_session().get_bind()
     if engine.dialect.name != "postgresql" or isinstance(engine, sa.Connection):
         with transaction():
             return execute(statement, values)
@@ -249,11 +194,17 @@ def commit_one(statement: sa.Executable, values: dict[str, Any]) -> Result:
 
 
 def stop_reading() -> None:
-    """Hand back the connection that a read took, before waiting for something."""
-    session = _session()
+    """Hand back the connection that a read took, before a transaction or a wait."""
+    in_request = has_request_context()
+    if in_request:
+        database.leave_hosts_changes_alone()
+    session = database.current_session()
     if not session.in_transaction():
         return
     with state.current().keep(_shared_connection_lock):
+        if in_request:  # the host may have written in a way that cannot be seen
+            session.rollback()
+            return
         try:
             session.commit()  # a rollback would make psycopg forget its prepared statements
         except sa.exc.SQLAlchemyError:
@@ -261,29 +212,28 @@ def stop_reading() -> None:
 
 
 @contextmanager
-def joining() -> Iterator[None]:
-    """Writes that are the host's to commit."""
-    yield
-    if _session().in_transaction():
-        _pending().joined = True
+def public_write() -> Iterator[None]:
+    """For a call of the host's. It joins the host's transaction, or in our own database commits."""
+    if state.current().db is not None:
+        with database.joining() as session:
+            yield
+        database.note_our_call(session)
+    elif database.current_session().info.get(database.IS_OURS):
+        yield
+    else:
+        with transaction():
+            yield
 
 
-def warn_if_uncommitted(_error: BaseException | None) -> None:
-    scoped = state.current().db.session
-    pending = scoped.registry.has() and scoped.info.get("subscribe")
-    if pending and pending.joined:
-        state.log.error(
-            "A flask-subscribe call was neither committed nor rolled back, so it had no effect."
-            " Call db.session.commit() after it."
-        )
-
-
-def wake_after_commit() -> None:
-    """Ask the runner for a tick."""
-    _pending().wake = True
-
-
-def signal_after_commit(signal: Signal, **values: Any) -> None:
-    if signal.receivers:
-        savepoint = _session().get_nested_transaction()
-        _pending().actions.append((savepoint, lambda: hooks.send_signal(signal, **values)))
+@contextmanager
+def public_read() -> Iterator[None]:
+    """For a call of the host's that only reads."""
+    if state.current().db is not None:
+        with database.joining():
+            yield
+        return
+    try:
+        yield
+    finally:
+        if not database.current_session().info.get(database.IS_OURS):
+            stop_reading()

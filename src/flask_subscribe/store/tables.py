@@ -1,18 +1,15 @@
-"""Our tables. There are no foreign keys: SQLite ignores them, so deletes are explicit anyway."""
+"""Our tables, as queries need them.
 
-from typing import Any
+The migrations make them, and add what differs between databases: collations, and indexes that leave
+out nulls. There are no foreign keys: SQLite ignores them, so deletes are explicit anyway.
+"""
 
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table, Text
 
-from .columns import NUMBERED, OPTIONS, Bytes, Id, LongText, Moment, TopicKeys
+from .columns import Bytes, Id, LongText, Moment, TopicKeys
 
 metadata = sa.MetaData()
-
-
-def _present(column: str) -> dict[str, Any]:
-    """Keep rows where the column is null out of an index, where the database can."""
-    return {f"{name}_where": sa.text(f"{column} IS NOT NULL") for name in ("postgresql", "sqlite")}
 
 
 subscribers = Table(
@@ -39,11 +36,10 @@ subscribers = Table(
     Column("prior_status", String(16)),  # what lifting a suppression returns to
     Column("idle_since", Moment),  # the clean-up counts from here; null keeps the row
     Index("subscribe_subscribers_email", "email", unique=True),
-    Index("subscribe_subscribers_digest", "digest_at", **_present("digest_at")),
-    Index("subscribe_subscribers_paused", "paused_until", **_present("paused_until")),
-    Index("subscribe_subscribers_idle", "idle_since", **_present("idle_since")),
-    Index("subscribe_subscribers_left", "left_at", **_present("left_at")),
-    **NUMBERED,
+    Index("subscribe_subscribers_digest", "digest_at"),
+    Index("subscribe_subscribers_paused", "paused_until"),
+    Index("subscribe_subscribers_idle", "idle_since"),
+    Index("subscribe_subscribers_left", "left_at"),
 )
 
 # What somebody asked for. It changes nothing until its link is used.
@@ -61,7 +57,6 @@ confirmations = Table(
     Column("created_at", Moment, nullable=False),
     Index("subscribe_confirmations_subscriber", "subscriber_id"),
     Index("subscribe_confirmations_age", "created_at"),
-    **NUMBERED,
 )
 
 # Addresses that we no longer store, and must not mail.
@@ -70,7 +65,6 @@ optouts = Table(
     metadata,
     Column("hash", String(64), primary_key=True),
     Column("reason", String(16), nullable=False),  # unsubscribed, blocked, bounce or complaint
-    **OPTIONS,
 )
 
 # Things that may happen once until they expire: a day's form mail, a webhook's token.
@@ -80,7 +74,6 @@ tickets = Table(
     Column("hash", String(64), primary_key=True),
     Column("expires_at", Moment, nullable=False),
     Index("subscribe_tickets_expiry", "expires_at"),
-    **OPTIONS,
 )
 
 # A post's snapshot, a letter, or one period's run of digests.
@@ -115,8 +108,7 @@ mailings = Table(
     Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
     Index("subscribe_mailings_number", "number", unique=True),
     Index("subscribe_mailings_due", "status", "due_at"),
-    Index("subscribe_mailings_fanning", "fanned_to", **_present("fanned_to")),
-    **NUMBERED,
+    Index("subscribe_mailings_fanning", "fanned_to"),
 )
 
 # Only the package `outbox` writes this table, and `outbox/states.py` explains its states.
@@ -172,10 +164,23 @@ sends = Table(
     Column("run_upto_number", Id),  # a digest's `upto_number` before later periods merged into it
     Index("subscribe_sends_queue", "status", "lane", "mailing_id", "due_at", "id"),
     Index("subscribe_sends_once", "subscriber_id", "mailing_id", unique=True),
-    Index("subscribe_sends_key", "send_key", unique=True, **_present("send_key")),
-    Index("subscribe_sends_finished", "finished_at", **_present("finished_at")),
-    Index("subscribe_sends_erase", "erase_from", **_present("erase_from")),
-    **NUMBERED,
+    Index("subscribe_sends_key", "send_key", unique=True),
+    Index("subscribe_sends_finished", "finished_at"),
+    Index("subscribe_sends_erase", "erase_from"),
+)
+
+# What `watch` last saw of each row of the host's models.
+watched = Table(
+    "subscribe_watched",
+    metadata,
+    Column("row_key", String(200), primary_key=True),  # its table and its primary key
+    Column("model", String(200), nullable=False),  # its table
+    Column("post_id", String(200)),  # the id that its Post last had, if it ever had one
+    Column("reference", String(200)),  # that of its mailings, which may be made distinct
+    Column("checksum", String(64)),  # of its Post; null while it is a draft
+    Column("was_draft", Boolean, nullable=False),  # before it was ever published
+    Column("problem", Text),  # why its Post was refused
+    Index("subscribe_watched_reference", "reference"),
 )
 
 # One row for each relay, with its circuit breaker. Its lock orders all charges to the budget.
@@ -193,7 +198,6 @@ relays = Table(
     Column("paced_at", Moment),  # the slot of the last bulk send
     Column("charged", Id, nullable=False, server_default="0"),
     Column("charged_form", Id, nullable=False, server_default="0"),
-    **OPTIONS,
 )
 
 # Each entry has its relay's totals before the charge, so one look-up sizes any window.
@@ -206,7 +210,6 @@ ledger = Table(
     Column("charged", Id, nullable=False),
     Column("charged_form", Id, nullable=False),
     Index("subscribe_ledger_window", "relay", "at", "id"),
-    **NUMBERED,
 )
 
 # One row: the number of the last release.
@@ -215,13 +218,12 @@ counter = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("number", Id, nullable=False),
-    **OPTIONS,
 )
 
 
 def _named_values(name: str) -> Table:
     key = Column("name", String(100), primary_key=True)
-    return Table(name, metadata, key, Column("value", Text, nullable=False), **OPTIONS)
+    return Table(name, metadata, key, Column("value", Text, nullable=False))
 
 
 settings = _named_values("subscribe_settings")  # an admin's edits
@@ -237,7 +239,6 @@ uploads = Table(
     Column("name", Text, nullable=False),
     Column("data", Bytes, nullable=False),
     Column("created_at", Moment, nullable=False),
-    **NUMBERED,
 )
 
 # Where mail goes in debug and testing, when there is no relay.
@@ -248,5 +249,4 @@ inbox = Table(
     Column("recipients", Text, nullable=False),
     Column("data", Bytes, nullable=False),
     Column("created_at", Moment, nullable=False),
-    **NUMBERED,
 )

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from .. import clock, signals
 from ..outbox import transitions
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
-from ..store import session
+from ..store import after_commit, session
 from ..store.columns import storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
@@ -17,6 +17,13 @@ from . import cursors, optouts, rows
 from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
+# For an admin, by what `barred` returns.
+WHY_BARRED = {
+    "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
+    "blocked": "This address was blocked where it was imported from. Send a confirmation.",
+    "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
+    "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
+}
 _NOT_LEFT = dict.fromkeys(("left_at", "reason", "detail", "prior_status", "idle_since"))
 
 
@@ -26,7 +33,7 @@ def join(row: SubscriberRow, chosen: Preferences, number: int, **values: Any) ->
     optouts.forget(row.email)
     values = {**_NOT_LEFT, "paused_until": None, **asdict(chosen), **next_digest(chosen), **values}
     rows.write(row, status="confirmed", settled=number, **values)
-    session.signal_after_commit(signals.on_confirmed, email=row.email)
+    after_commit.send_signal(signals.on_confirmed, email=row.email)
 
 
 def _void_confirmations(row: SubscriberRow) -> None:
@@ -48,7 +55,7 @@ def unsubscribe(email: str, by: str) -> None:
         now = clock.now()
         left = {"left_at": now, "idle_since": now, "digest_at": None}
         rows.write(row, status="unsubscribed", reason=by, prior_status=row.status, **left)
-        session.signal_after_commit(signals.on_unsubscribed, email=email)
+        after_commit.send_signal(signals.on_unsubscribed, email=email)
     elif by != "reader":
         rows.write(row, reason=by)
 
@@ -88,7 +95,7 @@ def suppress(email: str, reason: str, detail: str) -> None:
         )
     else:
         return
-    session.signal_after_commit(signals.on_suppressed, email=email, reason=reason)
+    after_commit.send_signal(signals.on_suppressed, email=email, reason=reason)
 
 
 def _only_bounced(row: SubscriberRow) -> bool:

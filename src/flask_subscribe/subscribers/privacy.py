@@ -11,7 +11,7 @@ from ..config import Config
 from ..outbox import retention
 from ..outbox.eligibility import Condition
 from ..outbox.states import UNSENT, Kind
-from ..store import session
+from ..store import after_commit, session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, inbox, mailings, sends, subscribers
 from . import links, optouts, rows
@@ -70,16 +70,18 @@ def _delete(leaving: Sequence[SubscriberRow], opt_outs: dict[str, str]) -> None:
 
 
 def erase(email: str) -> None:
-    """Delete a subscriber. Erasing is an opt-out too, so a keyed hash stays."""
-    if (row := rows.lock(email)) is None:
-        return
-    _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
+    """Delete what we have about an address. Erasing is an opt-out too, so a keyed hash stays."""
+    row = rows.lock_address(email)
+    if row:
+        _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
+    else:
+        optouts.record({email: "unsubscribed"})
     retention.erase_address(email)
     in_inbox = session.rows(_InboxMail, sa.select(inbox))
     theirs = [mail.id for mail in in_inbox if addresses.mentions(mail.recipients, email)]
     session.execute(inbox.delete().where(inbox.c.id.in_(theirs)))
-    if row.status == "confirmed":
-        session.signal_after_commit(signals.on_unsubscribed, email=email)
+    if row and row.status == "confirmed":
+        after_commit.send_signal(signals.on_unsubscribed, email=email)
 
 
 def purge(config: Config, limit: int) -> int:

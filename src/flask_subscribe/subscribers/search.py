@@ -10,12 +10,14 @@ import sqlalchemy as sa
 
 from .. import addresses, clock
 from ..errors import InvalidAddress
+from ..outbox.eligibility import follows
 from ..store import session
 from ..store.columns import has_topic, storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import subscribers
 
 s = subscribers.c
+PAGE = 2_000
 STATUSES = ("confirmed", "pending", "unsubscribed", "suppressed")
 
 
@@ -77,3 +79,20 @@ def search(
 def recently_suppressed(limit: int) -> list[SubscriberRow]:
     query = sa.select(subscribers).where(s.left_at.is_not(None), s.status == "suppressed")
     return session.rows(SubscriberRow, query.order_by(s.left_at.desc()).limit(limit))
+
+
+def count_confirmed(topic: str | None) -> int:
+    """All of them, or those who would get a post on a topic."""
+    confirmed = s.status == "confirmed"
+    if topic is None:
+        return session.count(subscribers, confirmed)
+    by_topics = session.counts_by(s.topics, confirmed)
+    return sum(count for followed, count in by_topics.items() if follows(followed, [topic]))
+
+
+def page_after(last_id: int, status: str | None = None) -> list[SubscriberRow]:
+    """The next subscribers by id, for going through them all in little memory."""
+    query = sa.select(subscribers).where(s.id > last_id).order_by(s.id).limit(PAGE)
+    if status:
+        query = query.filter_by(status=status)
+    return session.rows(SubscriberRow, query)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from .. import addresses, clock, state
 from ..outbox import enqueue, transitions
 from ..outbox.states import Kind, Lane
-from ..store import once, session
+from ..store import after_commit, once, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, subscribers
 from . import cursors, lifecycle, optouts, preferences, rows
@@ -78,7 +78,7 @@ def ask_all(emails: list[str]) -> None:
         )
     )
     enqueue.queue_bulk(Kind.CONFIRM, None, pending, confirmation_id=asked.scalar_subquery())
-    session.wake_after_commit()
+    after_commit.wake_runner()
 
 
 def request_manage_link(email: str) -> None:

@@ -1,8 +1,11 @@
 """Getting on with a host's other extensions, whether they were set up before us or after."""
 
+import io
 from typing import Any
 
 from flask import current_app, request
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.wsgi import get_input_stream
 
 from .blueprint import blueprint
 
@@ -12,10 +15,41 @@ MAX_FORM_BYTES = 64_000
 _NEVER_LIMITED = ("unsubscribe", "webhook", "stylesheet")
 
 
+class _LimitedBody(io.RawIOBase):
+    """A request's body, which refuses to be read if it is too large. One that is never read, as
+    in a one-click unsubscribe, may have any size.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._stream = get_input_stream(request.environ)
+        self._declared = request.content_length or 0
+        self._read = 0
+
+    def readinto(self, buffer: Any) -> int:
+        if self._declared > self.limit:
+            raise RequestEntityTooLarge
+        data = self._stream.read(len(buffer))
+        self._read += len(data)
+        if self._read > self.limit:  # a chunked body declares no length
+            raise RequestEntityTooLarge
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def limit_body(limit: int) -> None:
+    """In place of the host's MAX_CONTENT_LENGTH, which Flask 3.0 cannot change for one request."""
+    body = vars(request).get("stream")
+    if isinstance(body, _LimitedBody):
+        body.limit = limit
+    else:
+        request.stream = _LimitedBody(limit)  # type: ignore[assignment]
+
+
 @blueprint.url_value_preprocessor
 def _prepare(endpoint: str | None, _values: dict[str, Any] | None) -> None:
     """This runs before any `before_request` function, so before the host's checks."""
-    request.max_content_length = MAX_FORM_BYTES
+    limit_body(MAX_FORM_BYTES)
     view = current_app.view_functions[endpoint or ""]
     # A route either needs no CSRF token (its link is the secret), or checks one itself.
     if csrf := current_app.extensions.get("csrf"):

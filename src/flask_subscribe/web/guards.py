@@ -1,9 +1,9 @@
 """What stands between a stranger and an email: the limit per IP address, the honeypot, a captcha."""
 
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
 
 from flask import Flask, request
-from flask_limiter import Limiter, RateLimitExceeded
 
 from .. import hooks, state
 from ..config import Config
@@ -45,8 +45,10 @@ def _limit_key() -> str:
     return str(address)
 
 
-def _limiter(app_state: state.State) -> Limiter:
+def _limiter(app_state: state.State) -> Any:
     """On a Flask object of its own: on the host's it would read and change the host's limits."""
+    from flask_limiter import Limiter
+
     config = Config(app_state.app)
     url = config.redis_url or "memory://"
     return Limiter(
@@ -69,6 +71,8 @@ def _explain_proxy(_app_state: state.State) -> None:
 
 def admit(form: ReaderForm, *, captcha: bool = True) -> bool:
     """For a request that would cause an email. False means: say the usual, and do nothing."""
+    from flask_limiter import RateLimitExceeded
+
     app_state = state.current()
     if visitor() is None:
         app_state.keep(_explain_proxy)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from flask import Response, current_app, jsonify, render_template, request
+from flask import Response, current_app, jsonify, request
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
@@ -14,7 +14,7 @@ from ..emails.palette import palettes
 from ..errors import ConfigError, SchemaError
 from ..i18n import gettext as _
 from ..relays.relay import configured_relays
-from . import compat
+from . import base_template, compat
 from .blueprint import blueprint
 
 ADMITTED = "flask_subscribe.admin"  # in the WSGI environ, once the admin guard has said yes
@@ -51,24 +51,22 @@ def fragment(name: str, **variables: Any) -> Markup:
     return Markup(template.render({**variables, "site": site, **i18n.html_language()}))
 
 
-def _in_host(title: str, content: str) -> Markup:
-    """The host's base is rendered by the host's own Jinja, where none of our names can reach it."""
-    base, _hash, block = str(state.config().base_template).partition("#")
-    frame = current_app.jinja_env.from_string(
-        "{% extends subscribe_base %}{% block title %}{{ subscribe_title }}{% endblock %}"
-        f"{{% block {block or 'content'} %}}{{{{ subscribe_content }}}}{{% endblock %}}"
-    )
-    parts = {"subscribe_title": Markup(title), "subscribe_content": Markup(content)}
-    return Markup(render_template(frame, subscribe_base=base, **parts))
-
-
 def page(name: str, status: int = 200, /, **variables: Any) -> Response:
     context: dict[str, Any] = {}
     current_app.update_template_context(context)  # for a host's overrides
-    context |= {**variables, "in_host": state.config().base_template and _in_host}
+    context |= variables
     for shadowed in ("_", "gettext", "ngettext"):
         context.pop(shadowed, None)
-    response = Response(fragment(name, **context), status)
+    try:
+        in_host = base_template.wrap if state.config().base_template else None
+        html = fragment(name, **context, in_host=in_host)
+    except base_template.UnusableBase as error:
+        # A reader must still be able to unsubscribe, so the page comes in our own layout.
+        state.log.error("%s", error)
+        if state.config().developing:
+            context["mistake"] = {"field": "", "message": str(error)}
+        html = fragment(name, **context, in_host=None)
+    response = Response(html, status)
     response.vary.add("Accept-Language")
     return response
 

@@ -1,6 +1,7 @@
 """The subscribe form. It has no CSRF token and touches no session, so it works on cached pages."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from flask import Response, has_request_context, jsonify, request
 from markupsafe import Markup
@@ -12,27 +13,41 @@ from ..store import session
 from ..subscribers import signup
 from ..subscribers.preferences import Preferences, offered_cadences
 from ..values import topic_keys
-from . import compat, guards, pages, preference_fields
+from . import base_template, compat, guards, pages, preference_fields
 from .blueprint import blueprint
 from .forms import FieldError, SignupForm
 
 
-def subscribe_form(topics: Sequence[str] = (), style: str = "footer") -> Markup:
+def subscribe_form(
+    topics: Sequence[str] = (),
+    style: str = "footer",
+    *,
+    title: str | None = None,
+    text: str | None = None,
+    button: str | None = None,
+) -> Markup:
     """For the host's templates. It never varies by visitor, unless the host's language does."""
     if style not in ("footer", "panel"):
         raise InvalidInput(f"A form's style is 'footer' or 'panel', not {style!r}.")
     if not has_request_context():
         with state.current().app.test_request_context(base_url=state.config().root):
-            return subscribe_form(topics, style)
+            return subscribe_form(topics, style, title=title, text=text, button=button)
+    if base_template.is_rendering():
+        return Markup()  # one of our own pages needs no second form in the host's footer
     chosen = Preferences(state.config().first_cadence, topic_keys(topics))
     with i18n.speaking(compat.babel_language()):
         # A key that is not on offer stays, and is refused: without it the form would mean everything.
         offered = preference_fields.topics_on_offer(chosen.topics) if chosen.topics else []
         named = [topic for topic in offered if topic.key in chosen.topics]
-        if style == "footer":
-            return pages.fragment("forms/footer.html", topics=named)
-        choices = preference_fields.fields(chosen, offered_cadences(), named)
-        return pages.fragment("forms/panel.html", topics=named, choices=choices)
+        variables: dict[str, Any] = {
+            "topics": named,
+            "title": title,
+            "text": text,
+            "button": button,
+        }
+        if style == "panel":
+            variables["choices"] = preference_fields.fields(chosen, offered_cadences(), named)
+        return pages.fragment(f"forms/{style}.html", **variables)
 
 
 def show(

@@ -6,15 +6,17 @@ and the URL itself where the base template prints it.
 """
 
 import re
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import urlsplit
 
 from flask import Response, request, url_for
 from markupsafe import Markup
-from selectolax.lexbor import LexborHTMLParser
 
 from . import pages
 from .blueprint import blueprint
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
 
 # Not `same-origin`: the analytics on the host's next page would read `document.referrer`.
 # Not `no-referrer`: on HTTPS, CSRFProtect wants a Referer from the host's own forms.
@@ -30,6 +32,8 @@ def mangled_link(_page: str, token: str) -> NoReturn:
 
 @blueprint.after_request
 def _protect(response: Response) -> Response:
+    from selectolax.lexbor import LexborHTMLParser
+
     if "token" not in (request.view_args or {}):
         return response
     response.headers["Referrer-Policy"] = REFERRER_POLICY
@@ -42,7 +46,7 @@ def _protect(response: Response) -> Response:
     return response
 
 
-def _remove_scripts(page: LexborHTMLParser, keep: str) -> None:
+def _remove_scripts(page: "LexborHTMLParser", keep: str) -> None:
     for element in reversed(page.css("script, iframe")):
         source = element.attributes.get("src") or ""
         if not source.partition("?")[0].endswith(keep):
@@ -57,7 +61,7 @@ def _remove_scripts(page: LexborHTMLParser, keep: str) -> None:
     page.body.attrs["data-subscribe-only-our-script"] = ""
 
 
-def _add_policies(page: LexborHTMLParser, our_script: str) -> None:
+def _add_policies(page: "LexborHTMLParser", our_script: str) -> None:
     """They also stop event handlers, and scripts that a proxy or a middleware adds after us."""
     for element in page.css('meta[name="referrer" i]'):
         element.decompose()
@@ -82,7 +86,9 @@ def _hide_token(html: str) -> str:
     return html
 
 
-def _prepend_to_head(page: LexborHTMLParser, html: str) -> None:
+def _prepend_to_head(page: "LexborHTMLParser", html: str) -> None:
+    from selectolax.lexbor import LexborHTMLParser
+
     assert page.head  # the parser makes one if the page has none
     first = page.head.first_child
     for element in LexborHTMLParser(html).css("head > *"):

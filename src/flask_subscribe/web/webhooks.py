@@ -6,13 +6,14 @@ from .. import state
 from ..bounces import webhooks
 from ..bounces.webhooks.base import Call, Replayed
 from ..store import session
+from . import compat
 from .blueprint import blueprint
 
 
 @blueprint.post("/hooks/<provider>")
 def webhook(provider: str) -> Response:
     secret = state.config().webhook_secrets.get(provider) or abort(404)
-    request.max_content_length = webhooks.MAX_BYTES
+    compat.limit_body(webhooks.MAX_BYTES)
     call = Call(request.headers, request.get_data())
     if not webhooks.authentic(provider, call, secret):
         # SNS sends its credentials only after this challenge.

@@ -16,6 +16,12 @@ down_revision = "0001"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+OPTIONS: dict[str, Any] = {
+    "mysql_charset": "utf8mb4",
+    "mysql_collate": "utf8mb4_bin",
+    "mariadb_charset": "utf8mb4",
+    "mariadb_collate": "utf8mb4_bin",
+}
 
 facts = sa.table("subscribe_facts", sa.column("name", sa.String), sa.column("value", sa.Text))
 
@@ -23,6 +29,7 @@ facts = sa.table("subscribe_facts", sa.column("name", sa.String), sa.column("val
 def upgrade(op: Operations) -> None:
     _add_column(op, "subscribe_sends", sa.Column("cancel_reason", sa.String(16)))
     _add_column(op, "subscribe_sends", sa.Column("run_upto_number", ID))
+    _create_watched(op)
     installed = clock.now()
     if not op.get_context().as_sql:  # printed SQL is for an empty database
         connection = op.get_bind()
@@ -44,6 +51,23 @@ def _add_column(op: Operations, table: str, column: sa.Column[Any]) -> None:
         if any(found["name"] == column.name for found in present):
             return
     op.add_column(table, column)
+
+
+def _create_watched(op: Operations) -> None:
+    if not op.get_context().as_sql and sa.inspect(op.get_bind()).has_table("subscribe_watched"):
+        op.drop_table("subscribe_watched")  # from an upgrade that was interrupted, so it is empty
+    op.create_table(
+        "subscribe_watched",
+        sa.Column("row_key", sa.String(200), primary_key=True),
+        sa.Column("model", sa.String(200), nullable=False),
+        sa.Column("post_id", sa.String(200)),
+        sa.Column("reference", sa.String(200)),
+        sa.Column("checksum", sa.String(64)),
+        sa.Column("was_draft", sa.Boolean, nullable=False),
+        sa.Column("problem", sa.Text),
+        **OPTIONS,
+    )
+    op.create_index("subscribe_watched_reference", "subscribe_watched", ["reference"])
 
 
 def _first_uses(connection: sa.Connection) -> list[datetime]:

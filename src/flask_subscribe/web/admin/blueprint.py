@@ -4,11 +4,12 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from flask import Blueprint, Response, abort, current_app, redirect, request, session, url_for
+from flask import Blueprint, Response, abort, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
 from ... import clock, hooks, i18n, state
+from ...import_export import uploads
 from ...monitoring.durations import duration
 from .. import compat, guards, pages
 from ..blueprint import MAX_ID
@@ -33,8 +34,8 @@ def _require_admin() -> ResponseReturnValue | None:
     request.environ[pages.ADMITTED] = True
     i18n.speak("en")
     compat.keep_our_policy(POLICY)
-    view = current_app.view_functions[request.endpoint or ""]
-    request.max_content_length = getattr(view, "max_content_length", MAX_FORM_BYTES)
+    is_upload = request.endpoint == "subscribe.admin.import_list"
+    compat.limit_body(uploads.MAX_BYTES if is_upload else MAX_FORM_BYTES)
     if request.method == "POST":
         guards.require_csrf_token()
     return None

@@ -8,13 +8,12 @@ from ...errors import InvalidInput
 from ...import_export import exporter, importer, uploads
 from ...monitoring.status import one_post
 from ...store import admin_settings, session
-from .blueprint import area, page
+from .blueprint import page
 from .forms import ImportForm
 
 PROBLEMS_SHOWN = 200
 
 
-@area.route("/import", methods=["GET", "POST"])
 def import_list() -> Response:
     form = ImportForm()
     if not form.validate():
@@ -48,14 +47,10 @@ def import_list() -> Response:
     return _show(token if previewing else None, status, result=result, problems=problems, pace=pace)
 
 
-import_list.max_content_length = uploads.MAX_BYTES  # type: ignore[attr-defined]
-
-
 def _show(token: str | None, status: str | None, code: int = 200, **variables: object) -> Response:
     return page("import", code, upload=token, chosen=status or "", **variables)
 
 
-@area.get("/export")
 def export() -> Response:
     format = request.args.get("format", "csv")
     if format not in exporter.FORMATS:

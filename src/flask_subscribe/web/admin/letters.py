@@ -11,7 +11,7 @@ from ...emails import samples
 from ...errors import InvalidInput, TemplateError
 from ...mailings import letters
 from ...store import admin_settings, session
-from .blueprint import area, done, page, topic_names
+from .blueprint import done, page, topic_names
 from .forms import LetterForm
 
 
@@ -23,7 +23,6 @@ def _refuse(form: LetterForm, error: str) -> Response:
     return _page("letter", form, 400, topics=hooks.topics(), readers=None, error=error)
 
 
-@area.route("/letters/new", methods=["GET", "POST"])
 def letter() -> ResponseReturnValue:
     form = LetterForm()
     if form.action.data not in ("review", "send"):
@@ -50,7 +49,6 @@ def letter() -> ResponseReturnValue:
     return done(message, "mailing", id=mailing_id)
 
 
-@area.post("/letters/preview")
 def preview_letter() -> Response:
     form = LetterForm()
     if not form.topics.validate(form):

@@ -7,8 +7,7 @@ from ...mailings import controls
 from ...monitoring import progress
 from ...store import admin_settings, session
 from ...store.tables import mailings as table
-from ..blueprint import ID
-from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
+from .blueprint import PAGE_SIZE, done, number, page, topic_names
 from .forms import ActionForm
 
 SHOWN = 20
@@ -21,7 +20,6 @@ _ACTIONS = {
 }
 
 
-@area.get("/mailings")
 def mailings() -> Response:
     where = [table.c.id < before] if (before := number("before")) else []
     if held := "held" in request.args:
@@ -31,7 +29,6 @@ def mailings() -> Response:
     return page("mailings", mailings=found[:SHOWN], older=older, held=held)
 
 
-@area.get(f"/mailings/<{ID}:id>")
 def mailing(id: int) -> Response:
     found = progress.of_mailings(admin_settings.load(), table.c.id == id, limit=1) or abort(404)
     troubles = progress.failures(id, number("after"), PAGE_SIZE + 1)
@@ -44,7 +41,6 @@ def mailing(id: int) -> Response:
     )
 
 
-@area.post(f"/mailings/<{ID}:id>")
 def steer_mailing(id: int) -> ResponseReturnValue:
     act, message = _ACTIONS.get(ActionForm().action.data) or abort(400)
     with session.transaction():

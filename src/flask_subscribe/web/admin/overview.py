@@ -11,13 +11,12 @@ from ...monitoring.status import report
 from ...relays import relay_rows
 from ...store import admin_settings, session
 from ...subscribers import digest_schedule, search
-from .blueprint import area, done, page, topic_names, zone
+from .blueprint import done, page, topic_names, zone
 from .forms import RelayForm
 
 CHART_DAYS = 30
 
 
-@area.get("", strict_slashes=False)
 def overview() -> Response:
     midnight = datetime.combine(clock.now().astimezone(zone()).date(), time(), zone())
     return page(
@@ -33,7 +32,6 @@ def overview() -> Response:
     )
 
 
-@area.post("/relay")
 def steer_relay() -> ResponseReturnValue:
     form = RelayForm()
     if not form.validate():

@@ -7,14 +7,14 @@ from flask.typing import ResponseReturnValue
 
 from ... import i18n, state
 from ...config import parsers
-from ...delivery import send_test
+from ...delivery import send_test as test_email
 from ...emails import list_mail, samples
 from ...emails.render import Content
 from ...errors import TemplateError
 from ...outbox.states import BULK_MAIL, Status
 from ...relays.relay import Relay, relay_of
 from ...store import admin_settings, session
-from .blueprint import area, done, page
+from .blueprint import done, page
 from .settings_form import SettingsForm, TestForm
 
 
@@ -40,7 +40,6 @@ def _show(form: SettingsForm, status: int = 200, /, **variables: Any) -> Respons
     )
 
 
-@area.route("/settings", methods=["GET", "POST"])
 def settings() -> ResponseReturnValue:
     form = SettingsForm()
     if not form.is_submitted() or form.refresh.raw_data:
@@ -68,7 +67,6 @@ def _reset(form: SettingsForm, name: str) -> Response:
     return _show(form, success=message)
 
 
-@area.post("/settings/preview")
 def preview() -> Response:
     form = SettingsForm()
     try:
@@ -77,8 +75,7 @@ def preview() -> Response:
         return jsonify(error=str(error))
 
 
-@area.post("/settings/test", endpoint="send_test")
-def test() -> Response:
+def send_test() -> Response:
     form, test_form = SettingsForm(), TestForm()
     if mistake := test_form.find_mistake():
         return _show(form, 400, error=mistake.message)
@@ -89,7 +86,7 @@ def test() -> Response:
     config = admin_settings.load()
     sender = config.bulk_sender if form.kind in BULK_MAIL else config.prompt_sender
     relay = relay_of(sender, config)
-    result = send_test.send(test_form.to.address, content, relay, sender)
+    result = test_email.send(test_form.to.address, content, relay, sender)
     if result.status == Status.SENT:
         return _show(form, success=_where_it_went(result, relay))
     if result.error:
@@ -98,7 +95,7 @@ def test() -> Response:
     return _show(form, error=queued)
 
 
-def _where_it_went(result: send_test.Result, relay: Relay) -> str:
+def _where_it_went(result: test_email.Result, relay: Relay) -> str:
     if relay.is_local_inbox:
         return "The test is in the local inbox."
     return f"The relay took the test: {result.reply}"

@@ -14,20 +14,12 @@ from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
 from ...subscribers.preferences import Preferences
 from ...values import CADENCES
 from .. import preference_fields
-from ..blueprint import ID
-from .blueprint import PAGE_SIZE, area, done, number, page, topic_names
+from .blueprint import PAGE_SIZE, done, number, page, topic_names
 from .forms import ActionForm, NewSubscriberForm, SubscriberForm
 
 SOURCE = "added by an admin"
-_BARRED = {
-    "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
-    "blocked": "This address was blocked where it was imported from. Send a confirmation.",
-    "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
-    "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
-}
 
 
-@area.get("/subscribers")
 def subscribers() -> Response:
     filters = {
         name: request.args.get(name, "")[:300] for name in ("text", "status", "cadence", "topic")
@@ -44,7 +36,6 @@ def subscribers() -> Response:
     )
 
 
-@area.route("/subscribers/new", methods=["GET", "POST"])
 def add_subscriber() -> ResponseReturnValue:
     chosen = Preferences(state.config().first_cadence)
     form = NewSubscriberForm(chosen)
@@ -63,7 +54,7 @@ def add_subscriber() -> ResponseReturnValue:
     if answer := _add(email, chosen, vouched=form.consent.data, lift=form.lift.data):
         return answer
     barred = lifecycle.barred(email, rows.find(email))
-    return show(400, error=_BARRED[barred or "unsubscribed"], barred=barred)
+    return show(400, error=lifecycle.WHY_BARRED[barred or "unsubscribed"], barred=barred)
 
 
 def _add(email: str, chosen: Preferences, vouched: bool, lift: bool) -> ResponseReturnValue | None:
@@ -90,7 +81,6 @@ def _fields(chosen: Preferences) -> dict[str, object]:
     return {"chosen": chosen, "topics": topics, "cadences": CADENCES, "languages": i18n.languages()}
 
 
-@area.get(f"/subscribers/<{ID}:id>")
 def subscriber(id: int) -> Response:
     row = rows.by_id(id) or abort(404)
     history = privacy.history(id, PAGE_SIZE)
@@ -107,7 +97,7 @@ def _edit(row: SubscriberRow) -> str:
 
 def _resend(row: SubscriberRow) -> str:
     if not signup.request(row.email, Preferences.of(row), SOURCE, Lane.HOST, limited=False):
-        raise InvalidInput(_BARRED["complaint"])
+        raise InvalidInput(lifecycle.WHY_BARRED["complaint"])
     return "An email with a link is on its way."
 
 
@@ -135,7 +125,6 @@ _ACTIONS: dict[str, Callable[[SubscriberRow], str]] = {
 }
 
 
-@area.post(f"/subscribers/<{ID}:id>")
 def change_subscriber(id: int) -> ResponseReturnValue:
     row = rows.by_id(id) or abort(404)
     act = _ACTIONS.get(ActionForm().action.data) or abort(400)

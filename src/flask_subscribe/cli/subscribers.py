@@ -1,0 +1,89 @@
+"""Commands for one reader: `show`, `add` and `remove`."""
+
+import click
+
+from .. import addresses, state
+from ..outbox.states import Lane
+from ..store import session
+from ..subscribers import lifecycle, privacy, rows, signup
+from ..subscribers.preferences import Preferences
+from ..values import CADENCES
+from .group import commands, echo_field, printable, when
+
+SOURCE = "added by an admin"
+EMAILS_SHOWN = 10
+
+
+@commands.command()
+@click.argument("email")
+def show(email: str) -> None:
+    """Show a reader's status, preferences, consent and latest emails."""
+    email = addresses.normalize(email)
+    row = rows.find(email)
+    if row is None:
+        barred = lifecycle.barred(email, None)
+        raise click.ClickException(
+            lifecycle.WHY_BARRED[barred] if barred else f"{email} is not known."
+        )
+    echo_field("Address", row.email)
+    echo_field("Status", f"{row.status} ({row.reason})" if row.reason else row.status)
+    echo_field("Cadence", row.cadence)
+    echo_field("Topics", ", ".join(row.topics) or "everything")
+    optional = {
+        "Time zone": row.timezone,
+        "Language": row.language,
+        "Paused until": when(row.paused_until),
+        "Source": row.source,
+        "Confirmed": when(row.confirmed_at),
+        "Left": when(row.left_at),
+        "Detail": row.detail,
+    }
+    for label, value in optional.items():
+        if value:
+            echo_field(label, value)
+    for past in privacy.history(row.id, EMAILS_SHOWN):
+        at = when(past.finished_at or past.created_at)
+        line = f"{at}  {past.status:<9}  {past.title or past.kind}  {past.error or ''}"
+        click.echo(printable(line.rstrip()))
+
+
+@commands.command()
+@click.argument("email")
+@click.option("--topic", "topics", multiple=True, metavar="KEY", help="Repeat it for several.")
+@click.option("--cadence", type=click.Choice(CADENCES))
+@click.option("--confirmed", is_flag=True, help="They have agreed already, so mail nothing.")
+def add(email: str, topics: tuple[str, ...], cadence: str | None, confirmed: bool) -> None:
+    """Mail somebody a confirmation, or add them as confirmed. An opt-out still wins."""
+    email = addresses.normalize(email)
+    wanted = Preferences(state.config().first_cadence).changed(cadence, topics)
+    known = rows.find(email)
+    if known and known.status == "confirmed":
+        click.echo(f"{email} is subscribed already. Nothing was changed.")
+        return
+    with session.transaction():
+        if confirmed:
+            added = signup.add_confirmed(email, wanted, SOURCE)
+        else:
+            added = signup.request(email, wanted, SOURCE, Lane.HOST, limited=False)
+    if not added:
+        barred = lifecycle.barred(email, rows.find(email))
+        raise click.ClickException(lifecycle.WHY_BARRED[barred or "unsubscribed"])
+    click.echo(f"Added {email}." if confirmed else f"A confirmation to {email} is queued.")
+
+
+@commands.command()
+@click.argument("email")
+@click.option("--erase", is_flag=True, help="Also delete all that is stored about them.")
+def remove(email: str, erase: bool) -> None:
+    """Unsubscribe a reader. Only they can undo that, by confirming again."""
+    email = addresses.normalize(email)
+    was_known = rows.find(email) is not None
+    with session.transaction():
+        if erase:
+            privacy.erase(email)
+        else:
+            lifecycle.unsubscribe(email, by="admin")
+    if not was_known:
+        click.echo(f"{email} was not a subscriber. Its opt-out is recorded, so no import adds it.")
+    else:
+        click.echo(f"Erased {email}." if erase else f"Unsubscribed {email}.")

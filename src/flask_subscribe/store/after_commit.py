@@ -1,0 +1,78 @@
+"""What follows a commit: waking the runner, and our signals. A rollback drops both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from blinker import Signal
+from sqlalchemy.orm import Session, SessionTransaction
+
+from .. import hooks, state
+from . import database
+
+Action = Callable[[], object]
+
+
+@dataclass
+class _Pending:
+    """What one transaction owes once it commits."""
+
+    app_state: state.State
+    # Each with the savepoint that it was made in, if any.
+    actions: list[tuple[SessionTransaction | None, Action]] = field(default_factory=list)
+    wake: bool = False
+    committed: bool = False
+
+
+def wake_runner() -> None:
+    """Ask for a tick."""
+    _pending(database.current_session()).wake = True
+
+
+def send_signal(signal: Signal, **values: Any) -> None:
+    if signal.receivers:
+        call(database.current_session(), lambda: hooks.send_signal(signal, **values))
+
+
+def call(session: Session, action: Action) -> None:
+    _pending(session).actions.append((session.get_nested_transaction(), action))
+
+
+def _pending(session: Session) -> _Pending:
+    if "subscribe" not in session.info:
+        session.info["subscribe"] = _Pending(state.current())
+        if not session.info.get("subscribe_listening"):
+            session.info["subscribe_listening"] = True
+            sa.event.listen(session, "after_commit", _committed)
+            sa.event.listen(session, "after_soft_rollback", _rolled_back)
+            sa.event.listen(session, "after_transaction_end", _ended)
+    pending: _Pending = session.info["subscribe"]
+    return pending
+
+
+def _committed(session: Session) -> None:
+    if "subscribe" in session.info and not session.in_nested_transaction():
+        session.info["subscribe"].committed = True
+
+
+def _rolled_back(session: Session, undone: SessionTransaction) -> None:
+    def survives(savepoint: SessionTransaction | None) -> bool:
+        return savepoint is None or (savepoint is not undone and survives(savepoint.parent))
+
+    if pending := session.info.get("subscribe"):
+        pending.actions = [entry for entry in pending.actions if survives(entry[0])]
+
+
+def _ended(session: Session, ended: SessionTransaction) -> None:
+    pending = None if ended.parent else session.info.pop("subscribe", None)
+    if pending and pending.committed:
+        waking = [pending.app_state.wake] if pending.wake else []
+        for action in waking + [action for _, action in pending.actions]:
+            # A context of its own gives a receiver its own session, and nothing that it raises
+            # may come out of the host's commit().
+            with pending.app_state.app.app_context():
+                try:
+                    action()
+                except Exception:
+                    state.log.exception("Work that follows a commit failed.")

@@ -1,0 +1,317 @@
+"""`@subscribe.watch`: the host only saves its rows, and we send the signals."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy as sa
+from flask import url_for
+from sqlalchemy.orm import Session
+
+from flask_subscribe import ConfigError, Post, clock, on_held
+
+
+def define_models(db):
+    article_tags = db.Table(
+        "article_tags",
+        db.Column("article_id", db.ForeignKey("article.id")),
+        db.Column("tag_name", db.ForeignKey("tag.name")),
+    )
+
+    class Tag(db.Model):
+        name = db.Column(db.String(40), primary_key=True)
+
+    class Article(db.Model):
+        id = db.Column(db.Integer, primary_key=True)
+        title = db.Column(db.String(200), nullable=False)
+        body = db.Column(db.Text, default="Sample words.")
+        date = db.Column(db.DateTime, default=lambda: clock.now().replace(tzinfo=None))
+        draft = db.Column(db.Boolean, default=False)
+        views = db.Column(db.Integer, default=0)
+        section_name = db.Column(db.ForeignKey("tag.name"))
+        section = db.relationship(Tag)
+        tags = db.relationship(Tag, secondary=article_tags)
+
+    class Note(db.Model):
+        id = db.Column(db.Integer, primary_key=True)
+        text = db.Column(db.String(200))
+
+    return SimpleNamespace(Article=Article, Note=Note, Tag=Tag)
+
+
+def article_as_post(article):
+    if article.draft:
+        return None
+    return Post(
+        id=article.id,
+        title=article.title,
+        url=url_for("article", id=article.id),
+        published_at=article.date,
+        html=f"<p>{article.body}</p>",
+        topics=[tag.name for tag in (*article.tags, article.section) if tag],
+    )
+
+
+class Editor:
+    """A blog's own code, which knows nothing of us."""
+
+    def __init__(self, blog):
+        self.blog, self.session, self.models = blog, blog.db.session, define_models(blog.db)
+        blog.app.add_url_rule("/articles/<int:id>", "article", lambda id: "")
+        with blog.transaction():
+            blog.db.create_all()
+            self.session.add_all(self.models.Tag(name=name) for name in ("atlas", "kiln"))
+
+    def write(self, title="First light", **columns):
+        with self.blog.transaction():
+            self.session.add(self.models.Article(title=title, **columns))
+
+    def article(self, id=1):
+        return self.session.get(self.models.Article, id)
+
+    def edit(self, id=1, **columns):
+        with self.blog.transaction():
+            article = self.article(id)
+            for name, value in columns.items():
+                setattr(article, name, value)
+
+    def delete(self, id=1):
+        with self.blog.transaction():
+            self.session.delete(self.article(id))
+
+
+@pytest.fixture(params=["shared database", "own database"])
+def blog(request, make_blog, time, tmp_path):
+    own = request.param == "own database"
+    blog = make_blog(database_url=f"sqlite:///{tmp_path}/subscribe.db" if own else None)
+    blog.add()
+    return blog
+
+
+@pytest.fixture
+def editor(blog):
+    editor = Editor(blog)
+    blog.subscribe.watch(editor.models.Article)(article_as_post)
+    return editor
+
+
+@pytest.fixture
+def mailed(blog, relay):
+    def subjects():
+        blog.tick()
+        return [mail.subject for mail in relay.mail]
+
+    return subjects
+
+
+@pytest.mark.every_database
+def test_an_insert_publishes_with_the_rows_id_and_defaults(editor, mailed, relay):
+    editor.write()
+    assert mailed() == ["First light"]
+    assert "Sample words." in relay.mail[0].text
+    assert "https://blog.example/articles/1" in relay.mail[0].html
+
+
+def test_a_rollback_publishes_nothing(blog, editor, mailed):
+    with blog.app.app_context():
+        editor.session.add(editor.models.Article(title="Never saved"))
+        editor.session.flush()
+        editor.session.rollback()
+        editor.session.commit()
+    assert mailed() == []
+
+
+def test_a_commit_that_fails_publishes_nothing(blog, editor, mailed, monkeypatch):
+    def refuse(connection):
+        connection.rollback()
+        raise RuntimeError("The disk is full")
+
+    with blog.app.app_context(), monkeypatch.context() as patch:
+        patch.setattr(blog.db.engine.dialect, "do_commit", refuse)
+        with pytest.raises(RuntimeError):
+            editor.write()
+    assert mailed() == []
+
+
+def test_a_row_that_was_flushed_before_the_commit_is_published(blog, editor, mailed):
+    with blog.transaction():
+        editor.session.add(editor.models.Article(title="Flushed"))
+        editor.session.flush()
+    assert mailed() == ["Flushed"]
+
+
+def test_a_state_that_lasted_only_until_the_next_flush_is_not_mailed(blog, editor, mailed):
+    with blog.transaction():
+        article = editor.models.Article(title="Secret")
+        editor.session.add(article)
+        editor.session.flush()
+        article.draft = True
+    assert mailed() == []
+    assert blog.call("get_mailing", 1) is None
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_savepoint_that_is_rolled_back_takes_only_its_own_row(blog, editor, mailed):
+    with blog.transaction():
+        with editor.session.begin_nested():
+            editor.session.add(editor.models.Article(title="Kept"))
+        savepoint = editor.session.begin_nested()
+        editor.session.add(editor.models.Article(title="Undone"))
+        editor.session.flush()
+        savepoint.rollback()
+    assert mailed() == ["Kept"]
+
+
+def test_a_draft_going_live_is_a_first_publication_however_old(editor, mailed, time):
+    editor.write(draft=True)
+    time.advance(days=40)
+    assert mailed() == []
+    editor.edit(draft=False)
+    assert mailed() == ["First light"]
+
+
+def test_an_edit_corrects_unsent_mail_and_mails_nobody_twice(editor, mailed):
+    editor.write("Frist light")
+    editor.edit(title="First light")
+    assert mailed() == ["First light"]
+    editor.edit(title="First light, revised")
+    editor.edit(views=1)
+    assert mailed() == ["First light"]
+
+
+def test_editing_a_row_from_before_the_installation_mails_nothing(blog, editor, mailed, time):
+    old = (time() - timedelta(days=3)).replace(tzinfo=None)
+    blog.sql(sa.insert(editor.models.Article.__table__).values(title="Old", date=old))
+    editor.edit(views=1)
+    assert mailed() == []
+
+
+@pytest.mark.parametrize("undo", [Editor.delete, lambda editor: editor.edit(draft=True)])
+def test_a_deletion_or_a_return_to_draft_withdraws(blog, editor, mailed, undo):
+    editor.write()
+    undo(editor)
+    assert mailed() == []
+    assert blog.call("get_mailing", 1).status == "withdrawn"
+
+
+def test_going_live_a_second_time_mails_nobody_twice(editor, mailed):
+    editor.write()
+    mailed()
+    editor.edit(draft=True)
+    editor.edit(draft=False)
+    assert mailed() == ["First light"]
+
+
+def test_a_new_row_with_a_deleted_rows_id_is_a_new_post(editor, mailed, time):
+    editor.write()
+    mailed()
+    editor.delete()
+    time.advance(hours=1)
+    editor.write("Second wind", id=1, body="Quite another matter.")
+    assert mailed() == ["First light", "Second wind"]
+
+
+@pytest.mark.parametrize("change", ["tags", "foreign key"])
+def test_a_change_to_a_relationship_alone_corrects(blog, editor, relay, change):
+    follower = blog.add("follower@example.com", topics=["kiln"])
+    editor.write()
+    with blog.transaction():
+        article = editor.article()
+        if change == "tags":
+            article.tags.append(editor.session.get(editor.models.Tag, "kiln"))
+        else:
+            assert article.section is None  # loaded, and now out of date
+            article.section_name = "kiln"
+    blog.tick()
+    assert len(relay.to(follower)) == 1
+
+
+def test_two_models_may_have_the_same_ids(blog, editor, mailed):
+    @blog.subscribe.watch(editor.models.Note)
+    def note_as_post(note):
+        return Post(id=note.id, title=note.text, url=f"/notes/{note.id}", published_at=clock.now())
+
+    editor.write()
+    with blog.transaction():
+        editor.session.add(editor.models.Note(text="A note"))
+    editor.delete()
+    assert mailed() == ["A note"]
+
+
+def test_a_corrected_slug_that_is_the_id_mails_nobody_twice(blog, mailed):
+    editor = Editor(blog)
+
+    @blog.subscribe.watch(editor.models.Article)
+    def by_slug(article):
+        slug = article.title.lower()
+        return Post(id=slug, title=article.title, url=f"/{slug}", published_at=article.date)
+
+    editor.write("Frist")
+    mailed()
+    editor.edit(title="First")
+    assert mailed() == ["Frist"]
+    assert blog.call("get_mailing", "first").sent == 1
+
+
+@pytest.mark.parametrize("count, expected", [(10, 10), (11, 0)])
+def test_more_than_ten_new_posts_in_a_transaction_are_all_held(
+    blog, editor, mailed, count, expected
+):
+    held = []
+    listening = on_held.connected_to(lambda app, post_id, reason: held.append(post_id))
+    with listening, blog.transaction():
+        for number in range(count):
+            editor.session.add(editor.models.Article(title=f"Seed {number}"))
+            editor.session.flush()
+    assert len(mailed()) == expected
+    assert sorted(held) == list(range(1, count - expected + 1))
+
+
+def test_a_held_seed_stays_held_when_it_is_edited(blog, editor, mailed):
+    with blog.transaction():
+        editor.session.add_all(editor.models.Article(title=f"Seed {n}") for n in range(11))
+    editor.edit(title="Edited")
+    assert mailed() == []
+    blog.call("release", 1)
+    assert mailed() == ["Edited"]
+
+
+def test_a_post_that_we_refuse_does_not_cost_the_writer_the_article(blog, editor, mailed):
+    editor.write("")
+    with blog.app.app_context():
+        assert editor.article() is not None
+    assert mailed() == []
+    assert "article 1" in blog.cli("status").output
+    editor.edit(title="Now it has a title")
+    assert mailed() == ["Now it has a title"]
+    assert "article 1" not in blog.cli("status").output
+
+
+def test_the_hosts_own_commit_listeners_still_see_what_is_pending(editor):
+    seen = []
+    sa.event.listen(editor.session, "before_commit", lambda session: seen.extend(session.new))
+    editor.write()
+    assert len(seen) == 1
+
+
+def test_a_session_that_the_host_made_itself_is_watched_too(blog, editor, mailed):
+    with blog.app.app_context(), Session(blog.db.engine) as session:
+        session.add(editor.models.Article(title="From a script"))
+        session.commit()
+    assert mailed() == ["From a script"]
+
+
+def test_a_request_publishes_too(blog, editor, mailed):
+    @blog.app.post("/new")
+    def new():
+        editor.session.add(editor.models.Article(title="From the editor"))
+        editor.session.commit()
+        return "Saved"
+
+    assert blog.client.post("/new").text == "Saved"
+    assert mailed() == ["From the editor"]
+
+
+def test_watch_takes_only_a_model(blog):
+    with pytest.raises(ConfigError, match="SQLAlchemy model"):
+        blog.subscribe.watch(article_as_post)

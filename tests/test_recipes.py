@@ -1,0 +1,117 @@
+"""Each recipe in the manual, run as it is printed."""
+
+import re
+import sqlite3
+from datetime import timedelta
+
+import pytest
+from flask import Flask
+from flask_flatpages import FlatPages
+from playwright.sync_api import expect
+from support.blog import SETTINGS, TESTS
+from support.browser import serving
+
+from flask_subscribe.testing import capture
+
+RECIPES = (TESTS.parent / "docs/recipes.md").read_text("utf-8")
+READER = "reader@example.com"
+
+
+def example(heading, language="python"):
+    section = RECIPES.partition(f"## {heading}")[2]
+    return re.search(f"```{language}\n(.*?)```", section, re.S)[1]
+
+
+@pytest.fixture
+def app(tmp_path):
+    app = Flask("blog", root_path=str(tmp_path), instance_path=str(tmp_path / "instance"))
+    app.config.update(SETTINGS)
+    return app
+
+
+def subscribe_a_reader(app, outbox):
+    client = app.test_client()
+    client.post("/subscribe", data={"email": READER})
+    client.post(outbox.tick()[0].link("/confirm/"))
+
+
+def test_a_blog_on_plain_sqlite3(app, tmp_path, time):
+    db = sqlite3.connect(tmp_path / "blog.sqlite", detect_types=sqlite3.PARSE_DECLTYPES)
+    db.row_factory = sqlite3.Row
+    db.execute("CREATE TABLE post (id INTEGER PRIMARY KEY, title, body, created TIMESTAMP)")
+    app.add_url_rule("/posts/<int:id>", "show_post", lambda id: "")
+    blog = {"app": app, "get_db": lambda: db}
+    exec(example("A blog on plain sqlite3"), blog)
+
+    def save(id, statement):
+        with app.test_request_context():
+            db.execute(statement, {"id": id, "now": f"{time():%Y-%m-%d %H:%M:%S}"})
+            db.commit()
+            blog["announce"](id)
+
+    with capture(app) as outbox:
+        subscribe_a_reader(app, outbox)
+        save(1, "INSERT INTO post VALUES (:id, 'Frist', 'Sample words.', :now)")
+        save(1, "UPDATE post SET title = 'First' WHERE id = :id")
+        save(2, "INSERT INTO post VALUES (:id, 'Regretted', 'Other words.', :now)")
+        save(2, "DELETE FROM post WHERE id = :id")
+        assert [mail.subject for mail in outbox.tick()] == ["First"]
+    db.close()
+
+
+def test_a_blog_of_markdown_files(app, tmp_path, time):
+    app.config["FLATPAGES_EXTENSION"] = ".md"
+    pages = FlatPages(app)
+    exec(example("A blog of Markdown files"), {"app": app, "pages": pages})
+    (tmp_path / "pages").mkdir()
+
+    def deploy(name, days_old=0, draft=False):
+        date = time().date() - timedelta(days=days_old)
+        source = f"title: {name}\ndate: {date}\ndraft: {draft}\n\nSome *sample* words."
+        (tmp_path / f"pages/{name}.md").write_text(source)
+        pages.reload()
+        assert app.test_cli_runner().invoke(args=["announce"]).exit_code == 0
+        return [mail.subject for mail in outbox.tick()]
+
+    with capture(app) as outbox:
+        subscribe_a_reader(app, outbox)
+        assert deploy("archived", days_old=3) == []
+        assert deploy("new") == ["new"]
+        assert deploy("unfinished", draft=True) == []
+    assert "<em>sample</em>" in outbox.mail[-1].html
+
+
+def test_a_static_site(tmp_path, monkeypatch, time, visit):
+    def build_site(*titles):
+        items = "".join(
+            f"<item><title>{title}</title><link>https://blog.example/{title}</link>"
+            f"<pubDate>{time():%a, %d %b %Y %H:%M:%S} GMT</pubDate></item>"
+            for title in titles
+        )
+        feeds.append(f'<rss version="2.0"><channel><title>Blog</title>{items}</channel></rss>')
+
+    site, feeds, forms = Flask("site"), [], []
+    site.add_url_rule("/", "home", lambda: forms[0])
+    site.add_url_rule("/feed.xml", "feed", lambda: feeds[-1])
+    build_site("Old")
+    monkeypatch.chdir(tmp_path)
+    with serving(site) as site_url:
+        for key, value in {**SETTINGS, "SUBSCRIBE_FEED_URL": f"{site_url}/feed.xml"}.items():
+            monkeypatch.setenv(f"FLASK_{key}", value)
+        companion = {"__name__": "companion"}
+        exec(example("A static or frozen site"), companion)
+        app = companion["app"]
+        with capture(app) as outbox:
+            page = visit(app, "/subscribe")
+            form = example("A static or frozen site", "html")
+            forms.append(form.replace("https://mail.blog.example/subscribe", page.url))
+            page.goto(site_url)
+            page.get_by_label("Email address").fill(READER)
+            page.get_by_role("button").click()
+            expect(page.get_by_role("heading")).to_have_text("Check your inbox")
+            app.test_client().post(outbox.tick()[0].link("/confirm/"))
+
+            time.advance(hours=1)
+            build_site("New", "Old")
+            outbox.tick()
+            assert [mail.subject for mail in outbox.mail[1:]] == ["New"]
