@@ -162,6 +162,12 @@ def test_a_savepoint_that_is_rolled_back_takes_only_its_own_row(blog, editor, ma
     assert mailed() == ["Kept"]
 
 
+def unseen(blog, editor, days_old, **columns):
+    """A row that was there before we were, or that bulk SQL made."""
+    date = (clock.now() - timedelta(days=days_old)).replace(tzinfo=None)
+    blog.sql(sa.insert(editor.models.Article.__table__).values(title="Old", date=date, **columns))
+
+
 def test_a_draft_going_live_is_a_first_publication_however_old(editor, mailed, time):
     editor.write(draft=True)
     time.advance(days=40)
@@ -179,11 +185,88 @@ def test_an_edit_corrects_unsent_mail_and_mails_nobody_twice(editor, mailed):
     assert mailed() == ["First light"]
 
 
-def test_editing_a_row_from_before_the_installation_mails_nothing(blog, editor, mailed, time):
-    old = (time() - timedelta(days=3)).replace(tzinfo=None)
-    blog.sql(sa.insert(editor.models.Article.__table__).values(title="Old", date=old))
+@pytest.mark.parametrize("days_old", [0, 900])
+@pytest.mark.parametrize("change", [{"views": 1}, {"title": "Edited"}])
+def test_editing_a_row_that_we_never_saw_mails_nothing(blog, editor, mailed, days_old, change):
+    unseen(blog, editor, days_old)
+    editor.edit(**change)
+    assert mailed() == []
+    assert blog.call("get_mailing", 1) is None
+
+
+def test_a_draft_from_before_the_installation_is_mailed_when_it_goes_live(blog, editor, mailed):
+    unseen(blog, editor, 30, draft=True)
+    editor.edit(draft=False)
+    assert mailed() == ["Old"]
+
+
+def test_hiding_an_archived_post_and_showing_it_again_mails_nothing(blog, editor, mailed):
+    unseen(blog, editor, 900)
+    editor.edit(draft=True)
+    editor.edit(draft=False)
+    assert mailed() == []
+
+
+def test_a_draft_that_bulk_sql_took_live_is_not_mailed_by_a_view(blog, editor, mailed):
+    editor.write(draft=True)
+    blog.sql(sa.update(editor.models.Article.__table__).values(draft=False))
     editor.edit(views=1)
     assert mailed() == []
+
+
+def test_edits_to_the_archive_do_not_count_as_new_posts(blog, editor, mailed):
+    for _ in range(11):
+        unseen(blog, editor, 900)
+    with blog.transaction():
+        for id in range(1, 12):
+            editor.article(id).title = "Renamed"
+        editor.session.add(editor.models.Article(title="New"))
+    assert mailed() == ["New"]
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("draft, expected", [(True, []), (False, ["First light"])])
+def test_a_view_that_overlaps_an_edit_does_not_undo_it(blog, editor, mailed, draft, expected):
+    editor.write(draft=not draft)
+    with blog.transaction():
+        viewed = editor.article()
+        editor.edit(draft=draft)
+        viewed.views += 1
+    assert mailed() == expected
+
+
+def test_an_old_draft_that_is_published_and_then_postponed_waits(editor, mailed, time):
+    editor.write(draft=True)
+    time.advance(days=30)
+    editor.edit(draft=False)
+    editor.edit(date=time().replace(tzinfo=None) + timedelta(days=5))
+    assert mailed() == []
+    time.advance(days=5)
+    assert mailed() == ["First light"]
+
+
+def test_a_row_that_was_expunged_after_its_flush_is_not_taken_for_deleted(blog, editor, mailed):
+    with blog.transaction():
+        editor.session.add(editor.models.Article(title="Batched"))
+        editor.session.flush()
+        editor.session.expunge_all()
+    assert mailed() == ["Batched"]
+
+
+def test_a_changed_primary_key_mails_nobody_twice(editor, blog, mailed):
+    editor.write()
+    mailed()
+    with blog.transaction():
+        editor.article().id = 7
+    editor.edit(7, title="Edited")
+    assert mailed() == ["First light"]
+
+
+def test_a_fault_in_the_function_keeps_the_article_and_is_reported(blog):
+    editor = Editor(blog)
+    blog.subscribe.watch(editor.models.Article)(lambda article: article.section.name)
+    editor.write()
+    assert "AttributeError" in blog.cli("status").output
 
 
 @pytest.mark.parametrize("undo", [Editor.delete, lambda editor: editor.edit(draft=True)])

@@ -24,6 +24,7 @@ def page_in_base(make_blog, title="", block="content", config=None):
         "{% block title %}<title>Blog</title>{% endblock %}",
         "{% block title %}<title>{{ post.title }}</title>{% endblock %}",
         "<title>{{ title }}</title>",
+        "<title>{% filter truncate(25) %}{% block title %}{% endblock %}{% endfilter %}</title>",
     ],
 )
 def test_the_title_is_ours_however_the_base_holds_it(make_blog, title):

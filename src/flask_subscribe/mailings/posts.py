@@ -207,7 +207,8 @@ def _changes_before_release(
     # hold it again. With notify off, a row is scheduled without any admin having said so.
     approved = row.note and row.status == "scheduled" and row.notify
     if approved:
-        return {"notify": notify}
+        moved = _scheduled(published_at) if published_at != row.published_at else {}
+        return {**moved, "notify": notify}
     if not notify:
         return {**_scheduled(published_at), "notify": False}
     note = row.note or doubt or _too_old(row, published_at)

@@ -1,16 +1,15 @@
 """Turning a change to one of the host's rows into `on_published` or `on_unpublished`.
 
-We remember what each row last was. That tells a draft going live from an edit, and gives the id of
-a post whose row is now a draft, or is gone.
+We remember a little of each row that has changed: the id that its post is mailed under, and whether
+it began as a draft.
 """
 
-import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from .. import signals, state
+from .. import clock, signals, state
 from ..store import session
 from ..store.columns import storable
 from ..store.tables import watched
@@ -21,38 +20,53 @@ MAX_NEW_POSTS = 10  # in one transaction
 TOO_MANY = f"It is one of more than {MAX_NEW_POSTS} new posts that were saved together."
 
 
-@dataclass
+@dataclass(frozen=True)
+class Unreadable:
+    """A row of which the host's function made no Post that we can take."""
+
+    reason: str
+    error: Exception | None = field(default=None, compare=False)
+
+
+Reading = Post | Unreadable | None  # None for a draft, and where there is no row
+
+
+@dataclass(frozen=True)
 class Change:
     model: str
-    primary_key: tuple[Any, ...]
-    inserted: bool
-    deleted: bool
-    post: Post | None = None  # None for a draft
-    problem: str | None = None  # why the row's Post was refused
+    old_key: tuple[Any, ...] | None  # the primary key; None for an insert
+    new_key: tuple[Any, ...] | None  # None for a deletion
+    before: Reading
+    after: Reading
 
     @property
-    def row_key(self) -> str:
-        return posts.reference(" ".join(map(str, (self.model, *self.primary_key))))
+    def matters(self) -> bool:
+        return self.old_key != self.new_key or self.before != self.after
+
+    def row_key(self, primary_key: tuple[Any, ...]) -> str:
+        return posts.reference(" ".join(map(str, (self.model, *primary_key))))
 
 
 class Remembered(NamedTuple):
     row_key: str
     model: str
-    post_id: str | None
-    reference: str | None
-    checksum: str | None
-    was_draft: bool
-    problem: str | None
+    post_id: str | None = None  # as the host gives it
+    reference: str | None = None  # as it is mailed
+    live: bool = False
+    was_draft: bool = False  # before it was ever live
+    problem: str | None = None
 
 
 def apply(changes: list[Change], new_posts: list[object]) -> None:
     """`new_posts` has the ids that the host's transaction has published so far, and is added to."""
     # Deletions first: SQLite may have given a deleted row's id to a new one.
-    for change in sorted(changes, key=lambda change: not change.deleted):
-        before = session.first(Remembered, sa.select(watched).filter_by(row_key=change.row_key))
-        after = _announce(change, before, new_posts)
-        if after != before:
-            _remember(change.row_key, after)
+    for change in sorted(changes, key=lambda change: change.new_key is not None):
+        old = _recall(change)
+        new = _announce(change, old, new_posts)
+        if change.new_key is None or change.row_key(change.new_key) != old.row_key:
+            session.execute(watched.delete().filter_by(row_key=old.row_key))
+        if change.new_key is not None:
+            _remember(new._replace(row_key=change.row_key(change.new_key)))
     if len(new_posts) > MAX_NEW_POSTS:  # such as a seed script, or an import of another blog
         for post_id in new_posts:
             posts.hold(post_id, TOO_MANY)
@@ -64,56 +78,66 @@ def problems() -> list[str]:
     return [f"{row.row_key}: {row.problem}" for row in session.rows(Remembered, query)]
 
 
-def _announce(
-    change: Change, before: Remembered | None, new_posts: list[object]
-) -> Remembered | None:
+def _recall(change: Change) -> Remembered:
+    """What we know of the row as it was before the change."""
+    row_key = change.row_key(change.old_key or change.new_key or ())
+    blank = Remembered(row_key, change.model)
+    stored = session.first(Remembered, sa.select(watched).filter_by(row_key=row_key))
+    if change.old_key is None:
+        if stored:  # an earlier row had this key, and was deleted behind our back
+            _withdraw(stored)
+        return blank._replace(was_draft=change.after is None)
+    row = stored or blank._replace(was_draft=change.before is None)
+    if isinstance(change.before, Post) and row.reference is None:
+        # It went live unseen, as the archive did. The host may have sent the signal for it.
+        post_id, reference = posts.reference(change.before.id), _first_reference(change.before, row)
+        return row._replace(post_id=post_id, reference=reference, live=True, was_draft=False)
+    return row
+
+
+def _announce(change: Change, row: Remembered, new_posts: list[object]) -> Remembered:
     """Send the signal that the change calls for, if any. Returns what to remember of the row."""
-    row = Remembered(change.row_key, change.model, None, None, None, False, None)
-    if before and change.inserted:
-        _withdraw(before, before.reference)  # its row was deleted behind our back
-    elif before:
-        row = before._replace(problem=None)
+    after = change.after
+    if isinstance(after, Unreadable):
+        message = "The row %s was saved, but not announced. %s"
+        state.log.error(message, row.row_key, after.reason, exc_info=after.error)
+        return row._replace(problem=storable(after.reason))
+    if after is None:
+        _withdraw(row)
+        return row._replace(live=False, problem=None)
 
-    if change.problem:
-        state.log.error("The row %s was saved, but not announced. %s", row.row_key, change.problem)
-        return row._replace(problem=storable(change.problem))
-    if change.post:
-        return _publish(change.post, row, new_posts)
-
-    if row.checksum:
-        _withdraw(row, row.reference)
-    elif before is None and not change.inserted and len(change.primary_key) == 1:
-        # The host may have announced it with the signal, before it used `watch`.
-        _withdraw(row, posts.reference(change.primary_key[0]))
-    if change.deleted:
-        return None
-    return row._replace(checksum=None, was_draft=row.was_draft or row.reference is None)
-
-
-def _publish(post: Post, row: Remembered, new_posts: list[object]) -> Remembered:
-    checksum = hashlib.sha256(repr(post).encode(errors="replace")).hexdigest()
-    if checksum == row.checksum:  # something else has changed, such as a count of views
-        return row
-    post_id, reference = posts.reference(post.id), _reference_for(post, row)
-    if reference != post_id:
-        post = replace(post, id=reference)
-    goes_live = row.checksum is None
-    if goes_live and post.notify:
+    post_id, reference = posts.reference(after.id), _reference_for(after, row)
+    post = after if reference == post_id else replace(after, id=reference)
+    if not row.live and post.notify:
         new_posts.append(post.id)
-    options: dict[str, Any] = {"first": True} if goes_live and row.was_draft else {}
-    signals.on_published.send(state.current().app, post=post, **options)
-    return row._replace(post_id=post_id, reference=reference, checksum=checksum)
+    signals.on_published.send(state.current().app, post=post, **_options(change, row))
+    return row._replace(post_id=post_id, reference=reference, live=True, problem=None)
+
+
+def _options(change: Change, row: Remembered) -> dict[str, Any]:
+    """`first`, where we know it. Without it, the post's age decides."""
+    before = change.before
+    if isinstance(before, Post):
+        was_out = before.notify and clock.as_utc(before.published_at) <= clock.now()
+        return {"first": False} if was_out else {}
+    return {"first": True} if row.was_draft and not row.live else {}
 
 
 def _reference_for(post: Post, row: Remembered) -> str:
-    """The id to mail a post under. That is its own, unless another row's post has it."""
-    post_id = posts.reference(post.id)
+    """The id to mail a post under."""
     if row.reference is None:
-        return f"{row.model}:{post_id}"[:200] if _is_another_posts(post, row) else post_id
+        return _first_reference(post, row)
+    post_id = posts.reference(post.id)
     if post_id == row.post_id or posts.is_known(post_id):
         return row.reference
     posts.change_id(row.reference, post_id)  # the id is a slug, which has been corrected
     return post_id
+
+
+def _first_reference(post: Post, row: Remembered) -> str:
+    """A post's own id, unless another row's post has it."""
+    post_id = posts.reference(post.id)
+    return f"{row.model}:{post_id}"[:200] if _is_another_posts(post, row) else post_id
 
 
 def _is_another_posts(post: Post, row: Remembered) -> bool:
@@ -131,16 +155,15 @@ def _others_with(reference: str, row: Remembered) -> list[Remembered]:
     return session.rows(Remembered, query.where(watched.c.row_key != row.row_key))
 
 
-def _withdraw(row: Remembered, reference: str | None) -> None:
-    if reference is None or not posts.is_known(reference):
+def _withdraw(row: Remembered) -> None:
+    if row.reference is None or not posts.is_known(row.reference):
         return
-    if not any(other.checksum for other in _others_with(reference, row)):
-        signals.on_unpublished.send(state.current().app, post_id=reference)
+    if not any(other.live for other in _others_with(row.reference, row)):
+        signals.on_unpublished.send(state.current().app, post_id=row.reference)
 
 
-def _remember(row_key: str, row: Remembered | None) -> None:
-    if row is None:
-        session.execute(watched.delete().filter_by(row_key=row_key))
-        return
+def _remember(row: Remembered) -> None:
+    if row.reference and not posts.is_known(row.reference):  # the id is free for another row
+        row = row._replace(post_id=None, reference=None)
     session.execute(session.insert_new(watched).values(row._asdict()))
-    session.execute(watched.update().filter_by(row_key=row_key).values(row._asdict()))
+    session.execute(watched.update().filter_by(row_key=row.row_key).values(row._asdict()))

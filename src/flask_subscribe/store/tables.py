@@ -177,7 +177,7 @@ watched = Table(
     Column("model", String(200), nullable=False),  # its table
     Column("post_id", String(200)),  # the id that its Post last had, if it ever had one
     Column("reference", String(200)),  # that of its mailings, which may be made distinct
-    Column("checksum", String(64)),  # of its Post; null while it is a draft
+    Column("live", Boolean, nullable=False),
     Column("was_draft", Boolean, nullable=False),  # before it was ever published
     Column("problem", Text),  # why its Post was refused
     Index("subscribe_watched_reference", "reference"),

@@ -35,36 +35,40 @@ def wrap(title: str, content: str) -> Markup:
         "{% block title %}{{ subscribe_title(super) }}{% endblock %}"
         "{% block " + block + " %}{{ subscribe_content }}{% endblock %}"
     )
-    slot, title_slot = secrets.token_hex(16), secrets.token_hex(16)
-    request.environ[_RENDERING] = True
-    try:
-        html = render_template(
-            page,
-            title=Markup(title),  # for a base that has a variable in place of a block
-            subscribe_base=base,
-            subscribe_title=lambda original: _title_block(title_slot, original),
-            subscribe_content=slot,
-        )
-    except jinja2.TemplateNotFound as error:
-        _refuse(f"there is no template {error.name!r}")
-    finally:
-        del request.environ[_RENDERING]
+    slot = secrets.token_hex(16)
+
+    def render(title_block: Callable[[Callable[[], str]], Markup]) -> str:
+        request.environ[_RENDERING] = True
+        try:
+            return render_template(
+                page,
+                title=Markup(title),  # for a base that has a variable in place of a block
+                subscribe_base=base,
+                subscribe_title=title_block,
+                subscribe_content=slot,
+            )
+        except jinja2.TemplateNotFound as error:
+            _refuse(f"there is no template {error.name!r}")
+        finally:
+            del request.environ[_RENDERING]
+
+    html = render(lambda original: _title_block(str(title), original))
     if slot not in html:
         _refuse(f"{base} shows no block {block!r}. {_suggestion(base)}")
-    if not _TITLE_ELEMENT.search(html):
-        title = f"<title>{title}</title>"
-    return Markup(html.replace(title_slot, title).replace(slot, content))
+    if not _TITLE_ELEMENT.search(html):  # it was in the block, which we could not render
+        html = render(lambda _original: Markup(f"<title>{title}</title>"))
+    return Markup(html.replace(slot, content))
 
 
-def _title_block(slot: str, original: Callable[[], str]) -> Markup:
+def _title_block(title: str, original: Callable[[], str]) -> Markup:
     """The host's block may be inside the <title> element, or around it."""
     try:
         markup = str(original())
     except Exception:  # it may print a variable that only the host's own pages have
         markup = ""
     if _TITLE_ELEMENT.search(markup):
-        return Markup(_TITLE_ELEMENT.sub(lambda found: found[1] + slot + found[2], markup, 1))
-    return Markup(slot)
+        return Markup(_TITLE_ELEMENT.sub(lambda found: found[1] + title + found[2], markup, 1))
+    return Markup(title)
 
 
 def _suggestion(base: str) -> str:

@@ -62,7 +62,7 @@ def _create_watched(op: Operations) -> None:
         sa.Column("model", sa.String(200), nullable=False),
         sa.Column("post_id", sa.String(200)),
         sa.Column("reference", sa.String(200)),
-        sa.Column("checksum", sa.String(64)),
+        sa.Column("live", sa.Boolean, nullable=False),
         sa.Column("was_draft", sa.Boolean, nullable=False),
         sa.Column("problem", sa.Text),
         **OPTIONS,
