@@ -142,7 +142,9 @@ def among(
     """IN, for long lists. One array is far cheaper for psycopg than a parameter for each value."""
     if connection.dialect.name != "postgresql":
         return sa.and_(column.in_(values))
-    return sa.and_(column == sa.any_(sa.literal(list(values), sa.ARRAY(column.type))))
+    array = sa.literal(list(values), sa.ARRAY(column.type))
+    # Not `==`, which SQLAlchemy 2.0 negates as `!= ANY`, and that means something else.
+    return sa.and_(column.bool_op("=")(sa.any_(array)))
 
 
 def random_hex(connection: sa.Connection, id_column: sa.ColumnElement[int]) -> Any:
