@@ -18,7 +18,12 @@ PACKAGE = Path("src/flask_subscribe")
 MAIN_JOB = [
     "tests/test_demo.py",
     "tests/test_recipes.py",
-    "tests/jobs/test_workers.py",
+    "tests/test_from_code.py",
+    "tests/emails/test_post_email.py",
+    "tests/jobs/test_workers.py::test_a_plain_rq_worker_runs_our_jobs",
+    "tests/jobs/test_workers.py::test_flushing_and_restarting_redis_needs_no_operator",
+    "tests/jobs/test_workers.py::test_sigterm_finishes_what_is_in_hand_and_releases_the_rest",
+    "tests/mailings/test_watch.py::test_an_insert_publishes_with_the_rows_id_and_defaults",
     "tests/web/test_in_the_host.py",
 ]
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 from jinja2 import meta
 from support.blog import TESTS
+from support.browser import violations
 
 import flask_subscribe.testing
 from flask_subscribe import Subscribe, cli
@@ -72,6 +73,22 @@ def declared(name):
     return variables - {"none", "and", "in", "list", "mail"}, source
 
 
+def blocks_in(name):
+    path = templates.FOLDER / name
+    return set(re.findall(r"{%-? block (\w+)", path.read_text("utf-8"))) if path.exists() else set()
+
+
+def test_each_templates_blocks_are_documented():
+    rows = re.findall(r"(?m)^\| (\w+/[\w.]+) \|(.*)", TEMPLATES)
+    expected = {}
+    for name in templates.ours():
+        layout = re.sub(r"\w+(?=\.)", "layout", name)
+        own = blocks_in(name) - (set() if name == layout else blocks_in(layout))
+        if own and "/admin/" not in name:
+            expected[name] = own
+    assert {f"subscribe/{name}": code(row) for name, row in rows} == expected
+
+
 def test_each_templates_variables_are_documented(blog):
     documented = {
         f"subscribe/{name}": code(row) for name, row in table(TEMPLATES, r"(\w+/[\w.]+)").items()
@@ -133,6 +150,7 @@ def test_the_manuals_examples_run(make_blog, time, page):
                 blog.sql(source)
             elif named := re.match(r"{# templates/(\S+) #}", source):
                 blog.template(named[1], source)
+                assert "<mj-" not in blog.subscribe.preview(blog.post(html="<p>Sample</p>")).html
             else:
                 assert "<form" in blog.app.jinja_env.from_string(source).render()
     for name, function in names.items():
@@ -156,3 +174,22 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+@pytest.mark.parametrize(
+    "heading, sign", [("A sponsor", "Sample Sponsor"), ("A full rebrand", "Palatino")]
+)
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_restyled_emails_are_readable(blog, browser, heading, sign, scheme):
+    section = TEMPLATES.partition(f"### {heading}")[2].partition("\n##")[0]
+    for language, source in re.findall(r"(?s)```(python|jinja)\n(.*?)```", section):
+        if language == "python":
+            exec(source, {"app": blog.app})
+        else:
+            blog.template(re.match(r"{# templates/(\S+) #}", source)[1], source)
+    html = blog.cli("preview", "post").output
+    assert sign in html
+    page = browser.new_page(color_scheme=scheme)
+    page.set_content(html)
+    assert "color-contrast" not in dict(violations(page))
+    page.close()

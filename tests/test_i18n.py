@@ -30,10 +30,12 @@ def test_the_browsers_language_is_stored_and_used(blog, relay, time):
     blog.publish(2)
     blog.run(time, every=1440, days=1)
     digest = relay.to(READER)[-1]
-    assert digest.subject == "Hoy en Example: 2 entradas nuevas"
+    assert digest.subject == "Tu resumen diario de Example: 2 entradas nuevas"
     assert "9 de enero de 2030" in digest.text
     assert 'lang="es"' in digest.html
-    assert relay.to("english@example.com")[0].subject == "Today on Example: 2 new posts"
+    assert (
+        relay.to("english@example.com")[0].subject == "Your daily digest from Example: 2 new posts"
+    )
 
 
 def test_the_hosts_flask_babel_decides_when_there_is_one(make_blog, relay):

@@ -12,7 +12,7 @@ from .signals import (
     on_unpublished,
     on_unsubscribed,
 )
-from .values import Mailing, Message, Post, Refusal, Send, Subscriber, Topic
+from .values import Mailing, Message, Post, Preview, Refusal, Send, Subscriber, Topic
 
 __all__ = [
     "ConfigError",
@@ -21,6 +21,7 @@ __all__ = [
     "Mailing",
     "Message",
     "Post",
+    "Preview",
     "Refusal",
     "SchemaError",
     "Send",

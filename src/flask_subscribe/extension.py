@@ -17,7 +17,7 @@ from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
 from .config import DEFAULT, Config
-from .emails import transactional
+from .emails import samples, transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
 from .mailings import controls, posts, watch
@@ -27,7 +27,7 @@ from .outbox.states import Lane
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
 from .subscribers import lifecycle, preferences, privacy, rows, search, signup
-from .values import Mailing, Post, Send, Subscriber, Topic, TransportFunction, topic_keys
+from .values import Mailing, Post, Preview, Send, Subscriber, Topic, TransportFunction, topic_keys
 
 Topics = TypeVar(
     "Topics",
@@ -205,6 +205,12 @@ class Subscribe:
         if status is not None and status not in search.STATUSES:
             raise InvalidInput(f"A status is one of {', '.join(search.STATUSES)}, not {status!r}.")
         return _subscribers(status)
+
+    def preview(self, post: Post) -> Preview:
+        """A post's email as it would be sent. Nothing is stored."""
+        with session.public_read():
+            config = admin_settings.load()
+        return samples.preview(post, config)
 
     def get_mailing(self, post_id: object) -> Mailing | None:
         """How a post's mail stands now. None for a post that we were never told of."""

@@ -56,6 +56,8 @@ class Post:
     accent: str | None = None
     topics: Sequence[str] = ()
     notify: bool = True
+    subject: str | None = None  # of its email, in place of the title
+    image_alt: str | None = None
 
     def __post_init__(self) -> None:
         if self.id is None:
@@ -94,6 +96,16 @@ class Mailing:
     failed: int  # or bounced
     waiting: int
     finishes_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A post's email, with sample links. The warnings say what mail could not show as it is."""
+
+    subject: str
+    html: str
+    text: str
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flask_subscribe.emails.post_html.plain_text import as_text
+from flask_subscribe.emails.post_html import as_text
 
 
 @pytest.mark.parametrize(

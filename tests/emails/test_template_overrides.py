@@ -1,9 +1,14 @@
 """A host's own templates, and what happens when one is broken."""
 
+import re
+
 import pytest
 from flask import request
+from support.browser import violations
+from support.previews import preview
 
 from flask_subscribe.emails import list_mail
+from flask_subscribe.errors import TemplateError
 
 POST = "subscribe/email/post.mjml"
 EXTENDS = f'{{% extends "{POST}" %}}\n'
@@ -111,3 +116,51 @@ def test_the_templates_command_lists_and_copies_but_never_overwrites(blog):
 def test_preview_renders_each_kind_with_sample_links(blog, kind):
     assert 'lang="es"' in blog.cli("preview", kind, "--language", "es").output
     assert "/sample\n" in blog.cli("preview", kind, "--text").output
+
+
+def overridden(blog, block, source):
+    blog.template(POST, EXTENDS + f"{{% block {block} %}}{source}{{% endblock %}}")
+    return preview(blog, html="<p>The body</p>").html
+
+
+def test_a_one_line_attributes_block(blog):
+    assert "Verdana" in overridden(blog, "attributes", '<mj-all font-family="Verdana" />')
+
+
+def test_the_head_block(blog):
+    html = overridden(blog, "head", "<mj-style>.prose p { letter-spacing: 7px }</mj-style>")
+    assert "letter-spacing: 7px" in html
+
+
+@pytest.mark.parametrize("block", ["heading", "above_body", "body", "below_body", "forwarded"])
+def test_a_block_takes_both_html_and_components(blog, block):
+    source = '<p>One</p><mj-button href="https://a.example/">Two</mj-button><mj-divider />Three'
+    html = overridden(blog, block, source + "{{ super() }}")
+    assert re.search(r'One.*href="https://a.example/".*Two.*Three', html, re.DOTALL)
+    assert "<mj-" not in html
+    assert "The body" in html
+
+
+@pytest.mark.parametrize(
+    "source", ["\n<div><mj-button>Go</mj-button></div>", "\n<mj-buton>Go</mj-buton>"]
+)
+def test_a_component_that_cannot_work_names_its_template_and_line(blog, source):
+    with pytest.raises(TemplateError, match=f"{POST}, line 3"):
+        overridden(blog, "body", source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '<mj-text container-background-color="#ffe9c7">Own <p><a href="/">words</a></p></mj-text>',
+        '<mj-text container-background-color="white"><h1><a href="/">Own</a></h1></mj-text>',
+        '<p style="color: #333">Own <span style="color: navy">words</span></p>',
+        '<div style="background: #eef"><p class="aside">Own <code>words</code></p></div>',
+    ],
+)
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_hosts_own_text_and_boxes_are_readable(blog, browser, source, scheme):
+    page = browser.new_page(color_scheme=scheme)
+    page.set_content(overridden(blog, "below_body", source))
+    assert "color-contrast" not in dict(violations(page))
+    page.close()

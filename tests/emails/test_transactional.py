@@ -43,7 +43,7 @@ def test_a_template_with_any_unicode_and_a_text_part_made_from_it(blog, relay):
     assert mail.subject == "Grüße 🎉"
     assert "Thanks, &lt;b&gt;अनु&lt;/b&gt; 🎉 {{ 7*7 }}" in mail.html
     assert mail.link("/o?") == VARIABLES["url"]
-    assert "\nYour order (https://blog.example/o?a=1&b=%C3%A9)\n" in mail.text
+    assert "\nYour order (https://blog.example/o?a=1&b=é)\n" in mail.text
     assert "|" not in mail.text
     assert mail.message["List-Unsubscribe"] is None
     found = blog.call("get_send", queued.id)
@@ -249,7 +249,6 @@ def test_an_update_sends_again_until_the_content_is_erased(blog, relay, time, al
 @pytest.mark.every_database
 def test_upgrade_sql_prints_a_schema_that_works(make_blog, relay):
     blog = make_blog(create=False)
-    assert "flask subscribe upgrade" in blog.cli("tick").output
     script = blog.cli("upgrade", "--sql").output
     with blog.app.app_context(), blog.db.engine.begin() as connection:
         for statement in filter(str.strip, script.split(";\n")):

@@ -20,9 +20,19 @@ def at(blog, time, text):
 @pytest.mark.parametrize(
     ("cadence", "zone", "due", "subject"),
     [
-        ("daily", None, "2030-01-10 07:00", "Today on Example: 1 new post"),
-        ("weekly", "Asia/Kolkata", "2030-01-14 02:30", "This week on Example: 1 new post"),
-        ("monthly", "America/New_York", "2030-02-01 13:00", "This month on Example: 1 new post"),
+        ("daily", None, "2030-01-10 07:00", "Your daily digest from Example: 1 new post"),
+        (
+            "weekly",
+            "Asia/Kolkata",
+            "2030-01-14 02:30",
+            "Your weekly digest from Example: 1 new post",
+        ),
+        (
+            "monthly",
+            "America/New_York",
+            "2030-02-01 13:00",
+            "Your monthly digest from Example: 1 new post",
+        ),
     ],
 )
 def test_a_digest_comes_at_eight_in_the_readers_zone(
@@ -55,7 +65,7 @@ def test_a_digest_lists_twenty_and_counts_the_rest(make_blog, relay, time):
     at(blog, time, "2030-01-10 08:00")
     (mail,) = relay.mail
     assert (mail.subject, contents(relay)) == (
-        "Today on Example: 23 new posts",
+        "Your daily digest from Example: 23 new posts",
         [list(range(3, 23))],
     )
     assert "See 3 more: https://blog.example/archive" in mail.text
@@ -180,7 +190,7 @@ def test_changes_of_cadence_repeat_and_skip_nothing(blog, relay, time):
         blog.tick()
     blog.run(time, every=1440, days=3)
     assert contents(relay) == [[1], [2, 3], [4], [6]]
-    assert relay.mail[1].subject == "Lately on Example: 2 new posts"
+    assert relay.mail[1].subject == "Your digest from Example: 2 new posts"
 
 
 @pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)

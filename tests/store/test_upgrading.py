@@ -87,7 +87,7 @@ def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
     blog.run(time, every=60, hours=2)
     assert sorted((mail.recipients[0], mail.subject) for mail in relay.mail) == [
         ("customer@example.com", "A later receipt"),
-        ("daily@example.com", "Hoy en Example: 1 entrada nueva"),
+        ("daily@example.com", "Tu resumen diario de Example: 1 entrada nueva"),
         ("each@example.com", "New: Scheduled"),
     ]
     assert "each@example.com" in blog.open(links["manage"]).text

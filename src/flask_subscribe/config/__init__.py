@@ -116,10 +116,13 @@ class Config:
     archive_url = Setting(p.link, "/", "/archive")
     hold_minutes = Setting(p.whole(0, 1440), 0)
     welcome = Setting(p.flag, False)
+    recent_posts = Setting(p.recent_posts, 0, 3)
     feed_url = optional(p.text, "https://blog.example/feed.xml")
 
     name = optional(p.line, "My Blog")
     logo_url = optional(p.link, "/static/logo.png")
+    dark_logo_url = optional(p.link, "/static/logo-light.png")
+    fonts = Setting(p.fonts, {}, {"heading": "Verdana, sans-serif", "body": "Charter, serif"})
     colors = Setting(p.colors, {}, {"accent": "#b4451f"})
     postal_address = optional(p.text, "1 Sample Street, Sampletown")
     words = Setting(w.parse, {}, {"post_subject": "New on {{site}}: {{title}}"})

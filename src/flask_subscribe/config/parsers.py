@@ -230,6 +230,26 @@ def colors(raw: Any) -> dict[str, str]:
     return {name: color(value) for name, value in mapping(raw, COLOR_NAMES).items()}
 
 
+def fonts(raw: Any) -> dict[str, str]:
+    """CSS font stacks by their use. One stack alone serves for headings and the body."""
+    if isinstance(raw, str) and not raw.lstrip().startswith("{"):
+        raw = {"heading": raw, "body": raw}
+    stacks = {}
+    for use, value in mapping(raw, ("heading", "body", "code")).items():
+        stacks[use] = text(value).replace('"', "'")
+        names = stacks[use].split(",")
+        if not all(re.fullmatch(r"[\w .-]+|'[\w .-]+'", name.strip()) for name in names):
+            raise ValueError(f"{use} must be font names, separated by commas")
+    return stacks
+
+
+def recent_posts(raw: Any) -> int:
+    """How many. True means three."""
+    if isinstance(raw, bool) or not str(raw).strip().isdecimal():
+        return 3 if flag(raw) else 0
+    return whole(0, 10)(raw)
+
+
 def senders(raw: Any) -> dict[str, dict[str, Any]]:
     fields: dict[str, Callable[[Any], Any]] = {
         "from": own_mailbox,

@@ -26,8 +26,8 @@ _DIGEST = ("site", "period", "new_posts", "count")
 WORDS = {
     "post_subject": Wording("{{title}}", _POST),
     "post_intro": Wording("", _POST),
-    "digest_subject": Wording(N_("{{period}} on {{site}}: {{new_posts}}"), _DIGEST),
-    "digest_intro": Wording(N_("{{period}} on {{site}}: {{new_posts}}"), _DIGEST),
+    "digest_subject": Wording(N_("{{period}} from {{site}}: {{new_posts}}"), _DIGEST),
+    "digest_intro": Wording(N_("{{period}} from {{site}}: {{new_posts}}"), _DIGEST),
     "confirm_subject": Wording(N_("Confirm your subscription to {{site}}")),
     "confirm_intro": Wording(
         N_("One more step: confirm that you want new posts from {{site}} at this address.")

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from .. import clock, i18n
+from .. import clock, i18n, state
 from ..addresses import Mailbox
 from ..config import Config, Sender
 from ..errors import MessageError
@@ -22,7 +22,7 @@ from ..store.row_types import ClaimedSend
 from ..store.tables import mailings
 from ..subscribers import links
 from . import list_mail, mime, post_html, transactional
-from .list_mail import PostText
+from .post_views import PostText
 from .render import Content, Renderer
 
 T = TypeVar("T")
@@ -41,6 +41,12 @@ class PostVersion(NamedTuple):
     revision: int
 
 
+class _Released(NamedTuple):
+    id: int
+    revision: int
+    number: int
+
+
 class _LetterText(NamedTuple):
     title: str
     markdown: str
@@ -49,6 +55,7 @@ class _LetterText(NamedTuple):
 class Composer:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._recent_posts = config.recent_posts
         self._renderer = Renderer()
         self._remote: dict[str, Renderer] = {}
         self._writer = list_mail.Writer(config, self._renderer)
@@ -105,8 +112,9 @@ class Composer:
         writer, mailing_id = self._writer, send.mailing_id
         match send.kind:
             case Kind.POST:
-                version = self._recently_read(mailing_id, lambda: _read(PostVersion, mailing_id))
-                return version, lambda: writer.post(_read(PostText, mailing_id))
+                post = self._recently_read(mailing_id, lambda: _read(_Released, mailing_id))
+                earlier = self._posts_before(post)
+                return (post, earlier), lambda: self._write_post(post, earlier)
             case Kind.LETTER:
                 return mailing_id, lambda: writer.letter(*_read(_LetterText, mailing_id))
             case Kind.DIGEST:
@@ -129,6 +137,17 @@ class Composer:
             case Kind.MANAGE:
                 return None, writer.manage
         raise MessageError(f"{send.kind!r} is not a kind of send.")
+
+    def _posts_before(self, post: _Released) -> tuple[PostVersion, ...]:
+        count = self._recent_posts
+        return self._posts(0, post.number - 1, ())[:count] if count else ()
+
+    def _write_post(self, post: _Released, earlier: tuple[PostVersion, ...]) -> Content:
+        row = _read(PostText, post.id)
+        content = self._writer.post(row, _listed(earlier) if earlier else ())
+        for warning in content.warnings:
+            state.log.warning("In the post %r: %s", row.title, warning)
+        return content
 
     def _posts(self, after: int, upto: int, topics: tuple[str, ...]) -> tuple[PostVersion, ...]:
         """The posts in a range that a reader follows."""

@@ -1,9 +1,10 @@
 """What each kind of email to a subscriber says, and the variables that its template gets."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime, time
-from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from markupsafe import Markup
 
 from .. import hooks, i18n, urls
 from ..config import Config, wording
@@ -11,39 +12,14 @@ from ..errors import InvalidInput, MessageError, TemplateError
 from ..i18n import gettext as _
 from ..i18n import ngettext
 from ..outbox.states import SUBSCRIBED_MAIL
-from . import mime, post_html
+from . import mime, post_html, post_views
 from .palette import palettes
+from .post_views import PostText, PostView
 from .render import Content, Renderer
 
 KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome")
 DIGEST_LIMIT = 20
-
-
-class PostText(NamedTuple):
-    """The columns of a post that its emails show."""
-
-    title: str
-    url: str
-    published_at: datetime
-    author: str | None
-    image: str | None
-    excerpt: str | None
-    html: str | None
-    accent: str | None
-
-
-@dataclass(frozen=True)
-class PostView:
-    """A post as templates see it."""
-
-    title: str
-    url: str
-    date: str
-    author: str | None
-    image: str | None
-    excerpt: str | None
-    html: post_html.Html | None = None
-    text: str | None = None
+_SANS_SERIF = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 
 
 def site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
@@ -52,10 +28,26 @@ def site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
     site = {
         "name": config.site_name,
         "url": urls.absolute("/"),
-        "logo": config.logo_url and hooks.rewrite_image(urls.absolute(config.logo_url)),
+        "logo": _image(config.logo_url),
+        "dark_logo": _image(config.dark_logo_url),
         "postal_address": config.postal_address,
     }
-    return {"site": site, "colors": colors, "dark": dark, **i18n.html_language()}
+    # Their parser lets through no markup, and a font's quotes must reach the CSS as they are.
+    fonts = {name: Markup(stack) for name, stack in _fonts(config.fonts).items()}
+    return {"site": site, "colors": colors, "dark": dark, "fonts": fonts, **i18n.html_language()}
+
+
+def _image(url: str | None) -> str | None:
+    return url and hooks.rewrite_image(urls.absolute(url))
+
+
+def _fonts(given: Mapping[str, str]) -> dict[str, str]:
+    return {
+        "heading": given.get("heading", _SANS_SERIF),
+        "body": given.get("body", "Georgia, 'Times New Roman', serif"),
+        "interface": given.get("body", _SANS_SERIF),
+        "code": given.get("code", "Menlo, Consolas, monospace"),
+    }
 
 
 class Writer:
@@ -64,22 +56,32 @@ class Writer:
     def __init__(self, config: Config, renderer: Renderer) -> None:
         self._config, self._renderer = config, renderer
 
-    def post(self, row: PostText) -> Content:
-        teaser = self._view(row)
+    def post(self, row: PostText, recent: Sequence[PostText] = ()) -> Content:
+        teaser, listed = post_views.teaser(row, self._config), self._list(recent)
         values = {"title": row.title, "author": row.author or ""}
-        if row.html and (html := post_html.clean(row.html, teaser.url)):
-            shown = f'src="{teaser.image}"' in html  # no need for the same picture twice
-            image = None if shown else teaser.image
-            full = replace(teaser, html=html, text=post_html.as_text(html).strip(), image=image)
-            content = self._write("post", values, row.accent, post=full)
-            if not mime.would_be_clipped(content):
-                return content
-        return self._write("post", values, row.accent, post=teaser)
+        own: dict[str, Any] = {"recent": listed, "subscribe_url": urls.url_for("subscribe.form")}
+        if row.subject:
+            own["subject"] = row.subject
+        if not row.html:
+            return self._write("post", values, row.accent, post=teaser, **own)
+        body = post_html.Body(row.html, teaser.url, row.title)
+
+        def write() -> Content:
+            view = post_views.with_body(teaser, row, body)
+            return self._write("post", values, row.accent, post=view, **own)
+
+        content = _shrunk_to_fit(body, write)
+        return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
 
     def digest(self, rows: list[PostText], count: int, cadence: str) -> Content:
-        periods = {"daily": _("Today"), "weekly": _("This week"), "monthly": _("This month")}
+        # A digest is sent after its period, and may be late, so "This month" would be untrue.
+        periods = {
+            "daily": _("Your daily digest"),
+            "weekly": _("Your weekly digest"),
+            "monthly": _("Your monthly digest"),
+        }
         values = {
-            "period": periods.get(cadence, _("Lately")),
+            "period": periods.get(cadence, _("Your digest")),
             "new_posts": ngettext("%(num)d new post", "%(num)d new posts", count) % {"num": count},
             "count": count,
         }
@@ -94,11 +96,12 @@ class Writer:
     def letter(self, title: str, markdown: str) -> Content:
         from markdown_it import MarkdownIt
 
-        html = post_html.clean(MarkdownIt("js-default").render(markdown), urls.absolute("/"))
-        if html is None:
+        body = post_html.Body(MarkdownIt("js-default").render(markdown), urls.absolute("/"))
+        if not body.is_whole:
             raise InvalidInput("This letter has too much markup to fit in an email.")
-        letter = {"title": title, "html": html, "text": post_html.as_text(html).strip()}
-        return self._write("letter", {}, subject=title, letter=letter)
+        letter = {"title": title, "html": body.html(), "text": body.text(), "opening": body.opening}
+        content = self._write("letter", {}, subject=title, letter=letter)
+        return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
 
     def confirm(self) -> Content:
         return self._write("confirm", {}, confirm_url=_link("confirm", "confirm"))
@@ -109,22 +112,8 @@ class Writer:
     def welcome(self, rows: list[PostText]) -> Content:
         return self._write("welcome", {}, posts=self._list(rows))
 
-    def _list(self, rows: list[PostText]) -> list[PostView]:
-        views = map(self._view, rows)
-        return [replace(v, excerpt=v.excerpt and post_html.shorten(v.excerpt, 280)) for v in views]
-
-    def _view(self, row: PostText) -> PostView:
-        when = row.published_at
-        if when.time() != time():  # a bare date is stored as midnight, and must keep its day
-            when = when.astimezone(ZoneInfo(self._config.timezone))
-        return PostView(
-            title=row.title,
-            url=urls.absolute(row.url),
-            date=i18n.long_date(when.date()),
-            author=row.author,
-            image=row.image and hooks.rewrite_image(urls.absolute(row.image)),
-            excerpt=row.excerpt or (row.html and post_html.opening(row.html)),
-        )
+    def _list(self, rows: Sequence[PostText]) -> list[PostView]:
+        return [post_views.listed(row, self._config) for row in rows]
 
     def _word(self, name: str, values: dict[str, Any]) -> str:
         if name not in wording.WORDS:
@@ -151,6 +140,21 @@ class Writer:
             raise TemplateError(str(error)) from error
         _require_link(kind, name, content)
         return content
+
+
+def _shrunk_to_fit(body: post_html.Body, write: Callable[[], Content]) -> Content:
+    """The email with as much of the body as mail clients will show."""
+    if body.size < 2 * mime.CLIP_LIMIT and not mime.would_be_clipped(content := write()):
+        return content
+    body.drop_colors()
+    if body.size > 3 * mime.CLIP_LIMIT:  # not worth rendering
+        body.cut_to(3 * mime.CLIP_LIMIT)
+    while True:
+        content = write()
+        share_that_fits = mime.CLIP_LIMIT / mime.html_size(content)
+        if share_that_fits >= 1 or body.size < 1000:  # or else the template itself is too large
+            return content
+        body.cut_to(int(body.size * share_that_fits * 0.93))
 
 
 def _link(endpoint: str, purpose: str) -> str:

@@ -1,5 +1,6 @@
 """MIME bytes. An email is encoded once; each reader's tokens are then spliced into the bytes."""
 
+import base64
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from email.header import Header
 from email.utils import formataddr
 
 from ..addresses import Mailbox
+from .post_html import Picture
 from .render import Content
 
 # Gmail clips HTML at about 102 KB, which would hide the footer.
@@ -16,6 +18,7 @@ CLIP_LIMIT = 100_000
 _PREFIX = f"token{secrets.token_hex(8)}"
 _SLOT = re.compile(rf"{_PREFIX}([a-z]+)0")
 _BOUNDARY = "=_part"  # quoted-printable text can never hold "=_"
+_RELATED = "=_related"
 _UTF8 = Charset("utf-8")
 _UTF8.body_encoding = QP
 
@@ -71,8 +74,35 @@ def _part(subtype: str, text: str) -> str:
     )
 
 
+def _picture_part(picture: Picture) -> str:
+    name = f"{picture.content_id.partition('@')[0]}.{picture.subtype}"
+    return (
+        f"Content-Type: image/{picture.subtype}\r\n"
+        f"Content-ID: <{picture.content_id}>\r\n"
+        f'Content-Disposition: inline; filename="{name}"\r\n'
+        "Content-Transfer-Encoding: base64\r\n\r\n"
+    ) + base64.encodebytes(picture.data).decode().replace("\n", "\r\n")
+
+
+def _multipart(kind: str, boundary: str, parts: list[str]) -> str:
+    body = "".join(f"--{boundary}\r\n{part}\r\n" for part in parts)
+    return f'Content-Type: multipart/{kind}; boundary="{boundary}"\r\n\r\n{body}--{boundary}--\r\n'
+
+
+def with_pictures_inline(html: str, pictures: Iterable[Picture]) -> str:
+    """For a browser, which knows no `cid:`."""
+    for picture in pictures:
+        data = f"data:image/{picture.subtype};base64,{base64.b64encode(picture.data).decode()}"
+        html = html.replace(f"cid:{picture.content_id}", data)
+    return html
+
+
+def html_size(content: Content) -> int:
+    return len(_quoted(content.html or ""))
+
+
 def would_be_clipped(content: Content) -> bool:
-    return len(_quoted(content.html or "")) > CLIP_LIMIT
+    return html_size(content) > CLIP_LIMIT
 
 
 class Draft:
@@ -81,12 +111,11 @@ class Draft:
     def __init__(self, content: Content, headers: Iterable[str]) -> None:
         body = _part("plain", content.text)
         if content.html is not None:
-            body = (
-                f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n\r\n'
-                f"--{_BOUNDARY}\r\n{body}\r\n"
-                f"--{_BOUNDARY}\r\n{_part('html', content.html)}\r\n"
-                f"--{_BOUNDARY}--\r\n"
-            )
+            html = _part("html", content.html)
+            if content.pictures:
+                parts = [html, *map(_picture_part, content.pictures)]
+                html = _multipart('related; type="text/html"', _RELATED, parts)
+            body = _multipart("alternative", _BOUNDARY, [body, html])
         head = "".join(headers) + text_header("Subject", content.subject) + "MIME-Version: 1.0\r\n"
         pieces = _SLOT.split(head + body)
         self._fixed = [piece.encode("ascii") for piece in pieces[::2]]

@@ -1,9 +1,25 @@
 """An email's colours. From the few that a host gives, the rest are derived to stay readable."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 ACCENT = "#2456d6"
+DARK_SURFACE = "#1d1e22"
+_RGB = re.compile(r"rgba?\((\d{1,3})[, ]+(\d{1,3})[, ]+(\d{1,3})(?:[, /]+1)?\)")
+_NAMED = {
+    "black": "#000000",
+    "white": "#ffffff",
+    "gray": "#808080",
+    "grey": "#808080",
+    "red": "#ff0000",
+    "green": "#008000",
+    "blue": "#0000ff",
+    "navy": "#000080",
+    "orange": "#ffa500",
+    "purple": "#800080",
+    "yellow": "#ffff00",
+}
 _READABLE = 4.6  # WCAG's 4.5, with room for rounding
 
 
@@ -19,6 +35,28 @@ class Palette:
     footer: str
     rule: str
     wash: str
+
+
+def parse(css: str) -> str | None:
+    """A CSS colour as #rrggbb. None if it is transparent, or in a form that is seldom used."""
+    css = css.strip().lower()
+    css = _NAMED.get(css, css)
+    if re.fullmatch("#[0-9a-f]{3}", css):
+        return "#" + "".join(digit * 2 for digit in css[1:])
+    if found := _RGB.fullmatch(css):
+        return "#" + bytes(min(int(channel), 255) for channel in found.groups()).hex()
+    return css if re.fullmatch("#[0-9a-f]{6}", css) else None
+
+
+def is_grey(color: str) -> bool:
+    return max(_channels(color)) - min(_channels(color)) < 40
+
+
+def for_light_and_dark(color: str) -> str:
+    """The nearest shade that stands out on both a white card and a dark one."""
+    toward = "#000000" if contrast(color, "#ffffff") < contrast(color, DARK_SURFACE) else "#ffffff"
+    shades = [_mix(color, toward, step / 20) for step in range(21)]
+    return max(shades, key=lambda c: min(contrast(c, "#ffffff"), contrast(c, DARK_SURFACE), 3.8))
 
 
 def _channels(color: str) -> bytes:
@@ -45,7 +83,7 @@ def _opposite(color: str) -> str:
     return max("#ffffff", "#000000", key=lambda ink: contrast(ink, color))
 
 
-def _readable(color: str, on: str) -> str:
+def readable(color: str, on: str) -> str:
     shades = (_mix(color, _opposite(on), step / 20) for step in range(21))
     return next((shade for shade in shades if contrast(shade, on) >= _READABLE), _opposite(on))
 
@@ -53,17 +91,17 @@ def _readable(color: str, on: str) -> str:
 def _derive(accent: str, surface: str, background: str | None, text: str | None) -> Palette:
     dark = _opposite(surface) == "#ffffff"
     background = background or _mix(surface, "#000000", 0.35 if dark else 0.045)
-    text = _readable(text or ("#e9e9ec" if dark else "#1c1d21"), surface)
+    text = readable(text or ("#e9e9ec" if dark else "#1c1d21"), surface)
     muted, wash = _mix(text, surface, 0.36), _mix(surface, text, 0.06)
     return Palette(
         accent=accent,
         on_accent=_opposite(accent),
-        link=_readable(accent, wash),
+        link=readable(accent, wash),
         background=background,
         surface=surface,
         text=text,
-        muted=_readable(muted, surface),
-        footer=_readable(muted, background),
+        muted=readable(readable(muted, wash), surface),
+        footer=readable(muted, background),
         rule=_mix(surface, text, 0.14),
         wash=wash,
     )
@@ -79,4 +117,4 @@ def palettes(colors: Mapping[str, str], accent: str | None = None) -> tuple[Pale
     given = _derive(accent, surface, background, text)
     if _opposite(surface) == "#ffffff":
         return given, given
-    return given, _derive(accent, "#1d1e22", None, None)
+    return given, _derive(accent, DARK_SURFACE, None, None)

@@ -14,7 +14,7 @@ from mjml import mjml2html
 
 from .. import urls
 from ..errors import MessageError, SubscribeError, TemplateError
-from . import post_html, templates
+from . import dark_mode, mjml_source, post_html, templates
 
 # A linked style sheet is left alone: inlining it would fetch whatever a template names.
 _INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
@@ -26,6 +26,8 @@ class Content:
     subject: str
     text: str
     html: str | None = None
+    pictures: tuple[post_html.Picture, ...] = ()
+    warnings: tuple[str, ...] = ()  # for the writer, about what mail could not show
 
 
 class _Slots:
@@ -100,7 +102,10 @@ class Renderer:
             return Content(subject, output)
         if name.endswith(".mjml"):
             output = self._compile(name, output)
+        post_html.check_cost(output)
         html = _INLINER.inline(output)
+        if self._loader.has_loaded_a_hosts:
+            html = dark_mode.keep_readable(html)
         # Text goes back in last, so that it keeps its escaping to the letter.
         html = self._slots.restore(html, "text")
         twin = name.rpartition(".")[0] + ".txt"
@@ -126,10 +131,15 @@ class Renderer:
 
     def _compile(self, name: str, mjml: str) -> str:
         try:
-            return self._slots.restore(mjml2html(mjml, fonts={}), "html")
+            html: str = mjml2html(mjml_source.lift_components_out_of_text(mjml), fonts={})
         except ValueError as error:
-            cause = self._loader.unbalanced_mjml() or f"{name}: not valid MJML ({error})"
+            place = self._loader.place_of_tag("mj-") or name
+            cause = self._loader.unbalanced_mjml() or f"{place}: not valid MJML ({error})"
             raise TemplateError(cause) from error
+        if left := re.search(r"<(mj-[\w-]+)", html):
+            place = self._loader.place_of_tag(left[1]) or name
+            raise TemplateError(f"{place}: <{left[1]}> is not a component that can stand there")
+        return self._slots.restore(html, "html")
 
     def _explain(self, name: str, error: Exception) -> str:
         problem = getattr(error, "message", error)

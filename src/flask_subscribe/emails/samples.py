@@ -1,13 +1,17 @@
 """Each kind of email with sample data, for previews and tests. No link in one is anybody's."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 from .. import clock, i18n
 from ..config import Config
 from ..errors import InvalidInput
+from ..mailings.snapshots import Snapshot
+from ..values import Post, Preview
 from . import mime
-from .list_mail import PostText, Writer
+from .list_mail import Writer
+from .post_views import PostText
 from .render import Content, Renderer
 
 _HTML = """
@@ -46,12 +50,21 @@ def letter(title: str, markdown: str, config: Config) -> Content:
     return without_slots(content)
 
 
+def preview(post: Post, config: Config) -> Preview:
+    """A host's own post, as its readers would see it."""
+    snapshot = Snapshot.of(post)
+    row = PostText(*(getattr(snapshot, name) for name in PostText._fields))
+    with i18n.speaking(None):
+        content = without_slots(Writer(config, Renderer()).post(row))
+    return Preview(content.subject, content.html or "", content.text, content.warnings)
+
+
 def sample(kind: str, config: Config, language: str | None = None) -> Content:
     writer = Writer(config, Renderer())
     titles = ("A sample post", "Another sample post", "A third sample, with a longer title")
     posts = [_post(title, days) for days, title in enumerate(titles)]
     write: dict[str, Callable[[], Content]] = {
-        "post": lambda: writer.post(posts[0]),
+        "post": lambda: writer.post(posts[0], posts[1:][: config.recent_posts]),
         "digest": lambda: writer.digest(posts, len(posts), "weekly"),
         "letter": lambda: writer.letter("A sample letter", _LETTER),
         "confirm": writer.confirm,
@@ -63,5 +76,7 @@ def sample(kind: str, config: Config, language: str | None = None) -> Content:
 
 
 def without_slots(content: Content) -> Content:
+    """As a browser can show it."""
     text, html = (mime.with_sample_links(part or "") for part in (content.text, content.html))
-    return Content(content.subject, text, html)
+    html = mime.with_pictures_inline(html, content.pictures)
+    return replace(content, text=text, html=html, pictures=())

@@ -46,6 +46,18 @@ class Loader(jinja2.BaseLoader):
                 return f"{self.loaded[frame.filename][0]}, line {frame.lineno}"
         return None
 
+    @property
+    def has_loaded_a_hosts(self) -> bool:
+        return any(not Path(filename).is_relative_to(FOLDER) for filename in self.loaded)
+
+    def place_of_tag(self, tag: str) -> str | None:
+        """Where a host's template has a tag that starts so."""
+        for filename, (name, source) in self.loaded.items():
+            if f"<{tag}" in source and not Path(filename).is_relative_to(FOLDER):
+                line = source.count("\n", 0, source.index(f"<{tag}")) + 1
+                return f"{name}, line {line}"
+        return None
+
     def unbalanced_mjml(self) -> str | None:
         """MJML's own errors name no place, so look for the usual cause."""
         for name, source in self.loaded.values():

@@ -1,5 +1,6 @@
 """What we store of a host's post, checked against the limits."""
 
+import re
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Self
@@ -19,6 +20,8 @@ MAX_BYTES = {
     "author": 1_000,
     "url": 2_000,
     "image": 2_000,
+    "image_alt": 2_000,
+    "subject": 2_000,
 }
 MAX_TOPICS = 200
 
@@ -36,6 +39,8 @@ class Snapshot:
     image: str | None
     accent: str | None
     topics: tuple[str, ...]
+    subject: str | None = None
+    image_alt: str | None = None
 
     @classmethod
     def of(cls, post: Post) -> Self:
@@ -60,6 +65,8 @@ class Snapshot:
             image=texts["image"] or None,
             accent=_accent(post),
             topics=tuple(post.topics),
+            subject=texts["subject"] or None,
+            image_alt=texts["image_alt"] or None,
         )
 
     @classmethod
@@ -74,6 +81,9 @@ def _text(post: Post, name: str) -> str:
     text = storable(str(value))
     if len(text.encode()) > MAX_BYTES[name]:
         raise InvalidInput(f"Post.{name} is larger than the limit of {MAX_BYTES[name]:,} bytes.")
+    if name == "excerpt":  # which keeps its lines and paragraphs
+        lines = (" ".join(line.split()) for line in text.splitlines())
+        return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
     return text.strip() if name == "html" else " ".join(text.split())
 
 

@@ -91,6 +91,8 @@ class PostRow(NamedTuple):
     image: str | None
     accent: str | None
     topics: tuple[str, ...]
+    subject: str | None
+    image_alt: str | None
 
 
 class RelayRow(NamedTuple):

@@ -105,6 +105,8 @@ mailings = Table(
     Column("published_at", Moment),
     Column("due_at", Moment),
     Column("created_at", Moment, nullable=False),
+    Column("subject", Text),
+    Column("image_alt", Text),
     Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
     Index("subscribe_mailings_number", "number", unique=True),
     Index("subscribe_mailings_due", "status", "due_at"),

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from flask import Response, abort, request
 
+from ..emails import mime
+from ..emails.post_html import Picture
 from ..store import session
 from ..store.tables import inbox as table
 from . import compat, email_frame, pages
@@ -49,6 +51,13 @@ def inbox_message(number: int) -> Response:
     if data is None:
         abort(404)
     compat.keep_our_policy(email_frame.POLICY)
-    part = _parse(data).get_body(("plain",) if "text" in request.args else ("html", "plain"))
+    message = _parse(data)
+    part = message.get_body(("plain",) if "text" in request.args else ("html", "plain"))
     assert part
-    return email_frame.frame(part.get_content(), as_text=part.get_content_subtype() == "plain")
+    pictures = [
+        Picture(each["Content-ID"].strip("<>"), each.get_content_subtype(), each.get_content())
+        for each in message.walk()
+        if each["Content-ID"]
+    ]
+    content = mime.with_pictures_inline(part.get_content(), pictures)
+    return email_frame.frame(content, as_text=part.get_content_subtype() == "plain")

@@ -1,8 +1,15 @@
-"""A post's HTML, made safe and fit for mail clients. Each kind of content has a file."""
+"""A post's HTML, made safe and fit for mail clients.
 
-from .cleaning import Html, clean
-from .excerpts import opening, shorten
+Nothing may be lost or changed in silence. Content arrives as it is, or in a form that mail can
+show, or as a labelled link, which comes with a warning. `body.py` lists the passes, and each kind of
+content has a file.
+"""
+
+from .body import Body, as_text, opening
+from .conversion import Picture
+from .excerpts import shorten
 from .links import hrefs
-from .plain_text import as_text
+from .markup import Html
+from .parsing import check_cost
 
-__all__ = ["Html", "as_text", "clean", "hrefs", "opening", "shorten"]
+__all__ = ["Body", "Html", "Picture", "as_text", "check_cost", "hrefs", "opening", "shorten"]

@@ -1,24 +1,116 @@
-"""Videos, audio and frames, which mail cannot play. Each becomes a link."""
+"""What mail cannot play, draw or run: video, frames, drawings, forms, scripts. Each becomes a link."""
 
-from markupsafe import Markup
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+import re
 
 from ...i18n import gettext as _
+from .conversion import Conversion
 from .links import resolve
+from .tree import Element, Node, Replacement, link
+
+_YOUTUBE = re.compile(
+    r"//(?:www\.|m\.)?(?:youtube(?:-nocookie)?\.com/(?:embed/|v/|shorts/|watch\?v=)|youtu\.be/)"
+    r"(?!videoseries)([\w-]{11})(?![\w-])(?:.*?[?&](?:start|t)=(\d+))?"
+)
+_VIMEO = re.compile(r"//(?:player\.)?vimeo\.com/(?:video/)?(\d+)(?:.*?[?&]h=(\w+))?")
+_STOCK_TITLES = frozenset({"youtube video player", "youtube video", "vimeo-player"})
+_GIST = re.compile(r"(https://gist\.github\.com/[\w/-]+)\.js")
+_DRAWS = re.compile(r"document\.write|Plotly\.|Bokeh\.|vegaEmbed|\bd3\.|asciinema|speakerdeck")
+_ICONS = re.compile(r"icon|^fa-|^bi-|feather|lucide")
+MAX_ICON_SIZE = 32
 
 
-def replace_with_link(node: LexborNode, post_url: str) -> None:
-    source = node.css_first("source[src]") or node
-    target = resolve(post_url, source.attributes.get("src") or source.attributes.get("data"))
-    label = node.attributes.get("title") or _label(node, target or "")
-    link = Markup('<p class="embed"><a href="{}">▶ {}</a></p>').format(target or post_url, label)
-    if replacement := LexborHTMLParser(link).css_first("p"):
-        node.replace_with(replacement)
+def convert(element: Element, post: Conversion) -> Replacement:
+    match element.tag:
+        case "video" | "audio":
+            return _media(element, post)
+        case "iframe" | "embed" | "object" | "oembed":
+            return _frame(element, post)
+        case "svg":
+            return _drawing(element, post)
+        case "script":
+            return _script(element, post)
+        case "form":
+            return [post.boxed_stand_in("A form", _("Open the form on the site"))]
+        case "input" | "select" | "progress" | "meter":
+            return [post.stand_in("A control", _("[on the site]"))]
+        case "canvas":
+            return _interactive(post)
+        case "lite-youtube":
+            url = f"https://youtu.be/{element.get('videoid')}"
+            return stand_in_for_page(url, element.get("title"), post)
+    is_custom = "-" in element.tag
+    if is_custom and not element.words() and not element.find("img"):  # its script fills it
+        return _interactive(post)
+    return None
 
 
-def _label(node: LexborNode, target: str) -> str:
-    if node.tag == "audio":
-        return _("Listen to the audio")
-    if node.tag == "video" or "youtu" in target or "vimeo" in target:
-        return _("Watch the video")
-    return _("Open the embedded content")
+def _interactive(post: Conversion, url: str | None = None) -> list[Node]:
+    return [post.boxed_stand_in("Embedded content", _("Open the embedded content"), url)]
+
+
+def _titled(label: str, title: str) -> str:
+    return label if not title or title.lower() in _STOCK_TITLES else f"{label}: {title}"
+
+
+def _video(url: str, title: str, poster: str, post: Conversion) -> list[Node]:
+    box = post.boxed_stand_in("A video", "▶ " + _titled(_("Watch the video"), title), url)
+    if not poster:
+        return [box]
+    return [Element("div", [link(url, Element("img", [], {"src": poster}))], look="poster"), box]
+
+
+def _media(element: Element, post: Conversion) -> list[Node]:
+    sources = (each.get("src") or each.get("data-src") for each in [element, *element.elements()])
+    url = resolve(post.url, next(filter(None, sources), "")) or post.url
+    if element.tag == "video":
+        return _video(url, element.get("title"), element.get("poster"), post)
+    label = _titled(_("Listen to the audio"), element.get("title"))
+    return [post.boxed_stand_in("Audio", f"▶ {label}", url)]
+
+
+def _frame(element: Element, post: Conversion) -> list[Node]:
+    sources = map(element.get, ("data-src", "data-lazy-src", "src", "data", "url"))
+    url = resolve(post.url, next(filter(None, sources), "")) or ""
+    return stand_in_for_page(
+        url, element.get("title"), post, url if element.tag == "oembed" else ""
+    )
+
+
+def stand_in_for_page(url: str, title: str, post: Conversion, elsewhere: str = "") -> list[Node]:
+    """A frame's own address seldom works alone, so an unknown one leads `elsewhere`, or to the post."""
+    if found := _YOUTUBE.search(url[:500]):
+        start = f"&t={found[2]}" if found[2] else ""
+        page = f"https://www.youtube.com/watch?v={found[1]}{start}"
+        return _video(page, title, f"https://i.ytimg.com/vi/{found[1]}/hqdefault.jpg", post)
+    if found := _VIMEO.search(url[:500]):
+        return _video(
+            "https://vimeo.com/" + "/".join(filter(None, found.groups())), title, "", post
+        )
+    label = _titled(_("Open the embedded content"), title)
+    return [post.boxed_stand_in("Embedded content", label, elsewhere)]
+
+
+def _drawing(svg: Element, post: Conversion) -> list[Node]:
+    title = next(iter(svg.elements("title")), None)
+    label = svg.get("aria-label") or (title.words() if title else "")
+    if _is_an_icon(svg):
+        return [label]
+    if not label and all(part.tag in ("defs", "symbol") for part in svg.elements()):
+        return []  # shapes for other drawings to use
+    return [post.boxed_stand_in("A drawing", label or _("See the picture on the site"))]
+
+
+def _is_an_icon(svg: Element) -> bool:
+    size = svg.get("width") or svg.get("viewBox").rpartition(" ")[2]
+    is_small = size.removesuffix("px") in map(str, range(12, MAX_ICON_SIZE + 1))
+    return is_small or size == "1em" or any(map(_ICONS.search, svg.classes))
+
+
+def _script(script: Element, post: Conversion) -> list[Node]:
+    if gist := _GIST.match(resolve(post.url, script.get("src")) or ""):
+        return _interactive(post, gist[1])
+    if _DRAWS.search(script.get("src") + script.text()):
+        return _interactive(post)
+    if "json" not in script.get("type"):
+        post.warn("A script is left out. If it adds something to the page, the email lacks that.")
+    return []

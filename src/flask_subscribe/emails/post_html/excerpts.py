@@ -1,21 +1,46 @@
-"""A post's first words, for digests and the inbox's preview."""
+"""A post's first words, for digests and the inbox's preview, and how long it takes to read."""
 
-import html as stdlib_html
 import re
 import textwrap
+from collections.abc import Iterator
 
-import nh3
+from .tree import HEADINGS, Element, is_block
 
-from .cleaning import DROPPED
+WORDS_A_MINUTE = 230
+_NOT_PROSE_TAGS = HEADINGS | {"pre", "table", "figcaption"}
+_NOT_PROSE_LOOKS = frozenset("contents notes marker embed button prompt callout-title".split())
+# Two Chinese or Japanese characters count as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 
-def opening(html: str, length: int = 280) -> str:
-    """A post's first words, for one that has no excerpt."""
-    spaced = re.sub(r"(?i)<(/?(p|div|li|h\d|td|blockquote)|br)\b", r" \g<0>", html[:20_000])
-    text = nh3.clean(spaced, tags=set(), clean_content_tags=DROPPED | {"figcaption", "pre"})
-    return shorten(stdlib_html.unescape(text), length)
+def first_words(root: Element, length: int = 280) -> str:
+    text = ""
+    for piece in _prose(root):
+        text += piece
+        if len(text) > 8 * length:
+            break
+    return shorten(text[: 8 * length], length)
+
+
+def _prose(element: Element) -> Iterator[str]:
+    for child in element.children:
+        if isinstance(child, str):
+            yield child
+            continue
+        gap = " " if is_block(child) or child.tag == "br" else ""
+        yield gap
+        if child.tag not in _NOT_PROSE_TAGS and child.look not in _NOT_PROSE_LOOKS:
+            if child.tag == "sup" and child.text().isdecimal():
+                yield "^"
+            yield from _prose(child)
+        yield gap
 
 
 def shorten(text: str, length: int) -> str:
     short = textwrap.shorten(text, length, placeholder="…")
     return text.strip()[: length - 1] + "…" if short == "…" else short
+
+
+def minutes_to_read(root: Element) -> int:
+    words = sum(len(_WORD.findall(node)) for node in root.walk() if isinstance(node, str))
+    return max(1, round(words / WORDS_A_MINUTE))

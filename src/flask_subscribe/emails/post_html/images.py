@@ -1,40 +1,60 @@
-"""Images: an absolute source, and a width that fits the column."""
+"""Images: an absolute address, or for a pasted one, a picture that travels with the email."""
 
-from selectolax.lexbor import LexborNode
+import base64
+import binascii
+import hashlib
+import re
+from urllib.parse import unquote
 
-from ... import hooks
+from ...i18n import gettext as _
+from .conversion import Conversion, Picture
 from .links import resolve
+from .tree import Element, Replacement
 
-WIDTH = 536  # the column, in pixels
+MAX_PICTURES = 50
+MAX_PICTURE_BYTES = 1_000_000  # of all that are pasted into one post
+
+_SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif"}
+_SIZE = re.compile(r"-\d+x\d+(?=\.)|/size/w\d+|[?&](?:w|h|q|width|height|resize|fit)=[^&]*")
+_DATA = re.compile(r"data:[^,]{0,100};base64,(.*)", re.DOTALL | re.IGNORECASE)
 
 
-def fit(node: LexborNode, url: str) -> None:
-    given = node.attributes
-    candidates = (
-        given.get("src"),
-        given.get("data-src"),
-        (given.get("srcset") or "").split(" ")[0],
-    )
-    source = next(filter(None, (resolve(url, candidate) for candidate in candidates)), None)
+def convert(image: Element, post: Conversion) -> Replacement:
+    if image.tag != "img":
+        return None
+    if image.get("width") in ("0", "1") and image.get("height") in ("0", "1"):
+        return []  # a spacer, or somebody's tracking pixel
+    given = image.get("src")
+    if given[:5].lower() == "data:":
+        source = _attach(given, post)
+        what = "A pasted image that is too large, or is not a PNG, JPEG or GIF,"
+    else:
+        source = resolve(post.url, given)
+        what = "An image with no web address"
     if source is None:
-        node.replace_with(given.get("alt") or "")
-        return
-    node.attrs["src"], node.attrs["alt"] = hooks.rewrite_image(source), given.get("alt") or ""
-    width = (given.get("width") or "").removesuffix("px")
-    if width.isdecimal() and len(width) < 6:
-        node.attrs["width"] = str(min(int(width), WIDTH))
-    elif _stands_alone(node):
-        # Outlook knows no max-width, and heeds only the attribute; others heed the class.
-        node.attrs["width"], node.attrs["class"] = str(WIDTH), "natural"
-    elif "width" in given:
-        del node.attrs["width"]
+        return [post.stand_in(what, image.get("alt") or _("See the picture on the site"))]
+    image.attrs["src"] = source
+    return None
 
 
-def _stands_alone(image: LexborNode) -> bool:
-    """A picture, and not an icon in a line of text."""
-    holder = image.parent
-    while holder and holder.tag in ("a", "picture"):
-        holder = holder.parent
-    if holder is None or holder.tag in ("figure", "body"):
-        return True
-    return holder.tag in ("p", "div") and not holder.text(deep=False).strip()
+def identity(url: str) -> str:
+    """What the sizes of one picture share: its address without the size in the name or query."""
+    return _SIZE.sub("", url[:2000]).rstrip("?&")
+
+
+def _attach(data_url: str, post: Conversion) -> str | None:
+    found = _DATA.match(data_url)
+    try:
+        data = base64.b64decode(unquote(found[1]) + "==") if found else b""
+    except (binascii.Error, ValueError):
+        return None
+    subtype = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
+    content_id = f"{hashlib.sha256(data).hexdigest()[:20]}@post"
+    source = f"cid:{content_id}"
+    if source in post.pictures:
+        return source
+    room = MAX_PICTURE_BYTES - sum(len(picture.data) for picture in post.pictures.values())
+    if subtype is None or len(data) > room or len(post.pictures) == MAX_PICTURES:
+        return None
+    post.pictures[source] = Picture(content_id, subtype, data)
+    return source

@@ -1,47 +1,28 @@
-"""HTML as an email's text part. It is meant to be read as it is, so nothing is escaped."""
+"""A tree as an email's text part. It is meant to be read as it is, so nothing is escaped."""
 
 import re
 import textwrap
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from .lists import number_in
+from .tree import Element, Node, is_block
 
-MAX_DEPTH = 100  # below this, only the words are kept
-_UNSEEN = {"head", "style", "script", "title", "template", "-comment"}
-_INLINE = set(
-    "a abbr b bdi bdo big cite code del dfn em font i img ins kbd label mark q s samp small span"
-    " strike strong sub sup time tt u var wbr br -text".split()
-)
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
-_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
-def as_text(html: str) -> str:
-    body = LexborHTMLParser(html).body
-    return "\n\n".join(_blocks(body, 0) if body else []) + "\n"
+def as_text(root: Element) -> str:
+    return "\n\n".join(_blocks(root))
 
 
-def _children(node: LexborNode) -> list[LexborNode]:
-    return [child for child in node.iter(include_text=True) if not _is_unseen(child)]
-
-
-def _is_unseen(node: LexborNode) -> bool:
-    if node.tag in _UNSEEN:
-        return True
-    return node.tag != "-text" and bool(_NOT_DISPLAYED.search(node.attributes.get("style") or ""))
-
-
-def _blocks(node: LexborNode, depth: int) -> list[str]:
+def _blocks(element: Element) -> list[str]:
     """An element's content, as paragraphs."""
-    if depth > MAX_DEPTH:
-        return _paragraph([_WHITE_SPACE.sub(" ", node.text(separator=" "))])
     blocks: list[str] = []
     line: list[str] = []
-    for child in _children(node):
-        if child.tag in _INLINE:
-            line.append(_inline(child, depth + 1))
-        else:
-            blocks += _paragraph(line) + _block(child, depth + 1)
+    for child in element.children:
+        if isinstance(child, Element) and is_block(child):
+            blocks += _paragraph(line) + _block(child)
             line = []
+        else:
+            line.append(_inline(child))
     return blocks + _paragraph(line)
 
 
@@ -51,21 +32,21 @@ def _paragraph(pieces: list[str]) -> list[str]:
     return [text] if text else []
 
 
-def _block(node: LexborNode, depth: int) -> list[str]:
-    match node.tag:
+def _block(element: Element) -> list[str]:
+    match element.tag:
         case "pre":
-            return [_preformatted(node)]
+            return [_preformatted(element)]
         case "hr":
             return ["* * *"]
         case "ul" | "ol":
-            return _list(node, depth)
-        case "table" if node.attributes.get("role") != "presentation":
-            return _table(node, depth)
-    blocks = _blocks(node, depth)
+            return _list(element)
+        case "table" if element.get("role") != "presentation" and element.look != "gallery":
+            return _table(element)
+    blocks = _blocks(element)
     if not blocks:
         return []
     text = "\n\n".join(blocks)
-    match node.tag:
+    match element.tag:
         case "h1" | "h2":
             return [f"{text}\n{'-' * min(len(text), 72)}"]
         case "blockquote":
@@ -75,39 +56,30 @@ def _block(node: LexborNode, depth: int) -> list[str]:
     return blocks
 
 
-def _preformatted(node: LexborNode) -> str:
-    pieces = []
-    for part in node.traverse(include_text=True):
-        if part.tag == "-text":
-            pieces.append(part.text())
-        elif part.tag == "br":
-            pieces.append("\n")
+def _preformatted(element: Element) -> str:
+    pieces = (
+        node if isinstance(node, str) else "\n" * (node.tag == "br") for node in element.walk()
+    )
     return "".join(pieces).strip("\n")
 
 
-def _list(node: LexborNode, depth: int) -> list[str]:
-    items, number = [], _number(node.attributes.get("start"), 1)
-    for child in _children(node):
-        if child.tag in _INLINE:
-            items += _paragraph([_inline(child, depth + 1)])
+def _list(element: Element) -> list[str]:
+    items, number = [], number_in(element.get("start"), 1)
+    for child in element.children:
+        if isinstance(child, str) or not is_block(child):
+            items += _paragraph([_inline(child)])
         elif child.tag != "li":  # such as a list that an editor has put beside its item
-            items += [textwrap.indent(block, "  ") for block in _block(child, depth + 1)]
+            items += [textwrap.indent(block, "  ") for block in _block(child)]
         else:
-            number = _number(child.attributes.get("value"), number)
-            marker = (
-                f"{_counter(number, node.attributes.get('type'))}. " if node.tag == "ol" else "- "
-            )
-            text = textwrap.indent("\n".join(_blocks(child, depth + 1)), " " * len(marker))
+            number = number_in(child.get("value"), number)
+            marker = f"{_counter(number, element.get('type'))}. " if element.tag == "ol" else "- "
+            text = textwrap.indent("\n".join(_blocks(child)), " " * len(marker))
             items.append(marker + text.lstrip(" "))
             number += 1
     return ["\n".join(items)] if items else []
 
 
-def _number(text: str | None, default: int) -> int:
-    return int(text) if text and re.fullmatch(r"-?[0-9]{1,9}", text) else default
-
-
-def _counter(number: int, kind: str | None) -> str:
+def _counter(number: int, kind: str) -> str:
     if kind in ("a", "A") and 1 <= number <= 26:
         return chr(ord(kind) + number - 1)
     if kind in ("i", "I") and 1 <= number < 40:
@@ -117,14 +89,14 @@ def _counter(number: int, kind: str | None) -> str:
     return str(number)
 
 
-def _table(node: LexborNode, depth: int) -> list[str]:
+def _table(table: Element) -> list[str]:
     lines = []
-    for section in node.iter():
+    for section in table.elements():
         if section.tag == "caption":
-            lines += _blocks(section, depth + 1)
+            lines += _blocks(section)
             continue
-        for row in section.iter():
-            cells = [_blocks(cell, depth + 3) for cell in row.iter()]
+        for row in section.elements():
+            cells = [_blocks(cell) for cell in row.elements()]
             if len(cells) == 1:  # a box, and not a table of data
                 lines.append("\n\n".join(cells[0]))
             elif any(cells):
@@ -133,20 +105,19 @@ def _table(node: LexborNode, depth: int) -> list[str]:
     return [text] if text else []
 
 
-def _inline(node: LexborNode, depth: int) -> str:
-    if node.tag == "-text":
-        return _WHITE_SPACE.sub(" ", node.text())
+def _inline(node: Node) -> str:
+    if isinstance(node, str):
+        return _WHITE_SPACE.sub(" ", node)
     if node.tag == "br":
         return "\n"
     if node.tag == "img":
-        alt = (node.attributes.get("alt") or "").strip()
-        return f"[{alt}]" if alt else ""
-    text = _inline_content(node, depth)
+        return f"[{node.get('alt')}]" if node.get("alt") else ""
+    text = _inline_content(node)
     bare = text.strip()
     match node.tag:
         case "a":
-            return _link(text, node.attributes.get("href") or "")
-        case "sup" if bare and not bare.startswith("["):  # 10^3, but not a footnote's [3]
+            return _link(text, node.get("href"))
+        case "sup" if bare and not re.match(r"\[|(st|nd|rd|th|[®™*†])$", bare):  # not [3] or 3rd
             return "^" + _grouped(bare)
         case "sub" if bare:
             return "_" + _grouped(bare)
@@ -157,15 +128,13 @@ def _inline(node: LexborNode, depth: int) -> str:
     return text
 
 
-def _inline_content(node: LexborNode, depth: int) -> str:
-    if depth > MAX_DEPTH:
-        return _WHITE_SPACE.sub(" ", node.text(separator=" "))
+def _inline_content(element: Element) -> str:
     pieces = []
-    for child in _children(node):
-        if child.tag in _INLINE:
-            pieces.append(_inline(child, depth + 1))
-        else:  # such as a link around a whole card
-            pieces.append("\n" + "\n".join(_block(child, depth + 1)) + "\n")
+    for child in element.children:
+        if isinstance(child, Element) and is_block(child):  # as in a link around a whole card
+            pieces.append("\n" + "\n".join(_block(child)) + "\n")
+        else:
+            pieces.append(_inline(child))
     return "".join(pieces)
 
 

@@ -29,6 +29,8 @@ facts = sa.table("subscribe_facts", sa.column("name", sa.String), sa.column("val
 def upgrade(op: Operations) -> None:
     _add_column(op, "subscribe_sends", sa.Column("cancel_reason", sa.String(16)))
     _add_column(op, "subscribe_sends", sa.Column("run_upto_number", ID))
+    _add_column(op, "subscribe_mailings", sa.Column("subject", sa.Text))
+    _add_column(op, "subscribe_mailings", sa.Column("image_alt", sa.Text))
     _create_watched(op)
     installed = clock.now()
     if not op.get_context().as_sql:  # printed SQL is for an empty database

@@ -59,4 +59,5 @@ def preview_letter() -> Response:
         content = samples.letter(title, markdown, admin_settings.load())
     except (InvalidInput, TemplateError) as error:
         return jsonify(error=str(error))
-    return jsonify(readers=f"{letters.readers(form.topic_keys()):,}", **vars(content))
+    readers = f"{letters.readers(form.topic_keys()):,}"
+    return jsonify(readers=readers, subject=content.subject, text=content.text, html=content.html)

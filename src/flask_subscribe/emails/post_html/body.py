@@ -1,0 +1,146 @@
+"""A post's body, from the HTML of its page to the HTML and the text of its email."""
+
+from collections.abc import Callable
+
+from ... import hooks
+from ...errors import InvalidInput
+from ...i18n import gettext as _
+from . import (
+    callouts,
+    cards,
+    code,
+    cutting,
+    embeds,
+    excerpts,
+    footnotes,
+    formatting,
+    formulas,
+    galleries,
+    headings,
+    hidden,
+    image_sizes,
+    image_sources,
+    images,
+    lists,
+    markup,
+    parsing,
+    plain_text,
+    structure,
+    tables,
+)
+from .conversion import Conversion, Picture
+from .tree import Element, Replacement, rewrite
+
+Pass = Callable[[Element, Conversion], Replacement]
+
+# Each is offered every element. One that takes a structure apart comes before those for its parts.
+PASSES: list[Pass] = [
+    hidden.convert,
+    formulas.convert,
+    code.convert,
+    footnotes.convert,
+    headings.convert,
+    lists.convert,
+    cards.convert,
+    callouts.convert,
+    embeds.convert,
+    image_sources.convert,
+    images.convert,
+    galleries.convert,
+    tables.convert,
+    formatting.convert,
+]
+
+
+class Body:
+    """It can be made smaller, step by step, until its email fits."""
+
+    def __init__(self, html: str, url: str, title: str = "") -> None:
+        self._post = Conversion(url, title)
+        self._root, self.is_whole = _converted(html, self._post)
+        if not self.is_whole:
+            self._post.warn(f"{parsing.TOO_COMPLEX} The email has only the start of the post.")
+        self._unchanged_images = {image.get("src") for image in self._root.find_all("img")}
+        self._swap_images()
+        self.opening = excerpts.first_words(self._root)
+        self.first_characters = self._root.text()[:1000]
+        self.minutes = excerpts.minutes_to_read(self._root)
+
+    def _swap_images(self) -> None:
+        for image in self._root.find_all("img"):
+            source = image.get("src")
+            if source not in self._post.pictures:
+                source = image.attrs["src"] = hooks.rewrite_image(source)
+            if not image_sources.shows_everywhere(source):
+                self._post.warn(
+                    "An image is WebP, AVIF or SVG, which some mail clients do not show."
+                    " An image_rewriter can swap it."
+                )
+                if not image.get("alt"):
+                    image.attrs["alt"] = _("See the picture on the site")
+
+    def html(self) -> markup.Html:
+        return markup.as_html(self._root)
+
+    def text(self) -> str:
+        return plain_text.as_text(self._root)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._post.warnings
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        shown = {image.get("src") for image in self._root.find_all("img")}
+        return tuple(picture for name, picture in self._post.pictures.items() if name in shown)
+
+    def has_image(self, url: str) -> bool:
+        """Perhaps in another size."""
+        return images.identity(url) in map(images.identity, self._unchanged_images)
+
+    @property
+    def size(self) -> int:
+        return cutting.size_of(self._root)
+
+    def drop_colors(self) -> None:
+        rewrite(self._root, code.without_colors)
+
+    def cut_to(self, size: int) -> None:
+        self._root = cutting.cut(self._root, size)
+        if self.is_whole:
+            self._post.warn(
+                "The post is too long for an email, so it ends with “Continue reading”."
+            )
+        self.is_whole = False
+
+
+def _converted(html: str, post: Conversion) -> tuple[Element, bool]:
+    content, is_whole = parsing.parse(html)
+    root = Element("div", [content])  # so that the passes are offered the outermost element too
+    for convert in PASSES:
+        _run(convert, root, post)
+    formulas.warn_of_raw_tex(root, post)
+    image_sizes.fit(root, post)
+    structure.simplify(root, post)
+    headings.drop_repeated_title(root, post)
+    return root, is_whole
+
+
+def _run(convert: Pass, root: Element, post: Conversion) -> None:
+    rewrite(root, lambda element: convert(element, post))
+
+
+def opening(html: str, url: str) -> str:
+    """A post's first words, for one that has no excerpt."""
+    return excerpts.first_words(_converted(html, Conversion(url))[0])
+
+
+def as_text(html: str) -> str:
+    """The text part for HTML that was written for mail, and is sent as it is."""
+    root, is_whole = parsing.parse(html)
+    if not is_whole:
+        raise InvalidInput(parsing.TOO_COMPLEX)
+    rewrite(
+        root, lambda each: [] if each.tag in ("script", "title") or hidden.is_hidden(each) else None
+    )
+    return plain_text.as_text(root) + "\n"

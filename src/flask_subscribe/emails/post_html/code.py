@@ -1,0 +1,110 @@
+"""Blocks of code: without line numbers, and with five colours in place of a highlighter's many."""
+
+from .conversion import Conversion
+from .tree import Element, Node, Replacement, is_block, rewrite
+
+# Our class for each colour, and those of Pygments, Rouge and Chroma, highlight.js and Prism.
+_COLORS = {
+    "k": "k kc kd kn kr kt ow nt gd keyword tag hljs-keyword hljs-name hljs-deletion deleted",
+    "s": "s s1 s2 sa sb sc sd se sh si sr ss dl gi string hljs-string hljs-addition inserted",
+    "c": "c c1 cm cp cs ch gp comment hljs-comment",
+    "m": "m mi mf mh mo mb na number hljs-number",
+    "nf": "nf nc nd nb fm function builtin hljs-title hljs-built_in",
+}
+_COLOR_OF = {name: look for look, names in _COLORS.items() for name in names.split()}
+_GUTTERS = frozenset(
+    "linenos lineno linenodiv ln lnt rouge-gutter gutter line-numbers-rows hljs-ln-numbers"
+    " blob-num".split()
+)
+_BLOCKS = frozenset({"ql-code-block-container"})
+_OUTPUTS = frozenset({"output_text", "output_stream", "jp-OutputArea-output"})  # nbconvert's
+_PROMPTS = frozenset({"prompt", "jp-InputPrompt", "jp-OutputPrompt"})
+_KEPT = frozenset("a b del em i img ins mark s strong sub sup u".split())
+
+
+def convert(element: Element, _post: Conversion) -> Replacement:
+    if element.tag == "table" and (code := _beside_line_numbers(element)):
+        return code
+    if element.tag in ("pre", "xmp", "listing", "textarea") or element.has_class(_BLOCKS):
+        element.tag, element.classes = "pre", frozenset()
+        rewrite(element, _without_line_numbers)
+        element.children = _trimmed(_joined(_flattened(element.children, "")))
+    elif element.has_class(_OUTPUTS):
+        for output in element.elements("pre"):
+            output.look = "output"
+    elif element.tag == "div" and element.has_class(_PROMPTS):
+        element.look = "prompt"
+    return None
+
+
+def without_colors(element: Element) -> Replacement:
+    """For a post that is too large. A colour costs many times the letters that it colours."""
+    return element.children if element.look in _COLORS else None
+
+
+def _beside_line_numbers(table: Element) -> list[Node] | None:
+    """If this is a table of line numbers and code: the code, after any file name above it."""
+    rows = [row for section in table.elements() for row in section.elements("tr")]
+    cells = rows[-1].elements() if len(rows) in (1, 2) else []
+    if len(cells) != 2 or not (cells[0].has_class(_GUTTERS) or cells[0].find("pre")):
+        return None
+    above = rows[0].elements() if len(rows) == 2 else []
+    numbers = "".join(cells[0].text().split())
+    if len(above) > 1 or not numbers.isdecimal() or not cells[1].find("pre", "code"):
+        return None
+    return [*(Element("div", name.children, look="prompt") for name in above), *cells[1].children]
+
+
+def _without_line_numbers(element: Element) -> Replacement:
+    if element.tag == "table" and (code := _beside_line_numbers(element)):
+        return code
+    # Chroma can write styles in place of classes.
+    could_be_number = element.has_class(_GUTTERS) or element.styles().get("user-select") == "none"
+    if could_be_number and ("".join(element.text().split()) or "0").isdecimal():
+        return []
+    return None
+
+
+def _flattened(nodes: list[Node], color: str) -> list[Node]:
+    """Text, spans of one colour, and the few tags that mean something in code."""
+    flat: list[Node] = []
+    for node in nodes:
+        if isinstance(node, str):
+            flat.append(Element("span", [node], look=color) if color and node.strip() else node)
+        elif node.tag == "br":
+            flat.append("\n")
+        elif node.tag in _KEPT or node.tag in ("svg", "script"):  # later passes see to these
+            node.children = _joined(_flattened(node.children, color))
+            flat.append(node)
+        else:
+            own = next((_COLOR_OF[name] for name in sorted(node.classes) if name in _COLOR_OF), "")
+            inner = _flattened(node.children, own or color)
+            is_line = is_block(node) and node.tag not in ("td", "th")
+            if is_line and flat and not _ends_a_line(flat[-1]):
+                flat.append("\n")
+            flat += inner
+            if is_line and inner and not _ends_a_line(inner[-1]):
+                flat.append("\n")
+    return flat
+
+
+def _ends_a_line(node: Node) -> bool:
+    return (node if isinstance(node, str) else node.text()).endswith("\n")
+
+
+def _joined(nodes: list[Node]) -> list[Node]:
+    """Neighbours of one colour share a span."""
+    joined: list[Node] = []
+    for node in nodes:
+        last = joined[-1] if joined else ""
+        if isinstance(node, Element) and isinstance(last, Element) and node.look == last.look != "":
+            last.children += node.children
+        elif node != "":
+            joined.append(node)
+    return joined
+
+
+def _trimmed(nodes: list[Node]) -> list[Node]:
+    if nodes and isinstance(nodes[-1], str):
+        nodes[-1] = nodes[-1].rstrip("\n")
+    return nodes

@@ -1,0 +1,129 @@
+"""The last pass: only tags and attributes that mail knows, whatever the post was written in.
+
+An element that nobody foresaw keeps its content, and unless it stands in a line of text, its
+boundaries too.
+"""
+
+import re
+import unicodedata
+
+from .conversion import Conversion
+from .links import resolve_link
+from .tree import HEADINGS, INLINE, Element, Node, is_blank, is_block
+
+TAGS = HEADINGS | set(
+    "a b blockquote br caption cite code dd del div dl dt em figcaption figure hr i img ins kbd li"
+    " mark ol p pre q s samp small span strong sub sup table tbody td tfoot th thead tr u ul".split()
+)
+_KNOWN_BLOCKS = frozenset(
+    "address article aside center details dialog fieldset footer header hgroup legend main nav"
+    " search section summary".split()
+)
+_NUMBER = r"-?\d{1,4}"
+_ATTRIBUTES = {
+    "*": {"dir": "ltr|rtl", "lang": r"[\w-]{2,20}"},
+    "ol": {"start": r"-?\d{1,9}", "type": "[1aAiI]"},
+    "li": {"value": r"-?\d{1,9}"},
+    "td": {"colspan": _NUMBER, "rowspan": _NUMBER},
+    "th": {"colspan": _NUMBER, "rowspan": _NUMBER},
+    "img": {"src": ".+", "alt": ".*", "width": _NUMBER, "height": _NUMBER},
+}
+_CAN_BE_ALIGNED = HEADINGS | {"p", "div", "td", "th"}
+_HAS_A_DIRECTION = HEADINGS | {"p", "ul", "ol", "blockquote", "figcaption", "table"}
+_MAY_BE_EMPTY = frozenset({"br", "hr", "img", "td", "th", "li"})
+_NEEDS_A_PARENT = {"caption": ("table",), "li": ("ul", "ol")}
+_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
+
+
+def simplify(parent: Element, post: Conversion, in_code: bool = False) -> None:
+    simple: list[Node] = []
+    for index, child in enumerate(parent.children):
+        if isinstance(child, str):
+            simple.append(child if in_code else _WHITE_SPACE.sub(" ", child))
+            continue
+        simplify(child, post, in_code or child.tag == "pre")
+        _give_a_known_tag(child, parent, index)
+        _keep_known_attributes(child, post)
+        simple += _without_idle_wrapper(child)
+    parent.children = _without_idle_boundaries(simple)
+
+
+def _give_a_known_tag(element: Element, parent: Element, index: int) -> None:
+    has_blocks = any(map(is_block, element.children))
+    if (element.tag == "p" and has_blocks) or parent.tag not in _NEEDS_A_PARENT.get(
+        element.tag, (parent.tag,)
+    ):  # a parser would end it at the first of them
+        element.tag = "div"
+    elif element.tag not in TAGS:
+        could_be_inline = element.tag not in _KNOWN_BLOCKS and not has_blocks
+        is_inline = element.tag in INLINE or (could_be_inline and _is_in_a_line(parent, index))
+        element.tag = "span" if is_inline else "div"
+
+
+def _is_in_a_line(parent: Element, index: int) -> bool:
+    """Whether a child has text beside it, and would not run into a neighbour's word."""
+    before = parent.children[index - 1] if index else " "
+    after = parent.children[index + 1] if index + 1 < len(parent.children) else " "
+    if not isinstance(before, str) or not isinstance(after, str):
+        return False
+    stands_apart = not (before[-1:].isalnum() or after[:1].isalnum())
+    return stands_apart and bool((before + after).strip())
+
+
+def _keep_known_attributes(element: Element, post: Conversion) -> None:
+    given, tag = element.attrs, element.tag
+    allowed = {**_ATTRIBUTES["*"], **_ATTRIBUTES.get(tag, {})}
+    if tag in _CAN_BE_ALIGNED:
+        allowed["align"] = "left|center|right"
+    if element.look == "colored":
+        allowed["color"] = "#[0-9a-f]{6}"
+    element.attrs = {
+        name: value
+        for name, value in given.items()
+        if name in allowed and re.fullmatch(allowed[name], value, re.DOTALL)
+    }
+    if tag == "a" and (url := resolve_link(post.url, given.get("href", ""))):
+        element.attrs["href"] = url
+    elif tag == "a":
+        element.tag = "span"
+    # Few mail clients know `dir="auto"`.
+    if tag in _HAS_A_DIRECTION and "dir" not in element.attrs and _runs_right_to_left(element):
+        element.attrs["dir"] = "rtl"
+
+
+def _without_idle_wrapper(element: Element) -> list[Node]:
+    """Every tag costs room in the email."""
+    if element.tag not in _MAY_BE_EMPTY and all(map(is_blank, element.children)):
+        is_gap = element.tag == "p" and "\xa0" in element.text()  # a writer's empty line
+        if not is_block(element):
+            return element.children
+        if element.tag == "tr":
+            return []
+        return [element] if is_gap else [Element("div")]  # which still parts the words around it
+    if element.attrs or element.look:
+        return [element]
+    has_only_blocks = all(is_block(child) or is_blank(child) for child in element.children)
+    if element.tag == "span" or (element.tag == "div" and has_only_blocks):
+        return element.children
+    return [element]
+
+
+def _without_idle_boundaries(nodes: list[Node]) -> list[Node]:
+    """An empty block is needed only after words, and white space never after a block."""
+    kept: list[Node] = []
+    for node in nodes:
+        is_empty_block = isinstance(node, Element) and node.tag == "div" and not node.children
+        after_a_block = bool(kept) and is_block(kept[-1])
+        if not (after_a_block and (is_empty_block or node == " ")):
+            kept.append(node)
+    return kept
+
+
+def _runs_right_to_left(element: Element) -> bool:
+    """By its first letter."""
+    for text in (node for node in element.walk() if isinstance(node, str)):
+        for character in text[:200]:
+            kind = unicodedata.bidirectional(character)
+            if kind in ("L", "R", "AL"):
+                return kind != "L"
+    return False
