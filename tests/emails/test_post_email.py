@@ -84,6 +84,11 @@ def test_a_cover_that_the_body_has_is_not_shown_twice(blog, source):
     assert preview(blog, image="/a.jpg", html=f'<img src="{source}">').html.count("<img") == 1
 
 
+def test_a_cover_stays_if_the_body_has_it_only_far_down(blog):
+    html = "<p>Words</p>" * 400 + '<img src="/a-150x150.jpg">'
+    assert preview(blog, image="/a.jpg", html=html).html.count("<img") == 2
+
+
 @pytest.mark.parametrize(
     "setting, expected", [(None, []), (2, ["4", "2"]), (True, ["4", "2", "1"])]
 )
@@ -147,3 +152,4 @@ def test_a_table_needs_no_scrolling_on_a_phone(blog, show, columns):
     row = "<tr>" + "<td>Measurement</td>" * columns
     page = show(preview(blog, html=f"<table>{row * 3}</table>").html)
     assert page.evaluate("[...document.querySelectorAll('.wide')].every(e => e.scrollWidth <= 320)")
+    assert style(page, ".data td", "wordBreak") == "normal"

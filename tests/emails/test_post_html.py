@@ -44,6 +44,45 @@ AS_TEXT = {
         math("<msup><mi>x</mi><mn>2</mn></msup><mo>=</mo><msup><mi>e</mi><mi>t</mi></msup>"),
         "x² = e^(t)",
     ),
+    "a fraction before a bracket": (math(f"{HALF}<mo>(</mo><mi>a</mi><mo>)</mo>"), "(1/2)(a)"),
+    "named functions": (
+        math(
+            "<msub><mrow><mi>log</mi><mo>\u2061</mo></mrow><mn>2</mn></msub><mi>n</mi><mo>+</mo>"
+            "<msup><mi>e</mi><mrow><mi>sin</mi><mi>x</mi></mrow></msup>"
+        ),
+        "log₂ n + e^(sin x)",
+    ),
+    "a table of contents that is a table": ('<table class="toc"><tr><td>a<td>b</table>', "a | b"),
+    "a link that is a sign": ('a <a href="#xor">^</a>', f"a ^ ({URL}#xor)"),
+    "a link that is an icon": (
+        '<a href="https://a.example/b"><i class="fa-x"></i></a>',
+        "a.example (https://a.example/b)",
+    ),
+    "a permalink with the post's path": ('<h3><a href="/posts/1/#a">#</a>Kilns</h3>', "Kilns"),
+    "tabs": (
+        '<div class="tabbed-set tabbed-alternate"><input type="radio"><div class="tabbed-labels">'
+        '<label>A</label><label>B</label></div><div class="tabbed-content"><div>a</div><div>b</div>',
+        "A\n\na\n\nB\n\nb",
+    ),
+    "code from an IDE": (
+        '<div style="white-space: pre"><div>a</div><div>  b</div></div>',
+        "a\n  b",
+    ),
+    "code with a row for each line": (
+        '<table><tr><td class="blob-num">1</td><td>a</td></tr>\n'
+        '<tr><td class="blob-num">2</td><td>  b</td></tr></table>',
+        "a\n  b",
+    ),
+    "a number beside code": ("<table><tr><td><pre>42</pre><td><code>a</code></table>", "42 | a"),
+    "a block that is struck out": (
+        '<div style="text-decoration: line-through">a<p>b</p></div>',
+        "~a~\n\n~b~",
+    ),
+    "the weightier rule": (
+        "<style>@import url(a.css); .a { display: none } p { display: block }</style>"
+        '<p class="a">x</p><p>a</p>',
+        "a",
+    ),
     "MathJax 3": (
         f"<mjx-container><svg></svg><mjx-assistive-mml>{math(HALF)}</mjx-assistive-mml></mjx-container>",
         "1/2",
@@ -131,6 +170,8 @@ def test_content_that_arrives_whole(convert, html, text):
     [
         (math("<mtable></mtable>", r"\begin{matrix}a\end{matrix}"), r"\begin{matrix}a\end{matrix}"),
         (math('<mi mathvariant="bold">x</mi>', r"\mathbf{x}"), r"\mathbf{x}"),
+        (math(f"<mn>2</mn>{HALF}", r"2\frac12"), r"2\frac12"),
+        (r"<p>$\frac12$</p>", r"$\frac12$"),
         ('<span class="MathJax">ab</span><script type="math/tex">a<b</script>', "a<b"),
         (r"<p>\(a_1 * b\)</p>", r"\(a_1 * b\)"),
     ],
@@ -146,6 +187,8 @@ def test_a_hard_formula_arrives_as_its_tex(convert, html, tex):
     [
         ("<mjx-container><svg></svg></mjx-container>", "formula", URL),
         ("<svg><title>A chart</title><rect/></svg>", "A chart", URL),
+        ('<pre class="mermaid">a --> b</pre>', "picture", URL),
+        ('<svg viewBox="0 0 60 30"><rect/></svg>', "picture", URL),
         ("<canvas></canvas>", "embedded content", URL),
         ("<x-globe></x-globe>", "embedded content", URL),
         ('<iframe src="https://maps.example/embed" title="A map"></iframe>', "A map", URL),
@@ -272,9 +315,9 @@ def test_a_wide_table_is_split_and_each_value_keeps_its_row_and_column(convert):
 def test_the_opening_is_prose(convert):
     html = (
         '<div class="toc"><ul><li>Contents</li></ul></div><h2>Heading</h2><pre>code</pre>'
-        '<p>One.<sup><a href="#fn1">1</a></sup></p><p>Two.</p><div class="footnotes">Note</div>'
+        '<p>One.<sup><a href="#fn1">1</a></sup></p><p>10<sup>-3</sup> <del>9</del></p><div class="footnotes">Note</div>'
     )
-    assert convert(html).body.opening == "One. Two."
+    assert convert(html).body.opening == "One. 10^-3 ~9~"
 
 
 def test_nothing_unsafe_gets_through(convert):

@@ -84,6 +84,7 @@ for html in [
     f'<p><font face="{"a" * 500_000}">' + "<p>word" * 50_000,
     "<p>" + '<img src="/a.png">' * 19_000,
     "<div>" * 100_000,
+    "<style>a~p~p~p~p~p, a * * * p {display: none}</style>" + "<div>" * 40 + "<p>word" * 9000,
     "<blockquote><ul><li><table><tr><td>word" * 5000,
     "<p " + " ".join(f"a{n}=1" for n in range(100_000)) + ">",
     "<table><tr>" + '<td colspan="9999" rowspan="9999">word' * 9000,
@@ -94,4 +95,4 @@ for html in [
 
 def test_costly_posts_are_cut_under_a_cap_on_memory_and_time():
     output = subprocess.check_output([sys.executable, "-c", UNDER_A_CAP], cwd=TESTS, text=True)
-    assert [int(count) > 0 for count in output.split()] == [True] * 7
+    assert [int(count) > 0 for count in output.split()] == [True] * 8

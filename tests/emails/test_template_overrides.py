@@ -141,9 +141,12 @@ def test_a_block_takes_both_html_and_components(blog, block):
     assert "The body" in html
 
 
-@pytest.mark.parametrize(
-    "source", ["\n<div><mj-button>Go</mj-button></div>", "\n<mj-buton>Go</mj-buton>"]
-)
+def test_a_block_takes_loose_html(blog):
+    html = overridden(blog, "above_body", "<p class=a>one<p>two, and 1 < 2<br>")
+    assert "two, and 1 &lt; 2<br>" in html
+
+
+@pytest.mark.parametrize("source", ["\n<mj-button>Go", "\n<mj-buton>Go</mj-buton>"])
 def test_a_component_that_cannot_work_names_its_template_and_line(blog, source):
     with pytest.raises(TemplateError, match=f"{POST}, line 3"):
         overridden(blog, "body", source)
@@ -154,6 +157,7 @@ def test_a_component_that_cannot_work_names_its_template_and_line(blog, source):
     [
         '<mj-text container-background-color="#ffe9c7">Own <p><a href="/">words</a></p></mj-text>',
         '<mj-text container-background-color="white"><h1><a href="/">Own</a></h1></mj-text>',
+        '<div style="background: lightyellow">Own</div><font color="#222">words</font>',
         '<p style="color: #333">Own <span style="color: navy">words</span></p>',
         '<div style="background: #eef"><p class="aside">Own <code>words</code></p></div>',
     ],

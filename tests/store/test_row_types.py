@@ -9,7 +9,7 @@ from flask_subscribe.store import columns, row_types, tables
 
 
 def python_type(column):
-    own = {columns.Moment: datetime, columns.TopicKeys: tuple[str, ...]}
+    own = {columns.LongText: str, columns.Moment: datetime, columns.TopicKeys: tuple[str, ...]}
     return own.get(type(column.type)) or column.type.python_type
 
 

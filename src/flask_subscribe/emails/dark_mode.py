@@ -16,15 +16,12 @@ from . import palette
 
 _DARK_RULES = re.compile(r"@media\s*\(prefers-color-scheme:\s*dark\)\s*\{((?:[^{}]*\{[^{}]*\})*)")
 _COLOR = re.compile(r"(?<![\w-])(color|background(?:-color)?)\s*:\s*([^;!]+)(!important)?")
+_NO_COLOR = ("", "none", "transparent", "inherit", "currentcolor")
 
 
 class _Colors(NamedTuple):
     ink: str
-    paper: str
-
-    @property
-    def contrast(self) -> float:
-        return palette.contrast(self.ink, self.paper)
+    paper: str | None  # None for one that we cannot read, such as a gradient
 
 
 def keep_readable(html: str) -> str:
@@ -36,8 +33,7 @@ def keep_readable(html: str) -> str:
     light, dark = LexborHTMLParser(html), LexborHTMLParser(inliner.inline(html))
     inks = set()
     for (node, by_day), (_, by_night) in zip(_texts(light), _texts(dark), strict=False):
-        if by_night.contrast < min(4.5, by_day.contrast):
-            ink = palette.readable(by_day.ink, by_night.paper)[1:]
+        if ink := _better_ink(by_day, by_night).removeprefix("#"):
             node.attrs["class"] = f"{node.attributes.get('class') or ''} ink{ink}".strip()
             inks.add(ink)
     if not inks:
@@ -46,6 +42,16 @@ def keep_readable(html: str) -> str:
     rules = "".join(f"{f'.ink{ink}' * 3} {{ color: #{ink} !important; }}" for ink in sorted(inks))
     style = f"<style>@media (prefers-color-scheme: dark) {{ {rules} }}</style></head>"
     return (light.html or html).replace("</head>", style, 1)
+
+
+def _better_ink(by_day: _Colors, by_night: _Colors) -> str:
+    """Empty if the one that the text has by night will do."""
+    if by_night.paper is None:  # it is the host's, and so the same as by day
+        return by_day.ink if by_night.ink != by_day.ink else ""
+    wanted = min(4.5, palette.contrast(by_day.ink, by_day.paper or "#ffffff"))
+    if palette.contrast(by_night.ink, by_night.paper) >= wanted:
+        return ""
+    return palette.readable(by_day.ink, by_night.paper)
 
 
 def _texts(document: LexborHTMLParser) -> Iterator[tuple[LexborNode, _Colors]]:
@@ -61,11 +67,17 @@ def _texts(document: LexborHTMLParser) -> Iterator[tuple[LexborNode, _Colors]]:
 
 def _colors_of(node: LexborNode, inherited: _Colors) -> _Colors:
     ink, paper = inherited
-    paper = palette.parse(node.attributes.get("bgcolor") or "") or paper
-    declarations = _COLOR.findall(node.attributes.get("style") or "")
+    given = node.attributes
+    declarations = [
+        ("background", given.get("bgcolor") or "", ""),
+        ("color", given.get("color") or "", ""),
+        *_COLOR.findall(given.get("style") or ""),
+    ]
     for name, value, _important in sorted(declarations, key=lambda each: bool(each[2])):
+        if value.strip().lower() in _NO_COLOR:
+            continue
         if name == "color":
-            ink = palette.parse(value) or ink
+            ink = palette.parse(value) or "#000000"
         else:
-            paper = palette.parse(value) or paper
+            paper = palette.parse(value)
     return _Colors(ink, paper)

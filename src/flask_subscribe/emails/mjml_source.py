@@ -1,8 +1,10 @@
 """Mending MJML that reads well in a template, but that the compiler would take wrongly."""
 
 import re
+from collections.abc import Callable
 
 _TAG = re.compile(r"<!--.*?-->|<(?P<closing>/?)(?P<name>mj-[\w-]+)[^<>]*?(?P<empty>/?)>", re.DOTALL)
+_TEXT = re.compile(r"(<mj-text\b[^<>]*(?<!/)>)((?:[^<]++|<(?!/?mj-))*+)(?=</mj-text>)")
 _EMPTY_TEXT = re.compile(r"<mj-text\b[^<>]*(?<!/)>\s*</mj-text>")
 
 
@@ -31,3 +33,8 @@ def lift_components_out_of_text(mjml: str) -> str:
         if not tag["closing"] and not tag["empty"]:
             open_tags.append(tag)
     return _EMPTY_TEXT.sub("", "".join(pieces) + mjml[position:]) if lifted else mjml
+
+
+def with_texts_replaced(mjml: str, replace: Callable[[str], str]) -> str:
+    """The compiler takes an <mj-text>'s content for XML, and so refuses much that is good HTML."""
+    return _TEXT.sub(lambda found: found[1] + replace(found[2]), mjml)

@@ -79,7 +79,7 @@ def _opening(html: str, url: str, _language: str) -> str:
 
 
 def with_body(view: PostView, row: PostText, body: post_html.Body) -> PostView:
-    has_the_cover = row.image and body.has_image(urls.absolute(row.image))
+    has_the_cover = row.image and body.opens_with_image(urls.absolute(row.image))
     return replace(
         view,
         image=None if has_the_cover else view.image,

@@ -52,8 +52,11 @@ class _Slots:
                 return value
         elif _PLAIN.fullmatch(text):
             return value
+        return self.keep(text, "html" if isinstance(value, Markup) else "text")
+
+    def keep(self, text: str, kind: str) -> Markup:
+        """Returns its stand-in."""
         self._values.append(text)
-        kind = "html" if isinstance(value, Markup) else "text"
         return Markup(f"{self._prefix}{len(self._values) - 1}{kind}")
 
     def restore(self, html: str, kind: str) -> str:
@@ -130,8 +133,12 @@ class Renderer:
             raise MessageError(self._explain(name, error)) from error
 
     def _compile(self, name: str, mjml: str) -> str:
+        mjml = mjml_source.lift_components_out_of_text(mjml)
+        mjml = mjml_source.with_texts_replaced(
+            mjml, lambda text: str(self._slots.keep(text, "html"))
+        )
         try:
-            html: str = mjml2html(mjml_source.lift_components_out_of_text(mjml), fonts={})
+            html: str = mjml2html(mjml, fonts={})
         except ValueError as error:
             place = self._loader.place_of_tag("mj-") or name
             cause = self._loader.unbalanced_mjml() or f"{place}: not valid MJML ({error})"

@@ -27,6 +27,7 @@ from . import (
     plain_text,
     structure,
     tables,
+    tabs,
 )
 from .conversion import Conversion, Picture
 from .tree import Element, Replacement, rewrite
@@ -42,9 +43,10 @@ PASSES: list[Pass] = [
     headings.convert,
     lists.convert,
     cards.convert,
+    tabs.convert,
     callouts.convert,
-    embeds.convert,
     image_sources.convert,
+    embeds.convert,
     images.convert,
     galleries.convert,
     tables.convert,
@@ -60,7 +62,7 @@ class Body:
         self._root, self.is_whole = _converted(html, self._post)
         if not self.is_whole:
             self._post.warn(f"{parsing.TOO_COMPLEX} The email has only the start of the post.")
-        self._unchanged_images = {image.get("src") for image in self._root.find_all("img")}
+        self._opening_image = images.opening_image(self._root)
         self._swap_images()
         self.opening = excerpts.first_words(self._root)
         self.first_characters = self._root.text()[:1000]
@@ -94,9 +96,9 @@ class Body:
         shown = {image.get("src") for image in self._root.find_all("img")}
         return tuple(picture for name, picture in self._post.pictures.items() if name in shown)
 
-    def has_image(self, url: str) -> bool:
+    def opens_with_image(self, url: str) -> bool:
         """Perhaps in another size."""
-        return images.identity(url) in map(images.identity, self._unchanged_images)
+        return images.identity(url) == images.identity(self._opening_image)
 
     @property
     def size(self) -> int:

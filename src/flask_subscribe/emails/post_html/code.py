@@ -16,6 +16,8 @@ _GUTTERS = frozenset(
     "linenos lineno linenodiv ln lnt rouge-gutter gutter line-numbers-rows hljs-ln-numbers"
     " blob-num".split()
 )
+_TAGS = frozenset({"pre", "xmp", "listing", "textarea"})
+_DIAGRAMS = frozenset({"mermaid"})  # which the page draws
 _BLOCKS = frozenset({"ql-code-block-container"})
 _OUTPUTS = frozenset({"output_text", "output_stream", "jp-OutputArea-output"})  # nbconvert's
 _PROMPTS = frozenset({"prompt", "jp-InputPrompt", "jp-OutputPrompt"})
@@ -25,7 +27,7 @@ _KEPT = frozenset("a b del em i img ins mark s strong sub sup u".split())
 def convert(element: Element, _post: Conversion) -> Replacement:
     if element.tag == "table" and (code := _beside_line_numbers(element)):
         return code
-    if element.tag in ("pre", "xmp", "listing", "textarea") or element.has_class(_BLOCKS):
+    if _is_code(element):
         element.tag, element.classes = "pre", frozenset()
         rewrite(element, _without_line_numbers)
         element.children = _trimmed(_joined(_flattened(element.children, "")))
@@ -35,6 +37,17 @@ def convert(element: Element, _post: Conversion) -> Replacement:
     elif element.tag == "div" and element.has_class(_PROMPTS):
         element.look = "prompt"
     return None
+
+
+def _is_code(element: Element) -> bool:
+    if element.has_class(_DIAGRAMS):
+        return False
+    if element.tag == "table":
+        first_cell = element.find("td")
+        if first_cell and first_cell.has_class(_GUTTERS):  # a row for each line
+            return True
+    is_from_an_ide = element.tag == "div" and element.styles().get("white-space") == "pre"
+    return element.tag in _TAGS or element.has_class(_BLOCKS) or is_from_an_ide
 
 
 def without_colors(element: Element) -> Replacement:
@@ -50,7 +63,14 @@ def _beside_line_numbers(table: Element) -> list[Node] | None:
         return None
     above = rows[0].elements() if len(rows) == 2 else []
     numbers = "".join(cells[0].text().split())
-    if len(above) > 1 or not numbers.isdecimal() or not cells[1].find("pre", "code"):
+    is_gutter = (
+        cells[0].has_class(_GUTTERS) or numbers.startswith("1") or len(cells[0].text().split()) > 1
+    )
+    if (
+        len(above) > 1
+        or not (is_gutter and numbers.isdecimal())
+        or not cells[1].find("pre", "code")
+    ):
         return None
     return [*(Element("div", name.children, look="prompt") for name in above), *cells[1].children]
 
@@ -78,12 +98,16 @@ def _flattened(nodes: list[Node], color: str) -> list[Node]:
             flat.append(node)
         else:
             own = next((_COLOR_OF[name] for name in sorted(node.classes) if name in _COLOR_OF), "")
+            if node.tag in ("tbody", "tr"):  # the white space between cells is not code
+                node.children = [*node.elements()]
             inner = _flattened(node.children, own or color)
             is_line = is_block(node) and node.tag not in ("td", "th")
+            is_line = is_line or node.styles().get("display") == "block"
             if is_line and flat and not _ends_a_line(flat[-1]):
                 flat.append("\n")
             flat += inner
-            if is_line and inner and not _ends_a_line(inner[-1]):
+            is_open = not _ends_a_line(inner[-1]) if inner else node.tag == "tr"
+            if is_line and is_open:
                 flat.append("\n")
     return flat
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from .links import resolve
 from .tree import Element, link
 
 
@@ -29,6 +30,12 @@ class Conversion:
     def warnings(self) -> list[str]:
         counted = self._warnings.items()
         return [text if count == 1 else f"{text} ({count} times)" for text, count in counted]
+
+    def fragment_of(self, href: str) -> str | None:
+        """What follows the # in a link to a place in this post. None for any other link."""
+        page, sign, fragment = (resolve(self.url, href) or "").partition("#")
+        is_here = page.rstrip("/") == self.url.partition("#")[0].rstrip("/")
+        return fragment if sign and is_here else None
 
     def stand_in(self, what: str, label: str, url: str | None = None) -> Element:
         """A link within a line, in place of something that mail cannot show."""

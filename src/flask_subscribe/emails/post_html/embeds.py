@@ -16,7 +16,7 @@ _STOCK_TITLES = frozenset({"youtube video player", "youtube video", "vimeo-playe
 _GIST = re.compile(r"(https://gist\.github\.com/[\w/-]+)\.js")
 _DRAWS = re.compile(r"document\.write|Plotly\.|Bokeh\.|vegaEmbed|\bd3\.|asciinema|speakerdeck")
 _ICONS = re.compile(r"icon|^fa-|^bi-|feather|lucide")
-MAX_ICON_SIZE = 32
+_ICON_SIZES = frozenset(map(str, range(12, 33)))
 
 
 def convert(element: Element, post: Conversion) -> Replacement:
@@ -33,15 +33,30 @@ def convert(element: Element, post: Conversion) -> Replacement:
             return [post.boxed_stand_in("A form", _("Open the form on the site"))]
         case "input" | "select" | "progress" | "meter":
             return [post.stand_in("A control", _("[on the site]"))]
+        case "title":
+            return []
+        case "a":
+            _label_an_icons_link(element, post)
         case "canvas":
             return _interactive(post)
         case "lite-youtube":
             url = f"https://youtu.be/{element.get('videoid')}"
             return stand_in_for_page(url, element.get("title"), post)
+    if "mermaid" in element.classes:
+        return [post.boxed_stand_in("A diagram", _("See the picture on the site"))]
     is_custom = "-" in element.tag
     if is_custom and not element.words() and not element.find("img"):  # its script fills it
         return _interactive(post)
     return None
+
+
+def _label_an_icons_link(anchor: Element, post: Conversion) -> None:
+    """Its icon will not be there to click."""
+    url = resolve(post.url, anchor.get("href"))
+    parts = anchor.elements()
+    is_an_icon = len(parts) == 1 and (parts[0].tag == "i" or _is_an_icon(parts[0]))
+    if url and is_an_icon and not anchor.words() and not anchor.find("img"):
+        anchor.children = [anchor.get("aria-label") or anchor.get("title") or url.split("/")[2]]
 
 
 def _interactive(post: Conversion, url: str | None = None) -> list[Node]:
@@ -100,16 +115,18 @@ def _drawing(svg: Element, post: Conversion) -> list[Node]:
     return [post.boxed_stand_in("A drawing", label or _("See the picture on the site"))]
 
 
-def _is_an_icon(svg: Element) -> bool:
-    size = svg.get("width") or svg.get("viewBox").rpartition(" ")[2]
-    is_small = size.removesuffix("px") in map(str, range(12, MAX_ICON_SIZE + 1))
-    return is_small or size == "1em" or any(map(_ICONS.search, svg.classes))
+def _is_an_icon(drawing: Element) -> bool:
+    if any(map(_ICONS.search, drawing.classes)) or drawing.get("width") == "1em":
+        return True
+    sides = [drawing.get("width").removesuffix("px")] if drawing.get("width") else []
+    sides = sides or drawing.get("viewBox").split()[2:]
+    return bool(sides) and set(sides) <= _ICON_SIZES and not drawing.find("text")
 
 
 def _script(script: Element, post: Conversion) -> list[Node]:
     if gist := _GIST.match(resolve(post.url, script.get("src")) or ""):
         return _interactive(post, gist[1])
-    if _DRAWS.search(script.get("src") + script.text()):
+    if _DRAWS.search(script.get("src") + script.text()) or "widget-view" in script.get("type"):
         return _interactive(post)
     if "json" not in script.get("type"):
         post.warn("A script is left out. If it adds something to the page, the email lacks that.")

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from . import plain_text
 from .tree import HEADINGS, Element, is_block
 
 WORDS_A_MINUTE = 230
@@ -30,9 +31,8 @@ def _prose(element: Element) -> Iterator[str]:
         gap = " " if is_block(child) or child.tag == "br" else ""
         yield gap
         if child.tag not in _NOT_PROSE_TAGS and child.look not in _NOT_PROSE_LOOKS:
-            if child.tag == "sup" and child.text().isdecimal():
-                yield "^"
-            yield from _prose(child)
+            is_marked = child.tag in ("sup", "sub", "s", "del")  # or 10³ would be 103
+            yield from [plain_text.as_text(Element("p", [child]))] if is_marked else _prose(child)
         yield gap
 
 

@@ -12,7 +12,7 @@ _WAYS_BACK = frozenset(
     {"footnote-backref", "footnote-back", "reversefootnote", "fn-backref", "footnote-return"}
 )
 _NOTES = frozenset({"footnote", "footnotes", "footnote-list", "citation", "wp-block-footnotes"})
-_NOTE_ID = re.compile(r"#(user-content-|_)?(fn|ftn|footnote|cite_note)", re.IGNORECASE)
+_NOTE_ID = re.compile(r"(user-content-|_)?(fn|ftn|footnote|cite_note)", re.IGNORECASE)
 _ARROWS = "↩↑⤴^\ufe0e\ufe0f "
 
 
@@ -36,17 +36,18 @@ def convert(element: Element, post: Conversion) -> Replacement:
 
 
 def _is_within(link: Element, post: Conversion) -> bool:
-    return link.get("href").removeprefix(post.url).startswith("#")
+    return post.fragment_of(link.get("href")) is not None
 
 
 def _convert_link(link: Element) -> Replacement:
     words = link.words()
-    if words.startswith("↩") or (words and not words.strip(_ARROWS)):
+    fragment = link.get("href").partition("#")[2]
+    if words.startswith("↩") or (words in ("↑", "^") and re.search("ref|fn", fragment)):
         return []
     if link.has_class(_WAYS_BACK) or link.get("role") == "doc-backlink":
         return link.children if words else []
     is_marker = link.has_class(_MARKERS) or link.get("role") == "doc-noteref"
-    looks_like_one = _NOTE_ID.match(link.get("href")) and re.fullmatch(r"\[?\d+\]?", words)
+    looks_like_one = _NOTE_ID.match(fragment) and re.fullmatch(r"\[?\d+\]?", words)
     raised = link.find("sup")
     if words and (is_marker or looks_like_one or (raised and raised.words() == words)):
         return [_marker(link)]

@@ -32,6 +32,10 @@ _ALREADY_SET_APART = frozenset({"a", "code", "kbd", "samp", "mark", "sub", "sup"
 def convert(element: Element, _post: Conversion) -> Replacement:
     if element.tag == "rt":  # a reading above a word, which most mail clients cannot raise
         return ["(", *element.children, ")"]
+    if element.tag == "button":
+        return [" ", *element.children, " "]
+    if "classifier" in element.classes:  # docutils draws the colon with CSS
+        return [" : ", *element.children]
     if element.tag == "center":
         element.tag, element.attrs["align"] = "div", "center"
     element.tag = _SAME_AS.get(element.tag, element.tag)
@@ -44,7 +48,18 @@ def convert(element: Element, _post: Conversion) -> Replacement:
     if element.tag in _HOLDS_TEXT and element.tag not in _ALREADY_SET_APART and element.children:
         for wrapper in _wrappers(element, styles):
             wrapper.children, element.children = element.children, [wrapper]
+    elif "line-through" in styles.get("text-decoration", ""):
+        _strike_out(element)
     return None
+
+
+def _strike_out(element: Element) -> None:
+    """Piece by piece, since it may hold blocks."""
+    for index, child in enumerate(element.children):
+        if isinstance(child, Element):
+            child.attrs["style"] = child.get("style") + ";text-decoration:line-through"
+        elif child.strip():
+            element.children[index] = Element("s", [child])
 
 
 def _keep_layout(element: Element, styles: dict[str, str]) -> None:

@@ -11,7 +11,7 @@ from .tree import Element, Replacement, is_blank
 _TAGS = frozenset({"math", "mjx-container"})
 _DISPLAYED = frozenset({"katex-display", "MathJax_Display", "MathJax_SVG_Display", "MJXc-display"})
 _CLASSES = _DISPLAYED | {"katex", "ql-formula", "MathJax", "MathJax_SVG", "MathJax_CHTML"}
-_RAW_TEX = re.compile(r"\\\(.{1,500}?\\\)|\\\[.{1,500}?\\\]|\$\$|\\begin\{", re.DOTALL)
+_RAW_TEX = re.compile(r"\\\)|\\\]|\$\$|\\begin\{|\$[^$\s]{0,20}[\\^_][^$]{1,200}\$")
 _CODE = frozenset({"pre", "code", "script", "textarea"})
 
 SHOWN_AS_TEX = "A formula is shown as its TeX source, since mail cannot typeset it."
@@ -36,7 +36,7 @@ def warn_of_raw_tex(element: Element, post: Conversion) -> None:
     """The page's script typesets it, while mail shows it as it was typed."""
     for child in element.children:
         if isinstance(child, str):
-            if _RAW_TEX.search(child[:2000]):
+            if _RAW_TEX.search(child):
                 post.warn(SHOWN_AS_TEX)
         elif child.tag not in _CODE:
             warn_of_raw_tex(child, post)

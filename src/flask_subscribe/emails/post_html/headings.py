@@ -9,18 +9,18 @@ _PERMALINKS = frozenset(
 _SIGNS = "¶#§🔗⚓∞\ufe0e\ufe0f\u200b "
 
 
-def convert(element: Element, _post: Conversion) -> Replacement:
+def convert(element: Element, post: Conversion) -> Replacement:
     if element.tag in HEADINGS:
-        rewrite(element, _without_permalink)
+        rewrite(element, lambda each: _without_permalink(each, post))
     elif element.tag == "a" and element.has_class(_PERMALINKS):  # as beside a caption
-        return _without_permalink(element)
+        return _without_permalink(element, post)
     return None
 
 
-def _without_permalink(element: Element) -> Replacement:
+def _without_permalink(element: Element, post: Conversion) -> Replacement:
     if element.tag != "a":
         return None
-    if not element.get("href").startswith("#") and not element.has_class(_PERMALINKS):
+    if post.fragment_of(element.get("href")) is None and not element.has_class(_PERMALINKS):
         return None
     is_only_a_sign = not element.words().strip(_SIGNS)
     if is_only_a_sign and (element.has_class(_PERMALINKS) or not element.find("img")):

@@ -17,7 +17,7 @@ from .tree import Element, is_blank
 COLUMN = 536  # pixels
 FONT_SIZE = 18
 _INDENTS = {"ul": 26, "ol": 26, "dd": 40, "blockquote": 23, "callout": 36}
-_LENGTH = re.compile(r"(\d{1,5}(?:\.\d{1,20})?)\s*(px|%|r?em|pt|)")
+_LENGTH = re.compile(r"(\d{1,5}(?:\.\d{1,20})?)\s*(px|%|r?em|ex|pt|)")
 _IN_THE_NAME = re.compile(r"[-_/](\d{2,4})x\d{2,4}[./]|[?&](?:w|width)=(\d{2,4})\b|/w(\d{3,4})/")
 _SMALL = re.compile(r"badge|shields\.io|emoji|smiley|smilies|\bicons?\b|favicon|latex|codecogs")
 
@@ -62,7 +62,7 @@ def _pixels(length: str, column: int) -> int:
     found = _LENGTH.fullmatch(length)
     if not found:
         return 0
-    units = {"%": column / 100, "em": FONT_SIZE, "rem": FONT_SIZE, "pt": 4 / 3}
+    units = {"%": column / 100, "em": FONT_SIZE, "rem": FONT_SIZE, "ex": FONT_SIZE / 2, "pt": 4 / 3}
     return round(float(found[1]) * units.get(found[2], 1))
 
 

@@ -27,9 +27,10 @@ def convert(element: Element, _post: Conversion) -> Replacement:
     if element.tag == "img":
         _choose(element, [])
     elif element.tag in _CAN_HAVE_A_BACKGROUND:
-        background = _BACKGROUND.search(element.get("style"))
+        styled = _BACKGROUND.search(element.get("style"))
+        background = element.get("data-bg") or (styled and styled[1])
         if background and not element.find("img"):
-            element.children.insert(0, Element("div", [Element("img", [], {"src": background[1]})]))
+            element.children.insert(0, Element("div", [Element("img", [], {"src": background})]))
     _drop_lazy_twins(element)
     return None
 
@@ -68,6 +69,8 @@ def _choose(image: Element, sources: list[Element]) -> None:
     for name in (*_LAZY_SOURCES, *_SOURCE_SETS):
         image.attrs.pop(name, None)
     image.attrs["src"] = chosen
+    if lazy and image.get("width") == "1":  # that was the placeholder's size
+        image.attrs["width"] = image.attrs["height"] = ""
     if widths.get(chosen):
         image.attrs["data-width"] = str(widths[chosen])
 

@@ -37,6 +37,17 @@ def convert(image: Element, post: Conversion) -> Replacement:
     return None
 
 
+def opening_image(root: Element) -> str:
+    """The address of the first image, if no more than an introduction comes before it."""
+    letters = 0
+    for node in root.walk():
+        if isinstance(node, str):
+            letters += len(node)
+        elif node.tag == "img":
+            return node.get("src") if letters < 1000 else ""
+    return ""
+
+
 def identity(url: str) -> str:
     """What the sizes of one picture share: its address without the size in the name or query."""
     return _SIZE.sub("", url[:2000]).rstrip("?&")

@@ -33,7 +33,12 @@ def convert(element: Element, _post: Conversion) -> Replacement:
         box = _BOXES["checked" if element.get("data-checked") == "true" else "unchecked"]
         for item in items:
             item.children.insert(0, box)
-    for name in (element.styles().get("list-style-type"), *element.classes):
+    if "tox-checklist" in element.classes:  # TinyMCE
+        for item in items:
+            is_checked = "tox-checklist--checked" in item.classes
+            item.children.insert(0, _BOXES["checked" if is_checked else "unchecked"])
+    styles = element.styles()
+    for name in (styles.get("list-style-type"), styles.get("list-style"), *element.classes):
         if name in _TYPES:
             element.attrs["type"] = _TYPES[name]
     if "reversed" in element.attrs:  # which Gmail and Outlook do not know
@@ -66,7 +71,9 @@ def _nested(flat: Element) -> list[Node]:
         if len(open_lists) == depth:
             holder = open_lists[-1].children[-1] if open_lists else top
             assert isinstance(holder, Element)
-            open_lists.append(Element(tag))
+            open_lists.append(
+                Element(tag, attrs={} if top.children else {"start": flat.get("start")})
+            )
             holder.children.append(open_lists[-1])
         item.classes = frozenset(name for name in item.classes if "ql-indent" not in name)
         item.children.insert(0, _BOXES.get(kind, ""))

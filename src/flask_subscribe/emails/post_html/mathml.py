@@ -9,8 +9,9 @@ _LOWERED = dict(zip("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋�
 _PRIMES = frozenset("′″‴°∘")
 _SPACED = frozenset("=≠≈≡<>≤≥+−-±×⋅·÷→←⇒⇔∈∉⊂⊆∝∼")
 # Beside these, a fraction needs no brackets.
-_LOOSE = frozenset("=≠≈≡<>≤≥+−-±→⇒⇔∈,.;()[]")
-_INVISIBLE = {0x2061: " ", 0x2062: "", 0x2063: "", 0x2064: " ", 0x200B: ""}
+_LOOSE = frozenset("=≠≈≡<>≤≥+−-±→⇒⇔∈,.;")
+_LOOSE_BEFORE, _LOOSE_AFTER = _LOOSE | {"", "(", "["}, _LOOSE | {"", ")", "]"}
+_INVISIBLE = dict.fromkeys((0x2061, 0x2062, 0x2063, 0x2064, 0x200B), "")
 _ROWS = frozenset({"math", "mrow", "mstyle", "mpadded", "semantics"})
 _ONE_TERM = re.compile(r"[\d.]+|\w[₀-₉]*")
 
@@ -52,19 +53,40 @@ def _line(element: Element) -> str:
 
 
 def _row(parts: list[Element]) -> str:
-    pieces = [_line(part) for part in parts]
+    shown = [(part, piece) for part in parts if (piece := _line(part))]
+    pieces = ["", *(piece for _part, piece in shown), ""]
     written = []
-    for index, (part, piece) in enumerate(zip(parts, pieces, strict=True)):
-        before = pieces[index - 1] if index else ""
-        neighbours = {before, *pieces[index + 1 : index + 2]} - {""}
-        if part.tag == "mo" and piece in _SPACED and before and before not in _LOOSE:
+    for index, (part, piece) in enumerate(shown):
+        before, after = pieces[index], pieces[index + 2]
+        if before[-1:].isdecimal() and piece[0].isdecimal():
+            raise _TooHard  # two numbers side by side would run into one
+        if part.tag == "mo" and piece in _SPACED and before not in _LOOSE_BEFORE:
             piece = f" {piece} "
         elif piece == ",":
-            piece = ", " if index and parts[index - 1].tag != "mn" else ","
-        elif _is_fraction(part) and not neighbours <= _LOOSE:
+            piece = "," if before.isdecimal() and after.isdecimal() else ", "
+        elif _is_fraction(part) and not (before in _LOOSE_BEFORE and after in _LOOSE_AFTER):
             piece = f"({piece})"
+        elif _is_a_name(part):
+            piece = (
+                (" " if before[-1:].isalnum() else "")
+                + piece
+                + (" " if after[:1].isalnum() else "")
+            )
         written.append(piece)
     return "".join(written)
+
+
+def _is_a_name(element: Element) -> bool:
+    """Such as sin or log₂, which must stand apart from the letters around it."""
+    parts = element.elements()
+    if not parts:
+        return len(element.words()) > 1 and element.words().isalpha()
+    is_one_thing = element.tag.startswith("msu") or not any(map(_is_visible, parts[1:]))
+    return is_one_thing and _is_a_name(parts[0])
+
+
+def _is_visible(element: Element) -> bool:
+    return bool(element.words().translate(_INVISIBLE))
 
 
 def _is_fraction(element: Element) -> bool:
@@ -80,11 +102,12 @@ def _term(text: str) -> str:
 
 def _base(base: Element) -> str:
     text = _line(base).strip()
-    return text if base.tag in ("mi", "mn", "mo", "mtext") or not text else _term(text)
+    is_one_sign = base.tag in ("mi", "mn", "mo", "mtext") or (text.isalpha() and _is_a_name(base))
+    return text if is_one_sign or not text else _term(text)
 
 
 def _script(script: Element, sign: str, small: dict[str, str]) -> str:
-    text = "".join(_line(script).split())
+    text = re.sub(r" (?=\W)|(?<=\W) ", "", " ".join(_line(script).split()))
     if set(text) <= _PRIMES:
         return text.replace("∘", "°")
     if all(character in small for character in text):

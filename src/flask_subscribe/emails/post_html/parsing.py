@@ -10,13 +10,14 @@ from collections import Counter, defaultdict
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ...errors import InvalidInput
-from .hidden import mark_hidden_by_style_sheets
+from . import style_sheets
 from .tree import Element
 
 MAX_TAGS = 100_000
 MAX_NODES = 120_000
 MAX_ATTRIBUTES = 200  # of one tag
 MAX_WORK = 50_000_000  # about a quarter of a second
+MAX_RULES = 300  # that hide or show, in the post's own <style>
 MAX_DEPTH = 110
 UNWRAP_DEPTH = 50  # wrappers below this were never closed
 
@@ -67,19 +68,20 @@ class _OpenTags:
         return 200 + 5 * len(source) if is_copied else 1
 
 
-def _safe_length(html: str) -> int:
+def _scan(html: str) -> tuple[int, int]:
+    """How much of the text is safe to parse, and what that costs."""
     open_tags, work = _OpenTags(), 0
     for count, token in enumerate(_TOKEN.finditer(html)):
         work += open_tags.cost
         attributes = token["attributes"] or ""
         if count >= MAX_TAGS or work > MAX_WORK or _has_too_many(attributes):
-            return token.start()
+            return token.start(), work
         name = (token["name"] or "").lower()
         if token["closing"]:
             open_tags.close(name)
         elif name and name not in _NEVER_PILE_UP:
             open_tags.open(name, token[0])
-    return len(html)
+    return len(html), work
 
 
 def _has_too_many(attributes: str) -> bool:
@@ -87,15 +89,16 @@ def _has_too_many(attributes: str) -> bool:
 
 
 def check_cost(html: str) -> None:
-    if _safe_length(html) < len(html):
+    if _scan(html)[0] < len(html):
         raise InvalidInput(TOO_COMPLEX)
 
 
 def parse(html: str) -> tuple[Element, bool]:
     """The tree, and whether it is whole. If it is not, it holds the start."""
-    length = _safe_length(html)
+    length, work = _scan(html)
     document = LexborHTMLParser(f"<!doctype html><body>{html[:length]}")
-    mark_hidden_by_style_sheets(document)
+    # Matching one rule can cost as much as parsing did.
+    style_sheets.mark_hidden(document, most_rules=min(MAX_RULES, 4 * MAX_WORK // (work + 1)))
     root = Element("div")
     is_whole = document.body is None or _copy(document.body, root)
     return root, is_whole and length == len(html)

@@ -30,7 +30,7 @@ _ATTRIBUTES = {
 }
 _CAN_BE_ALIGNED = HEADINGS | {"p", "div", "td", "th"}
 _HAS_A_DIRECTION = HEADINGS | {"p", "ul", "ol", "blockquote", "figcaption", "table"}
-_MAY_BE_EMPTY = frozenset({"br", "hr", "img", "td", "th", "li"})
+_MAY_BE_EMPTY = frozenset({"br", "hr", "img", "tr", "td", "th", "li"})
 _NEEDS_A_PARENT = {"caption": ("table",), "li": ("ul", "ol")}
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 
@@ -67,7 +67,8 @@ def _is_in_a_line(parent: Element, index: int) -> bool:
     if not isinstance(before, str) or not isinstance(after, str):
         return False
     stands_apart = not (before[-1:].isalnum() or after[:1].isalnum())
-    return stands_apart and bool((before + after).strip())
+    is_a_line = parent.tag in HEADINGS or parent.tag == "p"
+    return (stands_apart or is_a_line) and bool((before + after).strip())
 
 
 def _keep_known_attributes(element: Element, post: Conversion) -> None:
@@ -85,6 +86,8 @@ def _keep_known_attributes(element: Element, post: Conversion) -> None:
     if tag == "a" and (url := resolve_link(post.url, given.get("href", ""))):
         element.attrs["href"] = url
     elif tag == "a":
+        if given.get("href") and not given["href"].lower().startswith("javascript:"):
+            post.warn("A link that is not to the web, an address or a phone is shown as its words.")
         element.tag = "span"
     # Few mail clients know `dir="auto"`.
     if tag in _HAS_A_DIRECTION and "dir" not in element.attrs and _runs_right_to_left(element):
@@ -97,8 +100,6 @@ def _without_idle_wrapper(element: Element) -> list[Node]:
         is_gap = element.tag == "p" and "\xa0" in element.text()  # a writer's empty line
         if not is_block(element):
             return element.children
-        if element.tag == "tr":
-            return []
         return [element] if is_gap else [Element("div")]  # which still parts the words around it
     if element.attrs or element.look:
         return [element]

@@ -10,7 +10,6 @@ from .tree import Element, Node, Replacement
 
 # In pixels.
 PHONE = 320
-MOST_TO_SQUEEZE = 440
 _LETTER, _PADDING = 8.5, 16
 _TIGHT_LETTER, _TIGHT_PADDING = 7.3, 8
 _LONGEST_WORD = 16  # letters. A longer one, such as a URL, may be broken.
@@ -19,7 +18,7 @@ _WORD = re.compile(r"[^\s\u2e80-\ud7af]+")  # Chinese, Japanese and Korean break
 
 
 def convert(table: Element, post: Conversion) -> Replacement:
-    if table.tag != "table" or table.look:
+    if table.tag != "table" or table.look.startswith(("gallery", "data")):
         return None
     rows = [row.elements("td", "th") for row in _rows(table)]
     is_one_box = all(len(row) == 1 and row[0].tag == "td" for row in rows)
@@ -35,7 +34,7 @@ def convert(table: Element, post: Conversion) -> Replacement:
     fits = sum(count * _LETTER + _PADDING for count in letters) <= PHONE
     table.look = "data" if fits else "data tight"
     widths = [min(count, _LONGEST_WORD) * _TIGHT_LETTER + _TIGHT_PADDING for count in letters]
-    if sum(widths) <= MOST_TO_SQUEEZE:
+    if sum(widths) <= PHONE:
         return None
     post.warn("A table is too wide for a phone, so it is split by its columns.")
     first, *others = _column_groups(widths, repeat_first=len(rows) > 2)
@@ -89,12 +88,17 @@ def _echo(cell: Element) -> Element:
 
 
 def _letters_by_column(rows: list[list[Element]]) -> list[int]:
-    """The length of each column's longest word, which is as narrow as the column can get."""
+    """The length of each column's longest word, which is as narrow as the column can get.
+
+    It also marks the cells whose words are so long that they may be broken.
+    """
     letters = [1] * max(map(len, rows))
     for row in rows:
         for column, cell in enumerate(row):
             texts = (node for node in cell.walk() if isinstance(node, str))
             longest = max((len(word) for text in texts for word in _WORD.findall(text)), default=0)
+            if longest > _LONGEST_WORD:
+                cell.look = "long-words"
             letters[column] = max(letters[column], longest)
     return letters
 
@@ -113,7 +117,7 @@ def _column_groups(widths: list[float], repeat_first: bool) -> list[list[int]]:
 def _part(rows: list[list[Element]], columns: list[int]) -> Element:
     def without_spans(cell: Element) -> Element:
         attrs = {name: value for name, value in cell.attrs.items() if not name.endswith("span")}
-        return Element(cell.tag, list(cell.children), attrs)
+        return Element(cell.tag, list(cell.children), attrs, look=cell.look)
 
     body: list[Node] = [Element("tr", [without_spans(row[n]) for n in columns]) for row in rows]
     return Element("table", [Element("tbody", body)], look="data tight")
