@@ -5,7 +5,7 @@ import sys
 
 ON_USE = set(
     "alembic charset_normalizer css_inline dns email_validator feedparser flask_limiter httpx ijson"
-    " markdown_it mjml openpyxl redis rq rq_scheduler".split()
+    " markdown_it mjml nh3 openpyxl redis rq rq_scheduler selectolax".split()
 )
 HOST = """
 import sys

@@ -17,7 +17,7 @@ from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
 from .config import DEFAULT, Config
-from .emails import samples, transactional
+from .emails import transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
 from .mailings import controls, posts, watch
@@ -208,6 +208,8 @@ class Subscribe:
 
     def preview(self, post: Post) -> Preview:
         """A post's email as it would be sent. Nothing is stored."""
+        from .emails import samples  # which loads the renderer
+
         with session.public_read():
             config = admin_settings.load()
         return samples.preview(post, config)

@@ -14,7 +14,6 @@ from ..outbox import enqueue
 from ..outbox.states import Kind, Lane, Status
 from ..store.columns import storable
 from ..values import Send
-from . import post_html
 
 EXTENSIONS = (".mjml", ".html", ".txt")  # of templates
 MAX_RECIPIENTS = 50
@@ -154,6 +153,8 @@ def as_json(name: str, value: Mapping[str, Any] | None) -> str | None:
 def queue(columns: Columns, sender: str | None, send_at: datetime | None, key: str | None) -> Send:
     read(columns)
     if columns.html and not columns.text:  # which we will have to parse, to make the text
+        from . import post_html
+
         post_html.check_cost(columns.html)
     if sender is not None:
         sender = str(sender).lower()

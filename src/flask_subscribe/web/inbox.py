@@ -8,8 +8,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from flask import Response, abort, request
 
-from ..emails import mime
-from ..emails.post_html import Picture
 from ..store import session
 from ..store.tables import inbox as table
 from . import compat, email_frame, pages
@@ -43,6 +41,8 @@ def inbox() -> Response:
 
 @blueprint.get(f"/inbox/<{ID}:number>")
 def inbox_message(number: int) -> Response:
+    from ..emails import mime, post_html  # which load the renderer
+
     data = (
         session.scalar(sa.select(table.c.data).filter_by(id=number))
         if pages.local_inbox_is_open()
@@ -55,7 +55,9 @@ def inbox_message(number: int) -> Response:
     part = message.get_body(("plain",) if "text" in request.args else ("html", "plain"))
     assert part
     pictures = [
-        Picture(each["Content-ID"].strip("<>"), each.get_content_subtype(), each.get_content())
+        post_html.Picture(
+            each["Content-ID"].strip("<>"), each.get_content_subtype(), each.get_content()
+        )
         for each in message.walk()
         if each["Content-ID"]
     ]

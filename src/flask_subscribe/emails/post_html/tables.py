@@ -84,7 +84,8 @@ def _grid(rows: list[list[Element]]) -> list[list[Element]]:
 
 def _echo(cell: Element) -> Element:
     """A cell's words again, to say what a row or a column is about."""
-    return Element(cell.tag, [shorten(cell.words()[:200], 80)])
+    words = " ".join(node for node in cell.walk() if isinstance(node, str))
+    return Element(cell.tag, [shorten(words[:200], 80)])
 
 
 def _letters_by_column(rows: list[list[Element]]) -> list[int]:
