@@ -289,6 +289,10 @@ def test_formatting_arrives(convert, html, selector):
     assert convert(html).words_in(selector) == ["a"]
 
 
+def test_an_image_keeps_its_share_of_a_narrower_column(convert):
+    assert convert('<img src="/a.jpg" width="50%">').values("img", "style") == ["width:50%"]
+
+
 def test_a_gallery_is_rows_of_thumbnails(convert):
     figures = "".join(f'<figure><img src="/{n}.jpg"></figure>' for n in range(5))
     converted = convert(f'<figure class="wp-block-gallery">{figures}</figure>')

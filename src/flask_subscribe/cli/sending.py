@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from .. import state
 from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
-from ..jobs import worker as workers
+from ..jobs.stop_signals import on_signals
 from ..monitoring.status import report
 from ..outbox import transitions
 from ..relays import relay_rows
@@ -40,7 +40,7 @@ max_emails = click.option(
 def _stopped_by_signals() -> Iterator[threading.Event]:
     stop = threading.Event()
     in_main_thread = threading.current_thread() is threading.main_thread()
-    before = workers.on_signals(stop.set) if in_main_thread else {}
+    before = on_signals(stop.set) if in_main_thread else {}
     try:
         yield stop
     finally:
@@ -92,7 +92,9 @@ def worker(max_emails: int | None) -> None:
     except sa.exc.OperationalError:
         state.log.warning("The database is out of reach. Waiting for it.")
     session.stop_reading()
-    workers.work(max_emails)
+    from ..jobs.worker import work  # which loads RQ and Redis
+
+    work(max_emails)
     state.log.info("Worker stopped.")
 
 

@@ -13,6 +13,7 @@ from rq import SimpleWorker
 from .. import state
 from ..store import database, dialects
 from .rq_runner import EVERY, TickQueue
+from .stop_signals import on_signals
 from .ticker import Ticker, for_this_app
 
 POLL = 2  # seconds between ticks when nothing can wake us
@@ -38,13 +39,6 @@ def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
     thread = threading.Thread(target=target, args=arguments, daemon=True)
     thread.start()
     return thread
-
-
-def on_signals(end: Callable[[], None]) -> dict[int, Any]:
-    """Call `end` on SIGTERM and SIGINT, and return the handlers that this replaces."""
-    # In a thread, since the handler may interrupt code that holds the lock of an event.
-    numbers = (signal.SIGTERM, signal.SIGINT)
-    return {number: signal.signal(number, lambda *_: _start(end)) for number in numbers}
 
 
 def _schedule(ticker: Ticker, ticks: TickQueue) -> None:

@@ -47,8 +47,11 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     most = min(_pixels(styles.get("max-width", ""), column) or column, column)
     natural = 0 if width else _natural_width(image, post)
     is_small = mid_sentence or _SMALL.search(" ".join([source[:500], *image.classes]))
+    given = styles.get("width") or image.get("width")
 
     image.attrs = {"src": source, "alt": image.get("alt")}
+    if given.endswith("%"):  # of a column that is narrower on a phone
+        image.attrs["share"] = given
     if not width and 0 < height <= column // 4:  # so low that it will hardly be too wide
         image.attrs["height"] = str(height)
     elif width or natural:

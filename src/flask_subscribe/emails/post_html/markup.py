@@ -33,7 +33,7 @@ def as_html(root: Element) -> Html:
         "".join(map(_html, root.children)),
         tags=set(TAGS),
         attributes={"*": _ATTRIBUTES},
-        filter_style_properties={"color"},
+        filter_style_properties={"color", "width"},
         url_schemes={"http", "https", "mailto", "tel", "cid"},
         link_rel=None,
     )
@@ -64,6 +64,8 @@ def _attributes(element: Element) -> dict[str, str]:
         attributes["class"] = element.look
     if color := attributes.pop("color", None):
         attributes["style"] = f"color:{color}"
+    if share := attributes.pop("share", None):
+        attributes["style"] = f"width:{share}"
     if element.tag == "th":  # which would be centred over cells that are not
         attributes.setdefault("align", "left")
     return attributes

@@ -26,7 +26,7 @@ _ATTRIBUTES = {
     "li": {"value": r"-?\d{1,9}"},
     "td": {"colspan": _NUMBER, "rowspan": _NUMBER},
     "th": {"colspan": _NUMBER, "rowspan": _NUMBER},
-    "img": {"src": ".+", "alt": ".*", "width": _NUMBER, "height": _NUMBER},
+    "img": {"src": ".+", "alt": ".*", "width": _NUMBER, "height": _NUMBER, "share": r"\d\d%"},
 }
 _CAN_BE_ALIGNED = HEADINGS | {"p", "div", "td", "th"}
 _HAS_A_DIRECTION = HEADINGS | {"p", "ul", "ol", "blockquote", "figcaption", "table"}
