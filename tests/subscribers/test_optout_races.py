@@ -14,8 +14,9 @@ READER = "reader@example.com"
 LEVELS = ("READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE")
 LOCK_WAITS = {
     "postgresql": "SELECT count(*) FROM pg_locks WHERE NOT granted",
-    "mysql": "SELECT variable_value FROM information_schema.global_status"
-    " WHERE variable_name = 'innodb_row_lock_current_waits'",
+    # Not global_status: polling that has crashed MariaDB 10.11.
+    "mysql": "SELECT count FROM information_schema.innodb_metrics"
+    " WHERE name = 'lock_row_lock_current_waits'",
 }
 
 pytestmark = pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
