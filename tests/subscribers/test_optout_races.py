@@ -14,7 +14,6 @@ READER = "reader@example.com"
 LEVELS = ("READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE")
 LOCK_WAITS = {
     "postgresql": "SELECT count(*) FROM pg_locks WHERE NOT granted",
-    # Not global_status: polling that has crashed MariaDB 10.11.
     "mysql": "SELECT count FROM information_schema.innodb_metrics"
     " WHERE name = 'lock_row_lock_current_waits'",
 }

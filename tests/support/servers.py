@@ -208,7 +208,9 @@ class MariaDB(Database):
         return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
 
     def _shared(self):
-        return ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=8M"]
+        # A server that starts deletes the temporary tables in its tmpdir, whoever's they are.
+        folders = [f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        return ["--no-defaults", *folders, "--innodb-log-file-size=8M"]
 
     def prepare(self):
         install = [program("mariadb-install-db", "mariadb-server"), *self._shared()]

@@ -44,7 +44,7 @@ def _is_code(element: Element) -> bool:
         return False
     if element.tag == "table":
         first_cell = element.find("td")
-        if first_cell and first_cell.has_class(_GUTTERS):  # a row for each line
+        if first_cell and first_cell.has_class(_GUTTERS - {"gutter"}):  # a row for each line
             return True
     is_from_an_ide = element.tag == "div" and element.styles().get("white-space") == "pre"
     return element.tag in _TAGS or element.has_class(_BLOCKS) or is_from_an_ide
@@ -58,21 +58,21 @@ def without_colors(element: Element) -> Replacement:
 def _beside_line_numbers(table: Element) -> list[Node] | None:
     """If this is a table of line numbers and code: the code, after any file name above it."""
     rows = [row for section in table.elements() for row in section.elements("tr")]
-    cells = rows[-1].elements() if len(rows) in (1, 2) else []
-    if len(cells) != 2 or not (cells[0].has_class(_GUTTERS) or cells[0].find("pre")):
+    if len(rows) not in (1, 2) or len(rows[-1].elements()) != 2:
         return None
-    above = rows[0].elements() if len(rows) == 2 else []
-    numbers = "".join(cells[0].text().split())
-    is_gutter = (
-        cells[0].has_class(_GUTTERS) or numbers.startswith("1") or len(cells[0].text().split()) > 1
-    )
-    if (
-        len(above) > 1
-        or not (is_gutter and numbers.isdecimal())
-        or not cells[1].find("pre", "code")
-    ):
+    numbers, code = rows[-1].elements()
+    names = rows[0].elements() if len(rows) == 2 else []
+    if len(names) > 1 or not _is_gutter(numbers) or not code.find("pre", "code"):
         return None
-    return [*(Element("div", name.children, look="prompt") for name in above), *cells[1].children]
+    return [*(Element("div", name.children, look="prompt") for name in names), *code.children]
+
+
+def _is_gutter(cell: Element) -> bool:
+    numbers = cell.text().split()
+    if not "".join(numbers).isdecimal():
+        return False
+    counts_lines = len(numbers) > 1 or numbers[0].startswith("1")
+    return cell.has_class(_GUTTERS) or (counts_lines and cell.find("pre") is not None)
 
 
 def _without_line_numbers(element: Element) -> Replacement:
