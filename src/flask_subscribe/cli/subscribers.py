@@ -10,7 +10,6 @@ from ..subscribers.preferences import Preferences
 from ..values import CADENCES
 from .group import commands, echo_field, printable, when
 
-SOURCE = "added by an admin"
 EMAILS_SHOWN = 10
 
 
@@ -62,9 +61,9 @@ def add(email: str, topics: tuple[str, ...], cadence: str | None, confirmed: boo
         return
     with session.transaction():
         if confirmed:
-            added = signup.add_confirmed(email, wanted, SOURCE)
+            added = signup.add_confirmed(email, wanted, signup.ADMIN_SOURCE)
         else:
-            added = signup.request(email, wanted, SOURCE, Lane.HOST, limited=False)
+            added = signup.request(email, wanted, signup.ADMIN_SOURCE, Lane.HOST, limited=False)
     if not added:
         barred = lifecycle.barred(email, rows.find(email))
         raise click.ClickException(lifecycle.WHY_BARRED[barred or "unsubscribed"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from .. import hooks, i18n, urls
+from .. import i18n, urls
 from ..config import Config, wording
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..i18n import gettext as _
@@ -28,17 +28,13 @@ def site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
     site = {
         "name": config.site_name,
         "url": urls.absolute("/"),
-        "logo": _image(config.logo_url),
-        "dark_logo": _image(config.dark_logo_url),
+        "logo": post_views.image_url(config.logo_url),
+        "dark_logo": post_views.image_url(config.dark_logo_url),
         "postal_address": config.postal_address,
     }
     # Their parser lets through no markup, and a font's quotes must reach the CSS as they are.
     fonts = {name: Markup(stack) for name, stack in _fonts(config.fonts).items()}
     return {"site": site, "colors": colors, "dark": dark, "fonts": fonts, **i18n.html_language()}
-
-
-def _image(url: str | None) -> str | None:
-    return url and hooks.rewrite_image(urls.absolute(url))
 
 
 def _fonts(given: Mapping[str, str]) -> dict[str, str]:

@@ -51,6 +51,11 @@ class PostView:
         return [each.split("\n") for each in self.excerpt.split("\n\n")] if self.excerpt else []
 
 
+def image_url(url: str | None) -> str | None:
+    """The address under which mail shows one of the host's images."""
+    return url and hooks.rewrite_image(urls.absolute(url))
+
+
 def teaser(row: PostText, config: Config) -> PostView:
     when = row.published_at
     if when.time() != time():  # a bare date is stored as midnight, and must keep its day
@@ -60,7 +65,7 @@ def teaser(row: PostText, config: Config) -> PostView:
         url=urls.absolute(row.url),
         date=i18n.long_date(when.date()),
         author=row.author,
-        image=row.image and hooks.rewrite_image(urls.absolute(row.image)),
+        image=image_url(row.image),
         image_alt=row.image_alt or "",
         excerpt=row.excerpt,
     )

@@ -15,6 +15,7 @@ from ..store.tables import confirmations, subscribers
 from . import cursors, lifecycle, optouts, preferences, rows
 from .preferences import Preferences
 
+ADMIN_SOURCE = "added by an admin"  # in the consent record
 EMAILS_A_DAY = 3
 
 

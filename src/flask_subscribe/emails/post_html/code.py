@@ -1,7 +1,7 @@
 """Blocks of code: without line numbers, and with five colours in place of a highlighter's many."""
 
 from .conversion import Conversion
-from .tree import Element, Node, Replacement, is_block, rewrite
+from .tree import Element, Node, Replacement, is_block, rewrite, rows_of
 
 # Our class for each colour, and those of Pygments, Rouge and Chroma, highlight.js and Prism.
 _COLORS = {
@@ -57,7 +57,7 @@ def without_colors(element: Element) -> Replacement:
 
 def _beside_line_numbers(table: Element) -> list[Node] | None:
     """If this is a table of line numbers and code: the code, after any file name above it."""
-    rows = [row for section in table.elements() for row in section.elements("tr")]
+    rows = rows_of(table)
     if len(rows) not in (1, 2) or len(rows[-1].elements()) != 2:
         return None
     numbers, code = rows[-1].elements()

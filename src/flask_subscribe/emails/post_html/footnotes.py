@@ -12,6 +12,7 @@ _WAYS_BACK = frozenset(
     {"footnote-backref", "footnote-back", "reversefootnote", "fn-backref", "footnote-return"}
 )
 _NOTES = frozenset({"footnote", "footnotes", "footnote-list", "citation", "wp-block-footnotes"})
+_CAN_HOLD_NOTES = frozenset({"aside", "div", "section", "ol", "dl", "table"})
 _NOTE_ID = re.compile(r"(user-content-|_)?(fn|ftn|footnote|cite_note)", re.IGNORECASE)
 _ARROWS = "↩↑⤴^\ufe0e\ufe0f "
 
@@ -23,14 +24,7 @@ def convert(element: Element, post: Conversion) -> Replacement:
             return [_marker(element)] if element.words().strip(_ARROWS) else []
     elif element.tag == "a" and _is_within(element, post):
         return _convert_link(element)
-    elif element.has_class(_NOTES) and element.tag in (
-        "aside",
-        "div",
-        "section",
-        "ol",
-        "dl",
-        "table",
-    ):
+    elif element.has_class(_NOTES) and element.tag in _CAN_HOLD_NOTES:
         return [_notes(element)]
     return None
 

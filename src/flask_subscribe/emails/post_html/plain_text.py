@@ -4,9 +4,7 @@ import re
 import textwrap
 
 from .lists import number_in
-from .tree import Element, Node, is_block
-
-_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
+from .tree import Element, Node, collapse_white_space, is_block
 
 
 def as_text(root: Element) -> str:
@@ -107,7 +105,7 @@ def _table(table: Element) -> list[str]:
 
 def _inline(node: Node) -> str:
     if isinstance(node, str):
-        return _WHITE_SPACE.sub(" ", node)
+        return collapse_white_space(node)
     if node.tag == "br":
         return "\n"
     if node.tag == "img":

@@ -9,7 +9,7 @@ import unicodedata
 
 from .conversion import Conversion
 from .links import resolve_link
-from .tree import HEADINGS, INLINE, Element, Node, is_blank, is_block
+from .tree import HEADINGS, INLINE, Element, Node, collapse_white_space, is_blank, is_block
 
 TAGS = HEADINGS | set(
     "a b blockquote br caption cite code dd del div dl dt em figcaption figure hr i img ins kbd li"
@@ -32,14 +32,13 @@ _CAN_BE_ALIGNED = HEADINGS | {"p", "div", "td", "th"}
 _HAS_A_DIRECTION = HEADINGS | {"p", "ul", "ol", "blockquote", "figcaption", "table"}
 _MAY_BE_EMPTY = frozenset({"br", "hr", "img", "tr", "td", "th", "li"})
 _NEEDS_A_PARENT = {"caption": ("table",), "li": ("ul", "ol")}
-_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 
 
 def simplify(parent: Element, post: Conversion, in_code: bool = False) -> None:
     simple: list[Node] = []
     for index, child in enumerate(parent.children):
         if isinstance(child, str):
-            simple.append(child if in_code else _WHITE_SPACE.sub(" ", child))
+            simple.append(child if in_code else collapse_white_space(child))
             continue
         simplify(child, post, in_code or child.tag == "pre")
         _give_a_known_tag(child, parent, index)
@@ -50,9 +49,9 @@ def simplify(parent: Element, post: Conversion, in_code: bool = False) -> None:
 
 def _give_a_known_tag(element: Element, parent: Element, index: int) -> None:
     has_blocks = any(map(is_block, element.children))
-    if (element.tag == "p" and has_blocks) or parent.tag not in _NEEDS_A_PARENT.get(
-        element.tag, (parent.tag,)
-    ):  # a parser would end it at the first of them
+    would_be_ended_early = element.tag == "p" and has_blocks  # a parser ends a <p> at a block
+    is_misplaced = element.tag in _NEEDS_A_PARENT and parent.tag not in _NEEDS_A_PARENT[element.tag]
+    if would_be_ended_early or is_misplaced:
         element.tag = "div"
     elif element.tag not in TAGS:
         could_be_inline = element.tag not in _KNOWN_BLOCKS and not has_blocks

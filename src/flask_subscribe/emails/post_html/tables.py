@@ -6,7 +6,7 @@ from ...i18n import gettext as _
 from .conversion import Conversion
 from .excerpts import shorten
 from .lists import number_in
-from .tree import Element, Node, Replacement
+from .tree import Element, Node, Replacement, rows_of
 
 # In pixels.
 PHONE = 320
@@ -20,7 +20,7 @@ _WORD = re.compile(r"[^\s\u2e80-\ud7af]+")  # Chinese, Japanese and Korean break
 def convert(table: Element, post: Conversion) -> Replacement:
     if table.tag != "table" or table.look.startswith(("gallery", "data")):
         return None
-    rows = [row.elements("td", "th") for row in _rows(table)]
+    rows = [row.elements("td", "th") for row in rows_of(table)]
     is_one_box = all(len(row) == 1 and row[0].tag == "td" for row in rows)
     if is_one_box or table.get("role") == "presentation":
         cells = [Element("div", cell.children, cell.attrs) for row in rows for cell in row]
@@ -41,14 +41,6 @@ def convert(table: Element, post: Conversion) -> Replacement:
     parts = [_part(rows, first)]
     rows = [[_echo(row[0]), *row[1:]] for row in rows]
     return [*_captions(table), *parts, *(_part(rows, columns) for columns in others)]
-
-
-def _rows(table: Element) -> list[Element]:
-    return [
-        row
-        for section in table.elements("thead", "tbody", "tfoot")
-        for row in section.elements("tr")
-    ]
 
 
 def _captions(table: Element) -> list[Element]:

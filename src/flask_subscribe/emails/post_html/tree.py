@@ -13,6 +13,7 @@ INLINE = frozenset(
     " label mark nobr output picture q rb rp rt ruby s samp small span strike strong sub sup time"
     " tt u var wbr".split()
 )
+_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 _DECLARATION = re.compile(r"(?:^|;)\s*([\w-]+)\s*:\s*([^;!]*)")
 
 
@@ -102,3 +103,13 @@ def is_block(node: Node) -> bool:
 
 def link(url: str, *children: Node) -> Element:
     return Element("a", list(children), {"href": url})
+
+
+def collapse_white_space(text: str) -> str:
+    """As a browser does, which keeps a no-break space."""
+    return _WHITE_SPACE.sub(" ", text)
+
+
+def rows_of(table: Element) -> list[Element]:
+    sections = table.elements("thead", "tbody", "tfoot")
+    return [row for section in sections for row in section.elements("tr")]

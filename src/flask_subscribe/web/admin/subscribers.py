@@ -17,8 +17,6 @@ from .. import preference_fields
 from .blueprint import PAGE_SIZE, done, number, page, topic_names
 from .forms import ActionForm, NewSubscriberForm, SubscriberForm
 
-SOURCE = "added by an admin"
-
 
 def subscribers() -> Response:
     filters = {
@@ -66,9 +64,9 @@ def _add(email: str, chosen: Preferences, vouched: bool, lift: bool) -> Response
         if lift:
             lifecycle.lift(email)
         if vouched:
-            added = signup.add_confirmed(email, chosen, SOURCE)
+            added = signup.add_confirmed(email, chosen, signup.ADMIN_SOURCE)
         else:
-            added = signup.request(email, chosen, SOURCE, Lane.HOST, limited=False)
+            added = signup.request(email, chosen, signup.ADMIN_SOURCE, Lane.HOST, limited=False)
     if added and (row := rows.find(email)):
         return done(
             "Added." if vouched else "A confirmation is on its way.", "subscriber", id=row.id
@@ -96,7 +94,9 @@ def _edit(row: SubscriberRow) -> str:
 
 
 def _resend(row: SubscriberRow) -> str:
-    if not signup.request(row.email, Preferences.of(row), SOURCE, Lane.HOST, limited=False):
+    if not signup.request(
+        row.email, Preferences.of(row), signup.ADMIN_SOURCE, Lane.HOST, limited=False
+    ):
         raise InvalidInput(lifecycle.WHY_BARRED["complaint"])
     return "An email with a link is on its way."
 
