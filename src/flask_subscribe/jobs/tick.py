@@ -1,6 +1,7 @@
 """The tick: do whatever is due, within a time box. Any number can run at once."""
 
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -88,14 +89,13 @@ def _queue_what_is_due(config: Config, run: TickRun) -> None:
 def _take_in_feed(
     download: feeds.Download, config: Config, run: TickRun, lanes: tuple[Lane, ...]
 ) -> None:
-    """Mail keeps going while the feed's server takes its time."""
-    session.stop_reading()
-    while not download.wait(PROMPT_EVERY):
-        if run.told_to_stop:
-            return
-        _send(run, lanes)
-    counts = run.steps.attempt(Step.FEED, download.take_in)
-    if counts and counts["new"]:
+    """Mail has a turn after each step, so neither a slow server nor a long feed holds it up."""
+    while run.steps.attempt(Step.FEED, download.step) and not run.told_to_stop:
+        if run.over:  # a backlog has used up the time box, and would do so in the next tick too
+            _send(replace(run, began=time.monotonic(), seconds=PROMPT_EVERY), PROMPT_LANES)
+        else:
+            _send(run, lanes)
+    if download.has_new_posts and not run.over:
         _queue_what_is_due(config, run)
         _send(run, lanes)
 

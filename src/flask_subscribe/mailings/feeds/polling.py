@@ -17,6 +17,7 @@ from .matching import Matcher, Outcome
 
 MAX_BYTES = 20_000_000
 MAX_SECONDS = 15
+STEP_SECONDS = 1
 POLL_EVERY = timedelta(minutes=5)
 
 
@@ -26,6 +27,7 @@ class Download:
     def __init__(self, source: str) -> None:
         self._source, self._deadline = source, time.monotonic() + MAX_SECONDS
         self._data: Future[bytes] = Future()
+        self.has_new_posts = False
         threading.Thread(target=self._run, name="subscribe-feed", daemon=True).start()
 
     def _run(self) -> None:
@@ -38,6 +40,14 @@ class Download:
         """True once it has ended, or has taken too long."""
         wait([self._data], min(seconds, self._deadline - time.monotonic()))
         return self._data.done() or time.monotonic() >= self._deadline
+
+    def step(self) -> bool:
+        """Works or waits for a moment. Returns whether there is more to do."""
+        session.stop_reading()
+        if not self.wait(STEP_SECONDS):
+            return True
+        self.has_new_posts = self.take_in()["new"] > 0
+        return False
 
     def take_in(self) -> Counter[str]:
         """Returns how many entries had each kind of outcome."""
