@@ -1,20 +1,44 @@
 """Absolute URLs for mail. They come from the base URL, never from a request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from flask import has_request_context
-from flask.globals import app_ctx
+from flask import Flask
 from werkzeug.routing import MapAdapter
 
 from . import state
+from .config import DEVELOPMENT_URL
+
+
+def host_of(base_url: str) -> str:
+    """As a browser names it in a request."""
+    root = urlsplit(base_url)
+    usual_port = ":443" if root.scheme == "https" else ":80"
+    return root.netloc.lower().removesuffix(usual_port)
+
+
+def subdomain_of(app: Flask, base_url: str) -> str | None:
+    """The subdomain whose routes answer at the base URL, if the app has its routes by subdomain."""
+    host = host_of(base_url)
+    domain = (app.config["SERVER_NAME"] or "").lower().partition(":")[0]
+    if not domain or f".{domain}" not in host:
+        return None
+    # Flask is asked, since its versions differ on whether SERVER_NAME alone turns subdomains on.
+    adapter = app.test_request_context(base_url=base_url).url_adapter
+    if adapter and host.startswith(f"{adapter.subdomain}."):
+        return adapter.subdomain
+    return None
 
 
 def _adapter(base_url: str) -> MapAdapter:
-    root = urlsplit(base_url)
-    return state.current().app.url_map.bind(root.netloc, root.path or "/", None, root.scheme)
+    app, root = state.current().app, urlsplit(base_url)
+    domain = host_of(base_url)
+    if subdomain := subdomain_of(app, base_url):
+        domain = domain.removeprefix(f"{subdomain}.")
+    return app.url_map.bind(domain, root.path or "/", subdomain, root.scheme)
 
 
 def url_for(endpoint: str, **values: Any) -> str:
@@ -33,29 +57,21 @@ def absolute(url: str) -> str:
     return urljoin(f"{root}/", url)
 
 
-class _PathBuilder:
-    """Builds paths where Flask asks for full URLs. They are made absolute when mail is made."""
-
-    def __init__(self, adapter: MapAdapter) -> None:
-        self._adapter = adapter
-
-    def build(self, *arguments: Any, **options: Any) -> str:
-        options.update(force_external=False, url_scheme=None)
-        return self._adapter.build(*arguments, **options)
-
-
 @contextmanager
-def url_for_without_a_request() -> Iterator[None]:
-    """Let the host's code call `flask.url_for` in a script or a command, without SERVER_NAME.
+def under_base_url() -> Iterator[None]:
+    """Run the host's code as if in a stranger's request for the base URL.
 
-    A made-up request would do that too, but its end would run the host's teardown functions.
+    So `flask.url_for` gives the same in a view, behind a proxy, in a command and in a tick.
     """
-    context: Any = app_ctx
-    if has_request_context() or context.url_adapter is not None:
+    base_url = state.config().base_url or DEVELOPMENT_URL
+    made_up = state.current().app.test_request_context(base_url=base_url)
+    made_up.url_adapter = _adapter(base_url)
+    # Popping a request would run the host's teardown functions. So it is pushed in a copy of the
+    # context variables, whose values we only borrow.
+    variables = copy_context()
+    variables.run(made_up.push)
+    with ExitStack() as borrowed:
+        for variable, value in variables.items():
+            if variable.get(None) is not value:
+                borrowed.callback(variable.reset, variable.set(value))
         yield
-        return
-    context.url_adapter = _PathBuilder(_adapter(state.config().base_url or "http://localhost"))
-    try:
-        yield
-    finally:
-        context.url_adapter = None

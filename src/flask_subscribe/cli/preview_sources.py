@@ -44,7 +44,7 @@ def post_in_row(model_and_key: str) -> Post:
     row = _row(watched[name], key)
     if row is None:
         raise InvalidInput(f"There is no {name} with the primary key {key!r}.")
-    with urls.url_for_without_a_request():
+    with urls.under_base_url():
         post = hooks.as_post(row)
     if post is None:
         raise InvalidInput(

@@ -19,6 +19,7 @@ from . import wording as w
 T = TypeVar("T")
 
 DEFAULT = "default"
+DEVELOPMENT_URL = "http://localhost:5000"  # stands in for a base URL that is not set
 # Each has a module of this name in `bounces.webhooks`.
 PROVIDERS = ("ses", "postmark", "mailgun", "sendgrid", "resend", "brevo")
 _IN_HOSTS_MAIL_SETTINGS: dict[str, tuple[str, Callable[[Mapping[str, Any]], object]]] = {
@@ -210,7 +211,7 @@ class Config:
     @property
     def root(self) -> str:
         self.require("base_url")
-        return self.base_url or "http://localhost:5000"
+        return self.base_url or DEVELOPMENT_URL
 
     @property
     def site_host(self) -> str:

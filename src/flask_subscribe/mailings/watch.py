@@ -175,7 +175,7 @@ def _read_stored(host: Session, row_state: InstanceState[Any]) -> Reading:
 def _read(row: Any) -> Reading:
     """A fault in the host's function must not cost a writer their article."""
     try:
-        with urls.url_for_without_a_request():
+        with urls.under_base_url():
             post = hooks.as_post(row)
         if post:
             Snapshot.of(post)
