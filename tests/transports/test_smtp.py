@@ -5,7 +5,10 @@ from collections import Counter
 
 import pytest
 
+from flask_subscribe.config.parsers import SmtpServer
 from flask_subscribe.testing import Mail
+from flask_subscribe.transports.smtp import SmtpTransport
+from flask_subscribe.values import Message
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
@@ -36,6 +39,18 @@ def test_a_message_larger_than_the_sockets_buffers(make_blog, server, tls):
     blog.call("send_email", "a@example.com", subject="Large", text=text, html=text)
     blog.tick()
     assert Mail((), relay.envelopes[0].content).text == text
+
+
+@pytest.mark.parametrize("data", [b".a\r\n..b\r\n", b"a\r\n.\r\nQUIT\r\n.\r\n", b"a\r\n."])
+def test_lines_that_begin_with_a_dot_arrive_as_they_are(relay, data):
+    message = Message("<1@blog.example>", "news@blog.example", ("a@example.com",), data)
+    session = SmtpTransport(SmtpServer(*relay.server_address, "off"), "blog.example").connect()
+    session.send_envelope(message)
+    session.send_body(message)
+    verdict = session.finish(message, None)
+    session.close()
+    assert verdict.action == "sent"
+    assert [mail.data for mail in relay.mail] == [data.removesuffix(b"\r\n") + b"\r\n"]
 
 
 @pytest.mark.parametrize("pipelining", [[], ["-p"]])
