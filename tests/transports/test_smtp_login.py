@@ -1,6 +1,7 @@
 """Logging in, by password and by OAuth token."""
 
 import base64
+import hmac
 import logging
 
 import pytest
@@ -38,6 +39,20 @@ def test_a_mechanism_that_does_not_work_leads_to_the_next(make_blog, server):
     relay = server("off", offers=["CRAM-MD5", "PLAIN"])
     relay.auth_reply = lambda line: "535 No" if line[0] == "CRAM-MD5" else "235 Welcome"
     assert "accepts the login" in make_blog(smtp_url=relay.url).cli("doctor").output
+
+
+def test_without_md5_the_login_is_plain(make_blog, server, monkeypatch):
+    def in_fips_mode(key, msg=None, digestmod=""):
+        if digestmod == "md5":
+            raise ValueError("[digital envelope routines] unsupported")
+        return hmac.HMAC(key, msg, digestmod)
+
+    relay = server("starttls", offers=["CRAM-MD5", "PLAIN"])
+    blog = make_blog(smtp_url=relay.url)
+    monkeypatch.setattr(hmac, "new", in_fips_mode)
+    send(blog)
+    blog.tick()
+    assert len(relay.envelopes) == 1
 
 
 @pytest.mark.parametrize("form", ["bare", "called", "async", "long"])

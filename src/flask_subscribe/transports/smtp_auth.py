@@ -5,6 +5,7 @@ import hmac
 import re
 import smtplib
 from collections.abc import Callable
+from contextlib import suppress
 
 from .base import ConnectionLost
 from .failures import Failure
@@ -21,14 +22,11 @@ def with_password(smtp: smtplib.SMTP, user: str, password: str) -> None:
     """Raises ConnectionLost or OSError."""
     name, secret = _encoded(user), _encoded(password)
 
-    def digest(challenge: bytes) -> bytes:
-        return name + b" " + hmac.new(secret, challenge, "md5").hexdigest().encode()
-
-    responses: dict[str, list[Response]] = {
-        "CRAM-MD5": [digest],
-        "PLAIN": [b"\0" + name + b"\0" + secret],
-        "LOGIN": [name, secret],
-    }
+    responses: dict[str, list[Response]] = {}
+    with suppress(ValueError):  # in FIPS mode there is no MD5
+        responses["CRAM-MD5"] = [_cram_md5(name, secret)]
+    responses["PLAIN"] = [b"\0" + name + b"\0" + secret]
+    responses["LOGIN"] = [name, secret]
     offered = _mechanisms(smtp)
     refusal = None
     # Some relays offer a mechanism that does not work, so a refusal leads to the next.
@@ -60,6 +58,16 @@ def with_token(smtp: smtplib.SMTP, user: str, token: str) -> None:
     if 400 <= code < 500:
         raise ConnectionLost.at("auth", text, code)
     raise ConnectionLost.at("auth", Failure.TOKEN_REFUSED.text(f"{code} {text}"))
+
+
+def _cram_md5(name: bytes, secret: bytes) -> Response:
+    signer = hmac.new(secret, digestmod="md5")
+
+    def respond(challenge: bytes) -> bytes:
+        signer.update(challenge)
+        return name + b" " + signer.hexdigest().encode()
+
+    return respond
 
 
 def _encoded(text: str) -> bytes:
