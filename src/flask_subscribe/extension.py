@@ -20,7 +20,8 @@ from .config import DEFAULT, Config
 from .emails import transactional
 from .errors import ConfigError, InvalidInput
 from .jobs import runners
-from .mailings import controls, posts, watch
+from .mailings import controls, posts
+from .mailings.watch import announcing, listeners
 from .monitoring import progress
 from .outbox import lookup
 from .outbox.states import Lane
@@ -83,7 +84,7 @@ class Subscribe:
 
         Committing a change to such a row then publishes, corrects or withdraws its post.
         """
-        watch.listen_to(model)
+        listeners.listen_to(model)
 
         def register(function: Watcher) -> Watcher:
             hooks.check_callable("watch", function, "row")
@@ -272,22 +273,25 @@ class Subscribe:
             return letter_checks.schedule(subject, markdown, topics, send_at)
 
     def get_mailing(self, post_id: object) -> Mailing | None:
-        """How a post's mail stands now. None for a post that we were never told of."""
+        """How a post's mail stands now. None for a post that we were never told of.
+
+        Here and in the methods below, a watched row can stand for its post's id.
+        """
         with session.public_read():
-            found = progress.of_post(post_id, admin_settings.load())
+            found = progress.of_post(announcing.reference_of(post_id), admin_settings.load())
         return found.public() if found else None
 
     def release(self, post_id: object) -> Mailing | None:
         """Send a held post. Returns what `get_mailing` does."""
         with session.public_write():
-            if row := posts.latest(post_id):
+            if row := posts.latest(announcing.reference_of(post_id)):
                 controls.release_held(row.id)
         return self.get_mailing(post_id)
 
     def cancel(self, post_id: object) -> Mailing | None:
         """Cancel a post's unsent mail, for good. Returns what `get_mailing` does."""
         with session.public_write():
-            if row := posts.latest(post_id):
+            if row := posts.latest(announcing.reference_of(post_id)):
                 controls.cancel(row.id)
         return self.get_mailing(post_id)
 

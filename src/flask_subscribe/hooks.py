@@ -126,8 +126,7 @@ def watcher_of(model: type) -> Callable[[Any], object] | None:
 def as_post(row: object) -> Post | None:
     """What the host makes of a watched row. None means a draft."""
     watcher = watcher_of(type(row))
-    assert watcher
-    post = _call(watcher, row)
+    post = _call(watcher, row) if watcher else None
     if post is None or post is False:  # as in `return article.published and Post(...)`
         return None
     if not isinstance(post, Post):

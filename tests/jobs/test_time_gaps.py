@@ -1,5 +1,7 @@
 """A clock that jumps, and a backup that is restored long after it was made."""
 
+from datetime import timedelta
+
 import pytest
 
 from flask_subscribe.mailings import interruptions
@@ -86,3 +88,19 @@ def test_no_bulk_mail_goes_until_the_mailings_are_paused(blog, relay, time, monk
     blog.call("send_email", "customer@example.com", subject="Reset", text="Link")
     blog.tick()
     assert [mail.subject for mail in relay.mail[2:]] == ["Reset"]
+
+
+def test_what_came_due_in_a_long_gap_waits_too(blog, relay, time):
+    blog.add()
+    blog.publish("in the gap", published_at=time() + timedelta(days=2))
+    blog.call("send_letter", "A letter", "Sample words.", send_at=time() + timedelta(days=3))
+    blog.publish("after it", published_at=time() + timedelta(days=9))
+    blog.tick()
+    time.advance(days=8)
+    blog.run(time, every=24 * 60, days=2)
+    assert [mail.subject for mail in relay.mail] == ["Post after it"]
+    assert "restored from a backup" in blog.cli("status").output
+    for mailing_id in (1, 2):
+        blog.cli("mailings", "--resume", mailing_id)
+    blog.tick()
+    assert sorted(mail.subject for mail in relay.mail[1:]) == ["A letter", "Post in the gap"]

@@ -7,6 +7,8 @@ from email.utils import format_datetime
 import pytest
 from support.admin import Owner
 
+from flask_subscribe import on_published
+
 KILN = (
     "We built the kiln from spare bricks over two weekends, and fired it on the first dry day."
     " The draught was poor until we raised the chimney by three courses, and then it roared."
@@ -265,3 +267,42 @@ def test_a_feed_whose_title_comes_back_every_few_weeks(blog, relay, time):
         blog.tick()
         time.advance(days=30)
     assert len(relay.mail) == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "days_later", "expected"),
+    [
+        ({}, 0, "held"),
+        (TYPO_FIXED | NEW_URL | {"title": "A Kiln of Spare Bricks!"}, 6, "held"),
+        ({}, 8, "new"),
+        (NEW_TEXT, 0, "new"),
+        (NEW_TITLE, 0, "new"),
+    ],
+)
+def test_a_post_that_comes_again_under_another_id(blog, relay, time, changes, days_later, expected):
+    blog.add()
+    blog.publish(4, **FIRST)
+    blog.run(time, every=2 * 24 * 60, days=days_later)
+    blog.withdraw(4)
+    blog.publish(5, **FIRST | changes)
+    assert outcome(blog, relay) == expected
+
+
+def test_a_repeat_of_a_post_that_nobody_got_is_mailed(blog, relay):
+    blog.add()
+    blog.publish(4, **FIRST)
+    blog.withdraw(4)
+    blog.publish(5, **FIRST)
+    blog.tick()
+    assert len(relay.mail) == 1
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_two_saves_that_cannot_see_each_other_mail_once_unless_an_admin_says_so(blog, relay):
+    blog.add()
+    with blog.transaction():
+        on_published.send(blog.app, post=blog.post(4, **FIRST))
+        blog.publish(5, **FIRST)
+    assert outcome(blog, relay) == "held"
+    blog.call("release", 5)
+    assert outcome(blog, relay) == "new"

@@ -1,22 +1,37 @@
 """`@subscribe.watch`: the host only saves its rows, and we send the signals."""
 
-from datetime import timedelta
+import asyncio
+import enum
+import random
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 from flask import url_for
-from sqlalchemy.orm import Session
+from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.orm import Session, declarative_base
 
-from flask_subscribe import ConfigError, Post, clock, on_held
+from flask_subscribe import ConfigError, InvalidInput, Post, clock, on_held
+from flask_subscribe.mailings.watch import announcing
+from flask_subscribe.store import schema
+
+
+class Stage(enum.Enum):
+    IDEA = 1
+    DONE = 2
 
 
 def define_models(db):
-    article_tags = db.Table(
-        "article_tags",
-        db.Column("article_id", db.ForeignKey("article.id")),
-        db.Column("tag_name", db.ForeignKey("tag.name")),
-    )
+    def links(name):
+        article_id = db.Column("article_id", db.ForeignKey("article.id"))
+        return db.Table(name, article_id, db.Column("tag_name", db.ForeignKey("tag.name")))
 
     class Tag(db.Model):
         name = db.Column(db.String(40), primary_key=True)
@@ -29,8 +44,11 @@ def define_models(db):
         draft = db.Column(db.Boolean, default=False)
         views = db.Column(db.Integer, default=0)
         section_name = db.Column(db.ForeignKey("tag.name"))
-        section = db.relationship(Tag)
-        tags = db.relationship(Tag, secondary=article_tags)
+        stage = db.Column(db.Enum(Stage))
+        hidden_at = db.Column(db.DateTime)
+        section = db.relationship(Tag, lazy="joined")
+        tags = db.relationship(Tag, secondary=links("article_tags"))
+        tag_query = db.relationship(Tag, secondary=links("dynamic_tags"), lazy="dynamic")
 
     class Note(db.Model):
         id = db.Column(db.Integer, primary_key=True)
@@ -40,7 +58,8 @@ def define_models(db):
 
 
 def article_as_post(article):
-    if article.draft:
+    topics = [tag.name for tag in (*article.tags, article.section) if tag]
+    if article.draft or article.hidden_at or article.stage is Stage.IDEA or "wip" in topics:
         return None
     return Post(
         id=article.id,
@@ -48,7 +67,7 @@ def article_as_post(article):
         url=url_for("article", id=article.id),
         published_at=article.date,
         html=f"<p>{article.body}</p>",
-        topics=[tag.name for tag in (*article.tags, article.section) if tag],
+        topics=topics,
     )
 
 
@@ -60,7 +79,7 @@ class Editor:
         blog.app.add_url_rule("/articles/<int:id>", "article", lambda id: "")
         with blog.transaction():
             blog.db.create_all()
-            self.session.add_all(self.models.Tag(name=name) for name in ("atlas", "kiln"))
+            self.session.add_all(self.models.Tag(name=name) for name in ("atlas", "kiln", "wip"))
 
     def write(self, title="First light", **columns):
         with self.blog.transaction():
@@ -398,3 +417,337 @@ def test_a_request_publishes_too(blog, editor, mailed):
 def test_watch_takes_only_a_model(blog):
     with pytest.raises(ConfigError, match="SQLAlchemy model"):
         blog.subscribe.watch(article_as_post)
+
+
+# Nothing that we do can fail or change the host's save
+
+
+def test_a_function_that_reads_dynamic_tags(blog, editor, relay):
+    follower = blog.add("follower@example.com", topics=["kiln"])
+
+    @blog.subscribe.watch(editor.models.Article)
+    def with_dynamic_tags(article):
+        return replace(article_as_post(article), topics=[tag.name for tag in article.tag_query])
+
+    with blog.transaction():
+        article = editor.models.Article(title="Tagged")
+        article.tag_query.append(editor.session.get(editor.models.Tag, "kiln"))
+        editor.session.add(article)
+    blog.tick()
+    assert len(relay.to(follower)) == 1
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+def test_a_row_that_is_edited_and_then_deleted_in_bulk_is_withdrawn(blog, editor, mailed):
+    editor.write()
+    with blog.transaction():
+        editor.article().title = "Edited"
+        editor.session.flush()
+        editor.session.execute(sa.delete(editor.models.Article.__table__))
+    assert blog.call("get_mailing", 1).status == "withdrawn"
+    assert mailed() == []
+
+
+def test_what_the_hosts_flush_listener_sets_is_saved_and_mailed(blog, editor, mailed):
+    article = editor.models.Article(title="Untitled")
+
+    @sa.event.listens_for(editor.session, "after_flush_postexec")
+    def number_the_title(session, context):
+        if article.title == "Untitled":
+            article.title = f"Entry {article.id}"
+
+    with blog.transaction():
+        editor.session.add(article)
+    assert mailed() == ["Entry 1"]
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_post_whose_function_meets_an_sql_error_goes_once_that_is_mended(blog, editor, mailed):
+    @blog.subscribe.watch(editor.models.Article)
+    def with_a_query(article):
+        editor.session.execute(sa.text("SELECT * FROM series"))
+        return article_as_post(article)
+
+    editor.write()
+    assert mailed() == []
+    assert '"series" does not exist' in blog.cli("status").output
+    blog.sql("CREATE TABLE series (id INTEGER)")
+    assert mailed() == ["First light"]
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("date, status", [(datetime.max, "scheduled"), (datetime.min, "held")])  # noqa: DTZ901
+def test_a_date_at_the_end_of_time(blog, editor, mailed, date, status):
+    blog.app.config["SUBSCRIBE_HOLD_MINUTES"] = 5
+    blog.subscribe.watch(editor.models.Article)(
+        lambda article: replace(article_as_post(article), published_at=date)
+    )
+    editor.write()
+    assert mailed() == []
+    assert blog.call("get_mailing", 1).status == status
+
+
+def test_what_the_function_changes_is_not_saved(blog, editor):
+    @blog.subscribe.watch(editor.models.Article)
+    def fill_the_cache(article):
+        article.body = "From the cache"
+        return article_as_post(article)
+
+    editor.write()
+    editor.edit(body="Second words.")
+    assert blog.sql("SELECT body FROM article") == [("Second words.",)]
+
+
+def test_a_save_while_our_tables_are_behind_is_mailed_after_the_upgrade(
+    make_blog, time, relay, monkeypatch
+):
+    blog = make_blog()
+    blog.add()
+    editor = Editor(blog)
+    blog.subscribe.watch(editor.models.Article)(article_as_post)
+    with monkeypatch.context() as patch:
+        revisions = [*schema._revisions(), "9999"]
+        patch.setattr(schema, "_revisions", lambda: revisions)
+        blog.app.extensions["subscribe"].schema_checked = False
+        editor.write()
+    blog.tick()
+    assert [mail.subject for mail in relay.mail] == ["First light"]
+
+
+def test_links_come_from_the_base_url_and_not_from_the_request(blog, editor, relay):
+    blog.subscribe.watch(editor.models.Article)(
+        lambda row: replace(article_as_post(row), url=url_for("article", id=1, _external=True))
+    )
+    with blog.app.test_request_context(base_url="http://127.0.0.1:8000"):
+        editor.write()
+    blog.tick()
+    assert "https://blog.example/articles/1" in relay.mail[0].text
+    assert "127.0.0.1" not in relay.mail[0].text
+
+
+# Any session will do
+
+
+def in_a_factory_session(blog, work):
+    with blog.db.session.session_factory() as session, session.begin():
+        work(session)
+
+
+def on_another_engine(blog, work):
+    engine = sa.create_engine(blog.db.engine.url, poolclass=sa.NullPool)
+    with Session(engine) as session, session.begin():
+        work(session)
+
+
+def in_an_async_session(blog, work):
+    async def save():
+        url = blog.db.engine.url.set(drivername="sqlite+aiosqlite")
+        engine = create_async_engine(url, poolclass=sa.NullPool)
+        async with AsyncSession(engine) as session, session.begin():
+            await session.run_sync(work)
+
+    # In a thread, since the browser's tests leave an event loop running in this one.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(copy_context().run, asyncio.run, save()).result()
+
+
+def under_an_open_savepoint(blog, work):
+    with blog.db.session.begin():
+        blog.db.session.begin_nested()
+        work(blog.db.session)
+
+
+SESSIONS = [in_a_factory_session, on_another_engine, in_an_async_session, under_an_open_savepoint]
+
+
+@pytest.mark.parametrize("save", SESSIONS)
+def test_a_save_in_any_session_is_announced_at_once(blog, editor, save):
+    article = editor.models.Article
+    with blog.app.app_context():
+        save(blog, lambda session: session.add(article(title="Saved")))
+    assert blog.call("get_mailing", 1).status == "scheduled"
+    with blog.app.app_context():
+        save(blog, lambda session: setattr(session.get(article, 1), "draft", True))
+    assert blog.call("get_mailing", 1).status == "withdrawn"
+
+
+@pytest.mark.parametrize("blog", ["shared database"], indirect=True)
+def test_a_save_with_no_app_context_is_announced_by_the_next_tick(editor, mailed, database):
+    with Session(sa.create_engine(database, poolclass=sa.NullPool)) as session, session.begin():
+        session.add(editor.models.Article(title="From a script"))
+    assert mailed() == ["From a script"]
+
+
+def test_a_plain_model_in_a_database_of_its_own(blog, mailed, tmp_path):
+    class Entry(declarative_base()):
+        __tablename__ = "entry"
+        id = sa.Column(sa.Uuid, primary_key=True, default=uuid.uuid4)
+        title = sa.Column(sa.Text)
+
+    engine = sa.create_engine(f"sqlite:///{tmp_path}/entries.sqlite", poolclass=sa.NullPool)
+    Entry.metadata.create_all(engine)
+    blog.subscribe.watch(Entry)(lambda entry: Post(entry.id, entry.title, "/", clock.now()))
+    with blog.app.app_context(), Session(engine) as session:
+        session.add_all([Entry(title="Kept"), Entry(title="Removed")])
+        session.commit()
+        session.execute(sa.delete(Entry).filter_by(title="Removed"))
+        session.commit()
+    assert mailed() == ["Kept"]
+
+
+# The committed row is the truth
+
+
+@contextmanager
+def crash_after_commit(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(announcing, "take_up", lambda *_: None)
+        yield
+
+
+@pytest.mark.parametrize(
+    "old, new, expected",
+    [
+        ({"draft": True}, {"draft": False}, ["Old"]),
+        ({"stage": Stage.IDEA}, {"stage": Stage.DONE}, ["Old"]),
+        ({"hidden_at": datetime(2020, 1, 1, tzinfo=UTC)}, {"hidden_at": None}, ["Old"]),
+        ({"section_name": "wip"}, {"section_name": "kiln"}, ["Old"]),
+        ({}, {"body": "Other words. " * 4_000}, []),
+    ],
+)
+def test_a_tick_tells_a_draft_from_the_archive_after_a_crash(
+    blog, editor, mailed, monkeypatch, old, new, expected
+):
+    unseen(blog, editor, 30, **old)
+    with crash_after_commit(monkeypatch):
+        editor.edit(**new)
+        editor.edit(views=1)
+    assert mailed() == expected
+
+
+def test_an_old_row_whose_draft_tag_is_taken_off_is_mailed(blog, editor, mailed):
+    unseen(blog, editor, 30)
+    blog.sql("INSERT INTO article_tags VALUES (1, 'wip')")
+    with blog.transaction():
+        article = editor.article()
+        article.tags.clear()
+    assert mailed() == ["Old"]
+
+
+def test_deleting_a_row_withdraws_a_post_that_the_host_had_announced_itself(blog, editor, mailed):
+    unseen(blog, editor, 0)
+    blog.publish(1)
+    editor.delete()
+    assert mailed() == []
+
+
+@pytest.mark.parametrize(
+    "sql, expected",
+    [
+        ("UPDATE article SET draft = true", []),
+        ("DELETE FROM article", []),
+        ("UPDATE article SET date = '2031-01-01 00:00:00.000000'", []),
+        ("UPDATE article SET title = 'Corrected'", ["Corrected"]),
+    ],
+)
+def test_a_row_is_read_once_more_before_its_release(blog, editor, mailed, time, sql, expected):
+    blog.app.config["SUBSCRIBE_HOLD_MINUTES"] = 5
+    editor.write()
+    blog.sql(sql)
+    time.advance(minutes=5)
+    assert mailed() == expected
+
+
+def test_a_post_waits_while_its_row_cannot_be_read(blog, editor, mailed, time):
+    editor.write()
+    blog.subscribe.watch(editor.models.Article)(lambda article: 1 / 0)
+    assert mailed() == []
+    assert "ZeroDivisionError" in blog.cli("status").output
+    blog.subscribe.watch(editor.models.Article)(article_as_post)
+    time.advance(minutes=1)
+    assert mailed() == ["First light"]
+
+
+def test_a_post_whose_date_is_always_now_is_not_put_off_for_ever(blog, editor, mailed, time):
+    blog.app.config["SUBSCRIBE_HOLD_MINUTES"] = 5
+    blog.subscribe.watch(editor.models.Article)(
+        lambda article: replace(article_as_post(article), published_at=clock.now())
+    )
+    editor.write()
+    time.advance(minutes=5)
+    assert mailed() == ["First light"]
+
+
+def test_rows_of_two_models_with_one_id_are_told_apart(blog, editor, mailed):
+    blog.subscribe.watch(editor.models.Note)(
+        lambda note: Post(note.id, note.text, f"/notes/{note.id}", clock.now())
+    )
+    editor.write()
+    with blog.transaction():
+        note = editor.models.Note(text="A note")
+        editor.session.add(note)
+        editor.session.commit()
+        assert blog.subscribe.cancel(note).status == "cancelled"
+        assert blog.subscribe.get_mailing(editor.article()).status == "scheduled"
+        assert blog.subscribe.get_mailing(editor.models.Note()) is None
+        with pytest.raises(InvalidInput, match="article and note have the id 1"):
+            blog.subscribe.cancel(1)
+    assert mailed() == ["First light"]
+
+
+def test_a_double_click_on_publish_mails_once(blog, editor, mailed):
+    editor.write()
+    editor.write()
+    assert "title and mostly the text" in blog.call("get_mailing", 2).reason
+    assert mailed() == ["First light"]
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("blog", ["shared database"], indirect=True)
+def test_saves_from_several_sessions_never_fail_mail_a_draft_or_miss_a_post(
+    blog, editor, mailed, time, monkeypatch
+):
+    """Each round's saves run at once, one in a thread, and some of them crash after the commit."""
+    article, chance = editor.models.Article, random.Random(25)
+    take_up, crashing = announcing.take_up, threading.local()
+    monkeypatch.setattr(
+        announcing, "take_up", lambda *args: getattr(crashing, "now", False) or take_up(*args)
+    )
+
+    def tag(session, row):
+        row.tags = [session.get(editor.models.Tag, "atlas")]
+
+    changes = [
+        lambda session, row: setattr(row, "draft", True),
+        lambda session, row: setattr(row, "draft", False),
+        lambda session, row: setattr(row, "body", "Edited words."),
+        lambda session, row: setattr(row, "views", article.views + 1),
+        tag,
+    ]
+
+    def save(id, in_session, change, crashes):
+        crashing.now = crashes
+        with blog.app.app_context():
+            in_session(blog, lambda session: change(session, session.get(article, id)))
+
+    def in_the_apps_session(blog, work):
+        work(blog.db.session)
+        blog.db.session.commit()
+
+    sessions = [in_the_apps_session, in_a_factory_session, on_another_engine]
+    expected = []
+    with ThreadPoolExecutor(3) as pool:
+        for id in range(1, 13):
+            editor.write(f"Number {id}", id=id, draft=chance.random() < 0.5)
+            for _ in range(2):
+                saves = [
+                    pool.submit(save, id, chance.choice(sessions), change, chance.random() < 0.2)
+                    for change in chance.sample(changes, 3)
+                ]
+                assert [each.exception() for each in saves] == [None] * 3
+            if chance.random() < 0.2:
+                editor.delete(id)
+            if blog.sql("SELECT 1 FROM article WHERE id = :id AND NOT draft", id=id):
+                expected.append(f"Number {id}")
+            assert mailed() == expected
+    assert 0 < len(expected) < 12

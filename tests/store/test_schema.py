@@ -90,7 +90,7 @@ def test_a_schema_that_is_behind_or_ahead(make_blog, monkeypatch, tmp_path, capl
     make_blog()
     folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "next")
     (folder / "9999_next.py").write_text(
-        'revision, down_revision = "9999", "0002"\ndef upgrade(op): pass'
+        'revision, down_revision = "9999", "0003"\ndef upgrade(op): pass'
     )
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", folder)

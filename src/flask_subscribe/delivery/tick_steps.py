@@ -27,6 +27,7 @@ class Step(Enum):
     EXPIRE = "Expiring confirmations"
     FEED = "Reading the feed"
     RESCHEDULE = "Rescheduling digests"
+    WATCH = "Reading saved rows"
     RELEASE = "Releasing posts"
     MERGE = "Merging waiting posts"
     DIGESTS = "Queueing digests"

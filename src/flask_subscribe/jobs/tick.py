@@ -15,6 +15,7 @@ from ..delivery.dispatcher import Dispatcher
 from ..delivery.tick_run import TickRun
 from ..delivery.tick_steps import Step
 from ..mailings import catch_up, digests, feeds, release
+from ..mailings.watch import announcing
 from ..outbox import lookup, totals
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays.relay import configured_relays
@@ -36,6 +37,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
         config, steps = admin_settings.load(), run.steps
         configured_relays(config)  # with a setting missing, change nothing
         lanes = _begin(config, run)
+        steps.attempt(Step.WATCH, announcing.take_up_leftovers)
         steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
         _queue_what_is_due(config, run)

@@ -32,19 +32,28 @@ def under_same_id(old: Snapshot, new: Snapshot, *, withdrawn: bool, stock_text: 
         text = Match.UNCLEAR
     if text is Match.SAME:
         return Match.SAME
-    same_title = _words(old.title) == _words(new.title)
+    titles_match = same_title(old.title, new.title)
     if old.published_at == new.published_at:
         # A date with no time is shared by all that was written that day, such as a test that
         # was deleted and the real post that got its id.
         bare_date = new.published_at.time() == time()
-        if withdrawn and bare_date and not same_title:
+        if withdrawn and bare_date and not titles_match:
             return Match.UNCLEAR
         return Match.SAME
-    if text is Match.UNCLEAR and same_title and old.url == new.url:
+    if text is Match.UNCLEAR and titles_match and old.url == new.url:
         return Match.SAME
-    if text is Match.DIFFERENT and not same_title:
+    if text is Match.DIFFERENT and not titles_match:
         return Match.DIFFERENT
     return Match.UNCLEAR
+
+
+def repeats(old: Snapshot, new: Snapshot) -> bool:
+    """Whether a post under a new id has another's title and mostly its text."""
+    return same_title(old.title, new.title) and compare_texts(old, new) is Match.SAME
+
+
+def same_title(old: str, new: str) -> bool:
+    return _words(old) == _words(new)
 
 
 def under_another_id(
@@ -56,15 +65,15 @@ def under_another_id(
     seldom one post. `recent` says that it is too young to have been pushed out by newer ones.
     """
     text = compare_texts(old, new)
-    same_title = _words(old.title) == _words(new.title)
+    titles_match = same_title(old.title, new.title)
     same_date = old.published_at == new.published_at
     if same_link:
-        if same_date or (same_title and text is not Match.DIFFERENT):
+        if same_date or (titles_match and text is not Match.DIFFERENT):
             return Match.SAME
         return Match.UNCLEAR
-    if same_date and text is Match.SAME and (left or same_title):
+    if same_date and (repeats(old, new) or (left and text is Match.SAME)):
         return Match.SAME
-    if same_date and same_title:
+    if same_date and titles_match:
         return Match.UNCLEAR
     if left and _has_traces_of(old, new, text, recent):
         return Match.UNCLEAR

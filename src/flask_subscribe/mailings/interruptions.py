@@ -1,6 +1,6 @@
-"""Mailings that were under way when ticks stopped for a long time.
+"""Mailings that were under way, or came due, while ticks stopped for a long time.
 
-The database may then be an old backup, which does not know that the rest of them went long ago.
+The database may then be an old backup, which does not know that they went long ago.
 """
 
 from datetime import datetime, timedelta
@@ -8,31 +8,28 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from .. import clock, state
-from ..outbox.eligibility import RUNNING, Condition
-from ..outbox.states import UNSENT, Kind, Lane, Status
+from ..outbox.eligibility import RUNNING
+from ..outbox.states import UNSENT, Kind, Lane
 from ..store import session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, sends
-from . import catch_up
+from . import catch_up, release
 
 LONG_GAP = timedelta(days=7)
+JUST_WRITTEN = timedelta(days=1)  # such a mailing cannot come from an old backup
 m, s = mailings.c, sends.c
 
 
-def _has_send(*where: Condition) -> Condition:
-    found = sa.select(s.id).where(s.lane == Lane.BULK, s.mailing_id == m.id, *where)
-    return found.limit(1).scalar_subquery().is_not(None)
-
-
 def pause_unfinished(last_tick: datetime) -> None:
-    """If any is part sent, pause it for an admin, with those that were in line beside it."""
+    """They wait for an admin."""
+    now = clock.now()
+    unsent = sa.select(s.id).where(s.lane == Lane.BULK, s.mailing_id == m.id, s.status.in_(UNSENT))
+    has_more_to_send = unsent.limit(1).scalar_subquery().is_not(None) | m.fanned_to.is_not(None)
     carries_single_posts = (m.kind != Kind.DIGEST) | catch_up.IS_RUN
-    has_more_to_send = _has_send(s.status.in_(UNSENT)) | m.fanned_to.is_not(None)
-    unfinished = sa.select(m.id).where(RUNNING, has_more_to_send)
-    has_begun = _has_send(s.status == Status.SENT) | _has_send(s.status == Status.SENDING)
-    if not session.exists(unfinished.where(has_begun | catch_up.IS_RUN)):
-        return
-    if ids := session.scalars(unfinished.where(carries_single_posts)):
+    under_way = RUNNING & has_more_to_send & carries_single_posts
+    came_due = release.SCHEDULED & m.notify & (m.due_at <= now)
+    unfinished = sa.select(m.id).where(under_way | came_due, m.created_at < now - JUST_WRITTEN)
+    if ids := session.scalars(unfinished):
         paused = mailings.update().where(session.among(m.id, ids))
         session.execute(paused.values(paused=True, interrupted_at=last_tick))
         state.log.warning("No tick ran since %s, so unfinished mailings are paused.", last_tick)
@@ -45,5 +42,5 @@ def resume_after_false_gap() -> None:
 
 
 def waiting() -> list[MailingRow]:
-    query = sa.select(mailings).where(m.interrupted_at.is_not(None), m.status == "released")
+    query = sa.select(mailings).where(m.interrupted_at.is_not(None), m.status != "withdrawn")
     return session.rows(MailingRow, query.order_by(m.id))

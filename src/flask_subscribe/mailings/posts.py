@@ -24,12 +24,22 @@ from .snapshots import Snapshot
 
 AGE_LIMIT = timedelta(days=7)
 BEFORE_INSTALLATION = timedelta(days=1)
+LOOK_BACK = 100  # how many recent posts a new one may be a repeat of
 
 # Why a post is held.
 TOO_OLD = "It was first seen more than 7 days after its date."
 ARCHIVED = "It is dated more than a day before flask-subscribe was installed."
 REUSED_ID = "Its id belonged to an earlier post, and it is not clear whether this is a new one."
+REPEAT = "It has the title and mostly the text of a recent post, whose id is {!r}."
 
+m = mailings.c
+_RECENT_POSTS = (
+    sa.select(m.id, m.title, m.number)
+    .where(m.kind == "post", m.notify, m.due_at > sa.bindparam("since"))
+    .where(m.number.is_not(None) | ((m.status == "scheduled") & ~m.cancelled))
+    .order_by(m.id.desc())
+    .limit(LOOK_BACK)
+)
 _POSTS = (
     session.select(PostRow, mailings).filter_by(kind="post").order_by(mailings.c.generation.desc())
 )
@@ -51,7 +61,12 @@ def publish(post: Post, *, first: bool | None = None, doubt: str | None = None) 
     else:
         row, doubt = _row_of_published(post.id, snapshot, notify, doubt)
 
+    is_unchanged = row.notify == notify and Snapshot.stored_in(row) == snapshot
+    if row.status == "scheduled" and is_unchanged and not doubt:
+        return False
     if row.number is None:
+        if notify and (row.status != "scheduled" or not row.notify):
+            doubt = doubt or _why_a_repeat(row.id, snapshot)
         changes = _changes_before_release(row, snapshot.published_at, notify, doubt, bool(first))
     else:
         changes = _changes_after_release(row, snapshot.published_at)
@@ -116,6 +131,29 @@ def hold(post_id: object, reason: str) -> None:
         _announce_hold(post_id, reason)
 
 
+def hold_if_repeated(mailing_id: int) -> bool:
+    """Just before a release. Two saves at the same moment could not see each other."""
+    row = session.one(PostRow, _POSTS.where(m.id == mailing_id))
+    if row.note or not row.notify or is_final(row):  # a note shows that an admin has let it go
+        return False
+    reason = _why_a_repeat(row.id, Snapshot.stored_in(row), released_only=True)
+    if reason:
+        hold(row.reference, reason)
+    return reason is not None
+
+
+def _why_a_repeat(mailing_id: int, snapshot: Snapshot, released_only: bool = False) -> str | None:
+    """As after a double click on Publish, or when a file whose name is its id is renamed."""
+    for other in session.execute(_RECENT_POSTS, {"since": clock.now() - AGE_LIMIT}).all():
+        if other.id == mailing_id or (released_only and other.number is None):
+            continue
+        if identity.same_title(other.title, snapshot.title):
+            row = session.one(PostRow, _POSTS.where(m.id == other.id))
+            if identity.repeats(Snapshot.stored_in(row), snapshot):
+                return REPEAT.format(row.reference)
+    return None
+
+
 def _announce_hold(post_id: object, reason: str) -> None:
     state.log.warning("Post %r is held and will not be mailed. %s", post_id, reason)
     after_commit.send_signal(signals.on_held, post_id=post_id, reason=reason)
@@ -177,7 +215,6 @@ def _has_stock_excerpt(row: PostRow, snapshot: Snapshot) -> bool:
     """Such as "Sign in to read this post", on a blog that mails no more than that."""
     if snapshot.html or not row.excerpt or row.excerpt != snapshot.excerpt:
         return False
-    m = mailings.c
     return session.exists(
         sa.select(m.id).where(m.excerpt == row.excerpt, m.reference != row.reference)
     )

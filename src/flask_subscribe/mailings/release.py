@@ -1,5 +1,6 @@
 """Releasing what is due: a number for the post or letter, then a send for each of its readers."""
 
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,14 +14,21 @@ from ..store.columns import NOW
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, sends, subscribers
 from ..subscribers import cursors
-from . import catch_up
+from . import catch_up, posts
+from .watch import announcing
 
 # Subscribers per transaction. The cursors, and on SQLite the whole database, are locked for that
 # long, so a fan-out to a long list goes in steps.
 STEP = 10_000
+READ_AGAIN_AFTER = timedelta(minutes=1)
 m = mailings.c
 # A paused letter waits here, where it can still be edited. A paused post is due in digests.
-SCHEDULED = sa.and_(m.status == "scheduled", ~m.cancelled, ~m.paused | (m.kind == Kind.POST))
+SCHEDULED = sa.and_(
+    m.status == "scheduled",
+    ~m.cancelled,
+    ~m.paused | (m.kind == Kind.POST),
+    m.interrupted_at.is_(None),
+)
 _ANY_TO_RELEASE = sa.select(
     UNFINISHED_FAN_OUTS.with_only_columns(m.id).limit(1).scalar_subquery(),
     sa.select(m.id).where(SCHEDULED, m.due_at <= NOW).limit(1).scalar_subquery(),
@@ -32,18 +40,34 @@ def step() -> bool:
     waiting = session.execute(_ANY_TO_RELEASE, {"now": clock.now()}).one()
     if not any(waiting) and not cursors.a_pause_has_ended():
         return False
-    unfinished = UNFINISHED_FAN_OUTS.order_by(m.number).limit(1)
-    due = sa.select(mailings).where(SCHEDULED, m.due_at <= clock.now())
-    due = due.order_by(m.due_at, m.published_at, m.id).limit(1)
     with session.transaction():
-        next_number = cursors.begin_release()
+        cursors.begin_release()
+        unfinished = UNFINISHED_FAN_OUTS.order_by(m.number).limit(1)
         if fan_outs := session.locked(FanOut, unfinished, skip=True):
             _continue_fan_out(fan_outs[0])
             return True
-        if to_release := session.locked(MailingRow, due, skip=True):
-            _release(to_release[0], next_number)
-            return True
-    return False
+    due = sa.select(mailings).where(SCHEDULED, m.due_at <= clock.now())
+    in_order = due.order_by(m.due_at, m.published_at, m.id)
+    return any(map(_try_to_release, session.rows(MailingRow, in_order)))
+
+
+def _try_to_release(mailing: MailingRow) -> bool:
+    """False if it is locked, or no longer due."""
+    is_post = mailing.kind == Kind.POST
+    is_readable = not is_post or announcing.bring_up_to_date(mailing.reference)
+    # A correction that has just been read does not start the delay again.
+    is_due = (m.due_at <= clock.now()) | (m.published_at <= clock.now())
+    with session.transaction():
+        next_number = cursors.begin_release()
+        still_due = sa.select(mailings).where(m.id == mailing.id, SCHEDULED, is_due)
+        if not session.locked(MailingRow, still_due, skip=True):
+            return False
+        if not is_readable:  # so it may be a draft by now
+            put_off = mailings.update().filter_by(id=mailing.id)
+            session.execute(put_off.values(due_at=clock.now() + READ_AGAIN_AFTER))
+        elif not (is_post and posts.hold_if_repeated(mailing.id)):
+            _release(session.one(MailingRow, still_due), next_number)
+    return True
 
 
 def next_due() -> sa.Select[Any]:

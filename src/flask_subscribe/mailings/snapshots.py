@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import date, datetime
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -58,7 +58,7 @@ class Snapshot:
         return cls(
             title=texts["title"],
             url=texts["url"],
-            published_at=clock.as_utc(post.published_at),
+            published_at=_date(post),
             excerpt=texts["excerpt"] or None,
             html=texts["html"] or None,
             author=texts["author"] or None,
@@ -85,6 +85,12 @@ def _text(post: Post, name: str) -> str:
         lines = (" ".join(line.split()) for line in text.splitlines())
         return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
     return text.strip() if name == "html" else " ".join(text.split())
+
+
+def _date(post: Post) -> datetime:
+    """Some blogs write `datetime.max` for "not yet", and no sum with that can be made."""
+    year = min(max(post.published_at.year, 1000), 9000)
+    return clock.as_utc(post.published_at if year == post.published_at.year else date(year, 1, 1))
 
 
 def _accent(post: Post) -> str | None:

@@ -12,7 +12,8 @@ from ..config import Config
 from ..delivery import broken_templates, heartbeat, tick_steps
 from ..delivery.heartbeat import OVERDUE
 from ..delivery.tick_steps import Step
-from ..mailings import catch_up, interruptions, posts, release, watched_rows
+from ..mailings import catch_up, interruptions, posts, release
+from ..mailings.watch import announcing
 from ..outbox.eligibility import RUNNING
 from ..outbox.lookup import QUEUED
 from ..outbox.states import UNSENT, Kind, Lane, Status
@@ -54,7 +55,7 @@ def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) 
     yield from _merged_posts()
     yield from _form_mail()
     yield from _held_posts()
-    for problem in watched_rows.problems():
+    for problem in announcing.problems():
         yield Problem(
             f"A post was saved, but cannot be mailed. {problem}", "Correct it, and save it again."
         )
@@ -136,11 +137,11 @@ def _interrupted_mailings() -> Problems:
     if not found:
         return
     first = found[0]
-    what = f"“{first.title}” is paused, since no tick ran for over 7 days while it was going out."
+    what = f"“{first.title}” is paused, since no tick ran for over 7 days while it was due."
     if len(found) > 1:
         what += f" {len(found) - 1:,} more are paused too."
     fix = (
-        "If the database was restored from a backup, the rest may have gone already: cancel it."
+        "If the database was restored from a backup, it may have gone already: cancel it."
         f" Otherwise resume it, under Mailings or with `flask subscribe mailings --resume {first.id}`."
     )
     yield Problem(what, fix, stuck=True, mailing_id=first.id)

@@ -76,8 +76,8 @@ def queue_bulk(kind: Kind, mailing_id: int | None, who: Condition, **values: Any
         "created_at": now,
         **values,
     }
-    readers = sa.select(*columns.values()).where(who).order_by(subscribers.c.id)
-    session.execute(session.insert_new(sends).from_select(list(columns), readers))
+    readers = sa.select(*(value.label(name) for name, value in columns.items()))
+    session.insert_new_from(sends, readers.where(who).order_by(subscribers.c.id))
     totals.note_change(mailing_id)
 
 

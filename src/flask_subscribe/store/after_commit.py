@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +12,8 @@ from sqlalchemy.orm import Session, SessionTransaction
 from .. import hooks, state
 from . import database
 
-Action = Callable[[], object]
+Action = Callable[..., object]
+Arguments = tuple[object, ...]
 
 
 @dataclass
@@ -19,8 +21,8 @@ class _Pending:
     """What one transaction owes once it commits."""
 
     app_state: state.State
-    # Each with the savepoint that it was made in, if any.
-    actions: list[tuple[SessionTransaction | None, Action]] = field(default_factory=list)
+    # Each with the savepoint that it was made in, if any, and with its arguments.
+    actions: list[tuple[SessionTransaction | None, Action, Arguments]] = field(default_factory=list)
     wake: bool = False
     committed: bool = False
 
@@ -35,8 +37,9 @@ def send_signal(signal: Signal, **values: Any) -> None:
         call(database.current_session(), lambda: hooks.send_signal(signal, **values))
 
 
-def call(session: Session, action: Action) -> None:
-    _pending(session).actions.append((session.get_nested_transaction(), action))
+def call(session: Session, action: Action, *arguments: object) -> None:
+    """An action that is asked for several times runs once, with all its arguments."""
+    _pending(session).actions.append((session.get_nested_transaction(), action, arguments))
 
 
 def _pending(session: Session) -> _Pending:
@@ -67,9 +70,11 @@ def _rolled_back(session: Session, undone: SessionTransaction) -> None:
 def _ended(session: Session, ended: SessionTransaction) -> None:
     pending = None if ended.parent else session.info.pop("subscribe", None)
     if pending and pending.committed:
-        waking = [pending.app_state.wake] if pending.wake else []
-        for action in waking + [action for _, action in pending.actions]:
-            run(pending.app_state, action)
+        calls: dict[Action, list[object]] = {pending.app_state.wake: []} if pending.wake else {}
+        for _, action, arguments in pending.actions:
+            calls.setdefault(action, []).extend(arguments)
+        for action, all_arguments in calls.items():
+            run(pending.app_state, partial(action, *all_arguments))
 
 
 def run(app_state: state.State, action: Action) -> None:

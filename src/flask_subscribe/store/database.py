@@ -80,18 +80,12 @@ def close_own_session(_error: BaseException | None = None) -> None:
         session.close()
 
 
-def can_join(session: Session) -> bool:
-    """Whether a session of the host's reaches our tables."""
-    db = state.current().db
-    return db is not None and (session is db.session() or session.bind is db.engine)
-
-
 @contextmanager
-def joining(session: Session | None = None) -> Iterator[Session]:
-    """Run our SQL in a session of the host's: this one, or the one already joined, or its main."""
+def joining() -> Iterator[Session]:
+    """Run our SQL in the host's session, also where a route of ours has moved to another."""
     db, before = state.current().db, g.get("_subscribe_joined")
     assert db is not None
-    joined = g._subscribe_joined = session or before or db.session()
+    joined = g._subscribe_joined = db.session()
     try:
         yield joined
     finally:

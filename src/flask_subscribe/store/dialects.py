@@ -142,6 +142,15 @@ def insert_new(dialect: str, table: sa.Table) -> Any:
     return insert.on_duplicate_key_update({key.name: key})
 
 
+def insert_new_from(dialect: str, table: sa.Table, query: sa.Select[Any]) -> Any:
+    """As `insert_new`, of a query's rows. Its columns are named as the table's."""
+    names = list(query.selected_columns.keys())
+    if dialect in ("postgresql", "sqlite"):
+        return insert_new(dialect, table).from_select(names, query)
+    # For MySQL 8, SQLAlchemy before 2.0.33 makes invalid SQL of ON DUPLICATE KEY after a SELECT.
+    return table.insert().prefix_with("IGNORE").from_select(names, query)
+
+
 def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
     insert = insert_new(connection.dialect.name, table)
     if connection.dialect.name != "postgresql":

@@ -38,8 +38,9 @@ def lock(name: str) -> str:
     return by_key.lock_or_insert(NamedValue, facts, {"name": name}, value="").value
 
 
-def forget(name: str) -> None:
-    by_key.delete(facts, name=name)
+def forget(name: str) -> bool:
+    """Whether there was a value."""
+    return by_key.delete(facts, name=name) > 0
 
 
 def time_of(name: str) -> datetime | None:

@@ -237,6 +237,9 @@ watched = Table(
     Column("live", Boolean, nullable=False),
     Column("was_draft", Boolean, nullable=False),  # before it was ever published
     Column("problem", Text),  # why its Post was refused
+    Column("primary_key", Text),  # JSON
+    Column("fingerprint", String(64)),  # of the Post that it last was
+    Index("subscribe_watched_post_id", "post_id"),
     Index("subscribe_watched_reference", "reference"),
 )
 
