@@ -1,10 +1,12 @@
 """Real worker processes: killed, stopped, run side by side, and cut off from their servers."""
 
 import itertools
+import os
 import signal
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -14,8 +16,12 @@ from support import servers
 from support.checks import busiest
 from support.servers import wait_until
 
-from flask_subscribe.jobs.rq_runner import run_tick
+from flask_subscribe import clock, state
+from flask_subscribe.jobs import runners
+from flask_subscribe.jobs.rq_runner import TickQueue, run_tick
+from flask_subscribe.jobs.tick import tick
 from flask_subscribe.jobs.ticker import Ticker
+from flask_subscribe.jobs.worker import _run_scheduler
 from flask_subscribe.mailings import controls
 from flask_subscribe.outbox import transitions
 from flask_subscribe.relays import relay_rows
@@ -231,6 +237,56 @@ def test_the_scheduler_wakes_a_worker_for_mail_that_comes_due(make_blog, relay, 
         blog.call("send_email", f"r{number}@example.com", subject="Hi", text="Hi")
     blog.worker()
     wait_until(lambda: len(relay.accepted) == 2, seconds=45)  # the regular tick is a minute away
+
+
+def test_a_worker_runs_on_a_queue_with_a_colon_in_its_name(make_blog, relay, redis):
+    blog = make_blog(runner="rq", redis_url=redis.url, queue="blog:mail")
+    worker = started(blog.worker())
+    wait_until(lambda: Scheduler(connection=redis.client).count() >= 1, "the schedule")
+    blog.submit()
+    arrives(relay, 1)
+    assert ends(worker)
+
+
+def test_each_queue_has_a_schedule_of_its_own_whatever_its_name(make_blog, redis):
+    names = ["blog:mail", "blog.mail", "blog mail", "blog_mail", "blog-mail", "blög"]
+    for name in names:
+        with make_blog(runner="rq", redis_url=redis.url, queue=name).app.app_context():
+            state.current().keep(TickQueue).plan(clock.now())
+    jobs = Scheduler(connection=redis.client).get_jobs()
+    assert sorted(job.origin for job in jobs) == sorted(names * 2)  # the regular tick, a wake-up
+
+
+@pytest.mark.parametrize("failure", [ValueError, SystemExit])
+def test_a_workers_scheduler_outlives_a_failure(make_blog, redis, monkeypatch, caplog, failure):
+    blog = make_blog(runner="rq", redis_url=redis.url)
+    app_state = blog.app.extensions["subscribe"]
+    ticker, ticks = Ticker(app_state), TickQueue(app_state)
+    monkeypatch.setattr("flask_subscribe.jobs.ticker.RESTART_AFTER", 0)
+    ticks.request_tick = Mock(side_effect=[failure, None])
+    ticks.enqueue_due = Mock(side_effect=ticker.end)
+    _run_scheduler(ticker, ticks)
+    assert ticks.enqueue_due.call_count == 1
+    assert "It will start again" in caplog.text
+
+
+def test_the_thread_runner_outlives_a_tick_that_exits(make_blog, relay, monkeypatch):
+    blog = make_blog(runner="thread")
+    monkeypatch.setattr("flask_subscribe.jobs.ticker.RESTART_AFTER", 0)
+    failures = [SystemExit]
+
+    def tick_or_exit(*arguments):
+        if failures:
+            raise failures.pop()
+        tick(*arguments)
+
+    monkeypatch.setattr("flask_subscribe.jobs.ticker.tick", tick_or_exit)
+    blog.submit()
+    try:
+        arrives(relay, 1)
+    finally:
+        blog.app.extensions["subscribe"].keep(runners._tickers)[os.getpid()].end()
+    assert failures == []
 
 
 def test_a_mailing_outlasts_the_time_box_of_a_tick(make_blog, relay):

@@ -1,6 +1,7 @@
 """Ticks as RQ jobs. Redis may lose what it has at any time, so the schedule is checked often."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,11 @@ REDIS_TIMEOUT = 0.3  # seconds that a request waits for Redis
 GIVE_UP_FOR = 5  # and for how long it then does not try
 
 
+def _job_id(name: str) -> str:
+    """RQ takes any character in a queue's name, but few in an id. Two names must stay two ids."""
+    return re.sub(r"[^A-Za-z0-9_-]", lambda found: f"_{ord(found[0]):x}_", name)
+
+
 class TickQueue:
     def __init__(self, app_state: state.State) -> None:
         config = Config(app_state.app)
@@ -37,7 +43,8 @@ class TickQueue:
         )
         self.queue = Queue(config.queue, connection=self.redis)
         self._scheduler = Scheduler(queue=self.queue, connection=self.redis)
-        self._regular, self._wake_up = f"{config.queue}-every-minute", f"{config.queue}-wake-up"
+        self._regular = _job_id(f"{config.queue}-every-minute")
+        self._wake_up = _job_id(f"{config.queue}-wake-up")
         self._failed_at: float | None = None
 
     @property

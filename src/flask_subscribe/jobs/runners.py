@@ -33,7 +33,9 @@ def _start_thread(app_state: state.State) -> None:
     # it had been made before gevent's patches.
     ticker = Ticker(app_state)
     if tickers.setdefault(pid, ticker) is ticker:
-        thread = threading.Thread(target=ticker.loop, name="subscribe", daemon=True)
+        thread = threading.Thread(
+            target=ticker.keep_running, args=[ticker.loop], name="subscribe", daemon=True
+        )
         thread.start()
         atexit.register(thread.join, EXIT_TIMEOUT)
         atexit.register(ticker.end)

@@ -12,6 +12,7 @@ from . import idle
 from .tick import AFTER_FAILURE, TIME_BOX, tick
 
 REGULAR_TICK = 60  # seconds
+RESTART_AFTER = 5
 
 
 class Ticker:
@@ -48,6 +49,18 @@ class Ticker:
             ready_at = self.tick()
             gap = (ready_at - clock.now()).total_seconds() if ready_at else REGULAR_TICK
             self._wait(min(max(gap, 0.2), REGULAR_TICK), poll_every)
+
+    def keep_running(self, loop: Callable[[], None]) -> None:
+        """Run a thread's loop until we are told to stop, and start it again if it fails.
+
+        A thread dies alone. Its process would look healthy, and send nothing.
+        """
+        while not self.stop.is_set():
+            try:
+                loop()
+            except (Exception, SystemExit):  # a host's function may call `sys.exit`
+                state.log.exception("The thread that starts ticks failed. It will start again.")
+                self.stop.wait(RESTART_AFTER)
 
     def _wait(self, seconds: float, poll_every: float) -> None:
         until = time.monotonic() + seconds

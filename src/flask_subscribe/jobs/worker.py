@@ -26,7 +26,7 @@ def work(max_emails: int | None = None) -> None:
     if state.config().active_runner == "rq":
         ticks = app_state.keep(TickQueue)
         _start(dialects.listen, database.engine(), ticks.request_tick, ticker.stop)
-        scheduler = _start(_schedule, ticker, ticks)
+        scheduler = _start(_run_scheduler, ticker, ticks)
         _run_jobs(ticker, ticks)
         scheduler.join()
     else:
@@ -41,6 +41,12 @@ def _start(target: Callable[..., None], *arguments: Any) -> threading.Thread:
     return thread
 
 
+def _run_scheduler(ticker: Ticker, ticks: TickQueue) -> None:
+    ticker.keep_running(lambda: _schedule(ticker, ticks))
+    if ticker.emails_left is not None and ticker.emails_left <= 0:
+        os.kill(os.getpid(), signal.SIGTERM)  # the way to reach a worker that waits on Redis
+
+
 def _schedule(ticker: Ticker, ticks: TickQueue) -> None:
     """Enqueue ticks when they are due. If none arrives, tick here: mail must not wait for Redis."""
     ticks.request_tick()
@@ -48,8 +54,6 @@ def _schedule(ticker: Ticker, ticks: TickQueue) -> None:
         ticks.enqueue_due()
         if time.monotonic() - ticker.ticked_at > (POLL if ticks.down else EVERY * 2):
             ticker.tick()
-    if ticker.emails_left is not None and ticker.emails_left <= 0:
-        os.kill(os.getpid(), signal.SIGTERM)  # the way to reach a worker that waits on Redis
 
 
 class _Worker(SimpleWorker):
