@@ -104,7 +104,9 @@ def test_each_templates_variables_are_documented(blog):
         )
         used = meta.find_undeclared_variables(environment.parse(source))
         assigned = set(re.findall(r"{% (?:set|macro) (\w+)", source))
-        assert used - assigned - {"super", "self"} <= variables | declared(layout)[0], name
+        assert (
+            used - assigned - {"super", "self", "live_url_for"} <= variables | declared(layout)[0]
+        ), name
 
 
 @pytest.mark.parametrize("kind", list_mail.KINDS)

@@ -5,12 +5,14 @@ import sqlite3
 from datetime import timedelta
 
 import pytest
-from flask import Flask
-from flask_flatpages import FlatPages
+from flask import Flask, render_template_string
+from flask_flatpages import FlatPages, pygmented_markdown
+from flask_frozen import Freezer, MissingURLGeneratorWarning
 from playwright.sync_api import expect
 from support.blog import SETTINGS, TESTS
 from support.browser import serving
 
+from flask_subscribe import Subscribe
 from flask_subscribe.testing import capture
 
 RECIPES = (TESTS.parent / "docs/recipes.md").read_text("utf-8")
@@ -61,6 +63,9 @@ def test_a_blog_on_plain_sqlite3(app, tmp_path, time):
 
 def test_a_blog_of_markdown_files(app, tmp_path, time):
     app.config["FLATPAGES_EXTENSION"] = ".md"
+    app.config["FLATPAGES_HTML_RENDERER"] = lambda text: pygmented_markdown(
+        render_template_string(text)
+    )
     pages = FlatPages(app)
     exec(example("A blog of Markdown files"), {"app": app, "pages": pages})
     (tmp_path / "pages").mkdir()
@@ -68,6 +73,7 @@ def test_a_blog_of_markdown_files(app, tmp_path, time):
     def deploy(name, days_old=0, draft=False):
         date = time().date() - timedelta(days=days_old)
         source = f"title: {name}\ndate: {date}\ndraft: {draft}\n\nSome *sample* words."
+        source += " [A map]({{ url_for('static', filename='map.pdf', _external=True) }})"
         (tmp_path / f"pages/{name}.md").write_text(source)
         pages.reload()
         assert app.test_cli_runner().invoke(args=["announce"]).exit_code == 0
@@ -79,6 +85,7 @@ def test_a_blog_of_markdown_files(app, tmp_path, time):
         assert deploy("new") == ["new"]
         assert deploy("unfinished", draft=True) == []
     assert "<em>sample</em>" in outbox.mail[-1].html
+    assert 'href="https://blog.example/static/map.pdf"' in outbox.mail[-1].html
 
 
 def test_a_static_site(tmp_path, monkeypatch, time, visit):
@@ -96,7 +103,13 @@ def test_a_static_site(tmp_path, monkeypatch, time, visit):
     build_site("Old")
     monkeypatch.chdir(tmp_path)
     with serving(site) as site_url:
-        for key, value in {**SETTINGS, "SUBSCRIBE_FEED_URL": f"{site_url}/feed.xml"}.items():
+        settings = {
+            **SETTINGS,
+            "SUBSCRIBE_BASE_URL": "https://mail.blog.example",
+            "SUBSCRIBE_FEED_URL": f"{site_url}/feed.xml",
+            "SUBSCRIBE_UTM": "true",
+        }
+        for key, value in settings.items():
             monkeypatch.setenv(f"FLASK_{key}", value)
         companion = {"__name__": "companion"}
         exec(example("A static or frozen site"), companion)
@@ -109,9 +122,49 @@ def test_a_static_site(tmp_path, monkeypatch, time, visit):
             page.get_by_label("Email address").fill(READER)
             page.get_by_role("button").click()
             expect(page.get_by_role("heading")).to_have_text("Check your inbox")
+            site_link = page.get_by_role("link", name="Example", exact=True)
+            expect(site_link).to_have_attribute("href", "https://blog.example/")
             app.test_client().post(outbox.tick()[0].link("/confirm/"))
 
             time.advance(hours=1)
             build_site("New", "Old")
             outbox.tick()
             assert [mail.subject for mail in outbox.mail[1:]] == ["New"]
+    tags = "utm_source=newsletter&amp;utm_medium=email&amp;utm_campaign=new"
+    assert f'href="https://blog.example/?{tags}"' in outbox.mail[-1].html
+    assert f'href="https://blog.example/New?{tags}"' in outbox.mail[-1].html
+
+
+def freeze(app, home_page, **settings):
+    app.config.update(SUBSCRIBE_DATABASE_URL="sqlite:///subscribe.db", **settings)
+    app.add_url_rule("/", "home", lambda: render_template_string(home_page))
+    Subscribe(app).admin_guard(lambda: True)
+    with pytest.warns(MissingURLGeneratorWarning):
+        Freezer(app).freeze()
+
+
+@pytest.mark.parametrize("debug", [True, False])
+@pytest.mark.parametrize("relative", [True, False])
+def test_freezing_saves_only_our_public_files(app, tmp_path, relay, debug, relative):
+    home_page = """{{ subscribe_form() }} <a href="{{ url_for('subscribe.form') }}">Subscribe</a>"""
+    smtp_url = None if debug else relay.url
+    freeze(app, home_page, DEBUG=debug, SUBSCRIBE_SMTP_URL=smtp_url, FREEZER_RELATIVE_URLS=relative)
+    build = tmp_path / "build"
+    saved = {file.name for file in (build / "subscribe").iterdir()}
+    assert saved == {"index.html", "static", "subscribe.css"}
+    for page in ("index.html", "subscribe/index.html"):
+        assert 'action="https://blog.example/subscribe"' in (build / page).read_text("utf-8")
+
+
+def test_a_frozen_form_posts_to_the_running_app(app, tmp_path, visit):
+    live = Flask("live")
+    live.wsgi_app = app
+    with serving(live) as base_url:
+        freeze(app, "{{ subscribe_form() }}", SUBSCRIBE_BASE_URL=base_url, TESTING=True)
+        files = Flask("files", static_folder=tmp_path / "build", static_url_path="")
+        with capture(app) as outbox:
+            page = visit(files, "/index.html")
+            page.get_by_label("Email address").fill(READER)
+            page.get_by_role("button", name="Subscribe").click()
+            expect(page.get_by_role("status")).to_contain_text("Check your inbox")
+            assert outbox.tick()[0].link("/confirm/").startswith(f"{base_url}/subscribe/")

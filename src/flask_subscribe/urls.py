@@ -10,7 +10,7 @@ from flask import Flask
 from werkzeug.routing import MapAdapter
 
 from . import state
-from .config import DEVELOPMENT_URL
+from .config import DEVELOPMENT_URL, Config
 
 
 def host_of(base_url: str) -> str:
@@ -50,11 +50,38 @@ def url_for(endpoint: str, **values: Any) -> str:
 
 def absolute(url: str) -> str:
     """Resolve a link of the host's. A path may or may not include where the app is mounted."""
-    root = state.config().root
+    config = state.config()
+    root = config.root
+    if url == "/":
+        return separate_site(config) or f"{root}/"
     mount = urlsplit(root).path
     if url.startswith("/") and not url.startswith(("//", f"{mount}/")):
         return root + url
     return urljoin(f"{root}/", url)
+
+
+def separate_site(config: Config) -> str | None:
+    """Where the blog is, if this app only does its mail and has no front page of its own."""
+    if not config.base_url:
+        return None
+    site = _archive_elsewhere(config) or _site_of_the_feed(config)
+    if site and not _adapter(config.base_url).test("/"):
+        return site
+    return None
+
+
+def _archive_elsewhere(config: Config) -> str | None:
+    archive = urljoin(config.root, config.archive_url)
+    return archive if host_of(archive) != host_of(config.root) else None
+
+
+def _site_of_the_feed(config: Config) -> str | None:
+    """Only if we are on a subdomain of it. Any other host may be a feed service, or internal."""
+    feed = urlsplit(config.feed_url or "")
+    domain = (feed.hostname or "").removeprefix("www.")
+    if domain and config.site_host.endswith(f".{domain}"):
+        return f"{feed.scheme}://{feed.netloc.rpartition('@')[2]}/"  # without the feed's login
+    return None
 
 
 @contextmanager

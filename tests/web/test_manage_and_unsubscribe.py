@@ -52,7 +52,7 @@ def test_get_and_head_change_nothing(blog, links):
         for method in ("GET", "HEAD"):
             answer = blog.client.open(url, method=method)
             assert answer.status_code == 200
-            assert answer.headers["Cache-Control"] == "no-store"
+            assert answer.headers["Cache-Control"] == "no-store, no-transform"
             assert "noindex" in answer.headers["X-Robots-Tag"]
     assert blog.open(links["unsubscribe"]).text.count("<button") == 1
     assert everything(blog) == before

@@ -70,6 +70,11 @@ def optional(parse: Callable[[Any], T], example: Any) -> Setting[T | None]:
     return Setting(parse, None, example)
 
 
+def _url_or_path(raw: Any) -> str:
+    urlsplit(p.text(raw))  # which raises for a malformed host
+    return p.text(raw)
+
+
 @dataclass(frozen=True)
 class Sender:
     """A From, with the relay and the template source that go with it."""
@@ -123,7 +128,7 @@ class Config:
     hold_minutes = Setting(p.whole(0, 1440), 0)
     welcome = Setting(p.flag, False)
     recent_posts = Setting(p.recent_posts, 0, 3)
-    feed_url = optional(p.text, "https://blog.example/feed.xml")
+    feed_url = optional(_url_or_path, "https://blog.example/feed.xml")
 
     name = optional(p.line, "My Blog")
     logo_url = optional(p.link, "/static/logo.png")

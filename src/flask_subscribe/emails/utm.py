@@ -9,6 +9,7 @@ import unicodedata
 from dataclasses import replace
 from urllib.parse import SplitResult, parse_qs, quote, urlencode, urlsplit
 
+from .. import urls
 from ..config import Config
 from .memo import Memo
 from .render import Content
@@ -33,7 +34,8 @@ def slug(title: str) -> str:
 class Tagger:
     def __init__(self, config: Config, campaign: str) -> None:
         root = urlsplit(config.root)
-        self._site = _site(root)
+        own_pages = (config.root, urls.absolute("/"), urls.absolute(config.archive_url))
+        self._sites = {_site(urlsplit(url)) for url in own_pages}
         self._token_links = f"{root.path}{config.url_prefix}/"
         self._tags = dict(config.utm)
         self._tags.setdefault("utm_campaign", campaign)
@@ -77,7 +79,7 @@ class Tagger:
     def _is_a_page_of_the_blog(self, url: str) -> bool:
         try:
             parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or _site(parts) != self._site:
+            if parts.scheme not in ("http", "https") or _site(parts) not in self._sites:
                 return False
         except ValueError:
             return False

@@ -1,15 +1,15 @@
-"""Getting on with a host's other extensions, whether they were set up before us or after."""
+"""Getting on with a host's proxy and other extensions, whether set up before us or after."""
 
 import io
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from flask import current_app, request
+from flask import Flask, Response, current_app, request, url_for
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_input_stream
 
-from .. import i18n, state
-from .blueprint import blueprint
+from .. import i18n, state, urls
+from .blueprint import AS_FOLDER, VARIANT, blueprint
 
 MAX_FORM_BYTES = 64_000
 
@@ -69,6 +69,34 @@ def keep_our_policy(policy: str) -> None:
         "content_security_policy_nonce_in": [],
         "frame_options": "SAMEORIGIN",
     }
+
+
+def forbid_rewriting(_app: Flask, response: Response) -> None:
+    """Cloudflare would mask the addresses on our pages, and its script to unmask them may not run.
+
+    This comes after the host's `after_request` functions, which often replace the header.
+    """
+    if blueprint.name in request.blueprints and response.mimetype == "text/html":
+        response.cache_control.no_transform = True
+
+
+def _is_frozen() -> bool:
+    """Whether Frozen-Flask saves this app's pages as files."""
+    return "FREEZER_DESTINATION" in current_app.config
+
+
+def live_url_for(endpoint: str, **values: Any) -> str:
+    """The URL of a route that needs the running app. A frozen page may be served from elsewhere."""
+    if _is_frozen() and state.config().base_url:
+        return urls.url_for(endpoint, **values)
+    return url_for(endpoint, **values)
+
+
+@blueprint.url_defaults
+def _freeze_the_form_as_a_folder(endpoint: str, values: dict[str, Any]) -> None:
+    """A file named `subscribe` could not be saved beside the folder that has our style sheet."""
+    if endpoint == "subscribe.form" and _is_frozen():
+        values[VARIANT] = AS_FOLDER
 
 
 def babel_language() -> str | None:

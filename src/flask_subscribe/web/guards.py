@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from flask import Flask
+from flask import Flask, current_app, session
+from flask.sessions import NullSession
 
 from .. import hooks, state
 from ..config import Config
+from ..errors import ConfigError
 from ..i18n import gettext as _
 from . import visitors
 from .forms import CsrfForm, ReaderForm
@@ -64,6 +66,16 @@ def admit(form: ReaderForm, *, captcha: bool = True) -> bool:
             _("We could not tell that you are a person. Please try again."),
         )
     return not form.website.data
+
+
+def require_secret_key() -> None:
+    """For the pages that know a visitor by their session, and keep a CSRF token there."""
+    csrf_key = current_app.config.get("WTF_CSRF_SECRET_KEY", current_app.secret_key)
+    if isinstance(session, NullSession) or not csrf_key:
+        raise ConfigError(
+            "SECRET_KEY is not set, and this page needs it to sign its forms."
+            " Make one with: python -c 'import secrets; print(secrets.token_hex())'"
+        )
 
 
 def require_csrf_token() -> None:

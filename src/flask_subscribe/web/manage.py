@@ -55,6 +55,7 @@ def manage() -> ResponseReturnValue:
 
 
 def _signed_in(email: str) -> ResponseReturnValue:
+    guards.require_secret_key()
     if request.method == "POST":
         guards.require_csrf_token()
     reader = rows.find(email)

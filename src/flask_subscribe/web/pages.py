@@ -8,13 +8,13 @@ from flask import Response, current_app, jsonify, request
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from .. import i18n, state
+from .. import i18n, state, urls
 from ..emails import templates
 from ..emails.palette import palettes
 from ..errors import ConfigError, SchemaError
 from ..i18n import gettext as _
 from ..relays.relay import configured_relays
-from . import base_template, forms, languages
+from . import base_template, compat, forms, languages
 from .blueprint import blueprint
 
 ADMITTED = "flask_subscribe.admin"  # in the WSGI environ, once the admin guard has said yes
@@ -39,6 +39,7 @@ def _environment(_app_state: state.State) -> jinja2.Environment:
         finalize=lambda value: "" if value is None else value,
     )
     environment.globals["_"] = _translate
+    environment.globals["live_url_for"] = compat.live_url_for
     return environment
 
 
@@ -49,7 +50,11 @@ def _translate(message: str, /, **variables: Any) -> Markup:
 
 def fragment(name: str, /, **variables: Any) -> Markup:
     template = state.current().keep(_environment).get_template(f"subscribe/{name}")
-    site = {"name": state.config().site_name, "url": f"{request.script_root}/"}
+    config = state.config()
+    site = {
+        "name": config.site_name,
+        "url": urls.separate_site(config) or f"{request.script_root}/",
+    }
     return Markup(template.render({**variables, "site": site, **i18n.html_language()}))
 
 
@@ -173,6 +178,14 @@ def _keep_private(response: Response) -> Response:
         # Not no-referrer: on HTTPS, CSRFProtect wants a Referer from the host's own forms.
         response.headers.setdefault("Referrer-Policy", "same-origin")
         response.headers.setdefault("X-Frame-Options", "SAMEORIGIN")
+    return response
+
+
+@blueprint.after_request
+def _answer_forms_on_other_hosts(response: Response) -> Response:
+    """A frozen page's script must be able to read the answer, which is the same for everybody."""
+    if request.endpoint == "subscribe.form" and response.is_json:
+        response.access_control_allow_origin = "*"
     return response
 
 

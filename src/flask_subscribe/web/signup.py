@@ -7,7 +7,7 @@ from typing import Any
 from flask import Response, has_request_context, jsonify, request
 from markupsafe import Markup
 
-from .. import hooks, i18n, state
+from .. import hooks, i18n, state, urls
 from ..errors import InvalidInput
 from ..relays.relay import configured_relays
 from ..store import session
@@ -15,7 +15,7 @@ from ..subscribers import signup
 from ..subscribers.preferences import Preferences, offered_cadences
 from ..values import topic_keys
 from . import base_template, guards, languages, pages, preference_fields, visitors
-from .blueprint import blueprint
+from .blueprint import AS_FOLDER, VARIANT, blueprint
 from .forms import FieldError, SignupForm
 from .signup_source import SignupSource, clean_name
 
@@ -54,7 +54,7 @@ def _any_request() -> AbstractContextManager[object]:
     """A form can also be drawn by a script, as for a static site."""
     if has_request_context():
         return nullcontext()
-    return state.current().app.test_request_context(base_url=state.config().root)
+    return urls.under_base_url()
 
 
 def _topics_and_choices(keys: tuple[str, ...], style: str) -> dict[str, Any]:
@@ -97,7 +97,8 @@ def show(
     )
 
 
-@blueprint.route("", endpoint="form", methods=["GET", "POST"], strict_slashes=False)
+@blueprint.route("/", endpoint="form", methods=["GET", "POST"], defaults={VARIANT: AS_FOLDER})
+@blueprint.route("", endpoint="form", methods=["GET", "POST"])
 def sign_up() -> Response:
     if request.method != "POST":
         configured_relays(state.config())  # nobody is promised an email that cannot be sent

@@ -79,7 +79,10 @@ def _add_policies(page: "LexborHTMLParser", our_script: str) -> None:
 
 def _hide_token(html: str) -> str:
     """Leave it only in links to our own routes. A share button or a pixel may have it too."""
-    origin, root = re.escape(request.host_url.rstrip("/")), re.escape(url_for("subscribe.form"))
+    origin, root = (
+        re.escape(request.host_url.rstrip("/")),
+        re.escape(url_for("subscribe.form").rstrip("/")),
+    )
     own_link = rf'(?:href|action)="(?:{origin})?{root}/[^"]*'
     for signature in _SIGNATURE.findall(request.path):
         html = re.sub(f"({own_link})|{signature}", lambda found: found[1] or "hidden", html)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from flask import Blueprint, Response, abort, redirect, request, session, url_for
+from flask import Response, abort, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 from werkzeug.exceptions import HTTPException
@@ -13,9 +13,9 @@ from ... import clock, hooks, i18n, state
 from ...import_export import uploads
 from ...monitoring.durations import duration
 from .. import compat, guards, pages
-from ..blueprint import MAX_ID
+from ..blueprint import MAX_ID, BlueprintAtBaseUrl
 
-area = Blueprint("admin", __name__)
+area = BlueprintAtBaseUrl("admin", __name__)
 
 PAGE_SIZE = 50
 MAX_FORM_BYTES = 490_000
@@ -34,6 +34,7 @@ def _require_admin() -> ResponseReturnValue | None:
         return answer  # such as a redirect to the host's login page
     request.environ[pages.ADMITTED] = True
     i18n.speak("en")
+    guards.require_secret_key()
     compat.keep_our_policy(POLICY)
     compat.limit_body(MAX_FORM_BYTES + uploads.MAX_BYTES if _is_upload() else MAX_FORM_BYTES)
     if request.method == "POST":
