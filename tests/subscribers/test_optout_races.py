@@ -10,7 +10,7 @@ from support.servers import wait_until
 from flask_subscribe.store import session
 from flask_subscribe.subscribers import lifecycle, privacy
 
-READER = "reader@example.com"
+READER, NEW = "reader@example.com", "new@example.org"
 LEVELS = ("READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE")
 LOCK_WAITS = {
     "postgresql": "SELECT count(*) FROM pg_locks WHERE NOT granted",
@@ -149,3 +149,40 @@ def test_an_imported_opt_out_that_crosses_a_sign_up(blog, relay):
         blog.subscribe.add(READER)
         start(blog, lambda: import_as(blog, "unsubscribed"))
     assert_stays_out(blog, relay)
+
+
+def move(blog):
+    blog.subscribe.change_email(READER, NEW)
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_an_opt_out_whose_snapshot_is_older_than_a_move(blog, merges):
+    blog.add()
+    if merges:
+        blog.add(NEW)
+    with rival() as start:
+        as_host(
+            blog,
+            lambda: blog.subscribe.unsubscribe(READER),
+            meanwhile=lambda: start(blog, lambda: as_host(blog, lambda: move(blog))),
+        )
+    assert blog.get(NEW).status == "unsubscribed"
+
+
+def test_an_add_whose_snapshot_is_older_than_a_move(blog):
+    blog.add()
+    with rival() as start:
+        as_host(
+            blog,
+            lambda: vouch(blog),
+            meanwhile=lambda: start(blog, lambda: as_host(blog, lambda: move(blog))),
+        )
+    assert blog.get(READER) is None
+
+
+def test_a_complaint_that_arrives_before_a_move_commits(blog):
+    blog.add()
+    with rival() as start, blog.transaction():
+        move(blog)
+        start(blog, lambda: OPT_OUTS["complaint"](blog))
+    assert blog.get(NEW).reason == "complaint"

@@ -36,6 +36,7 @@ _LABELS = {
     "stricter": "already here, and now stricter",
     "unchanged": "already here, and unchanged",
     "opted out": "left out: opted out, bounced or complained here before",
+    "moved": "left out: a reader's former address",
 }
 
 
@@ -50,8 +51,9 @@ class Result:
 
 
 class _Known(NamedTuple):
-    is_reader: bool
-    barred: str | None  # any reason not to mail the address
+    reader: str | None = None  # the present address of the confirmed reader whom it names
+    barred: str | None = None  # any reason not to mail the address
+    is_former: bool = False
 
 
 @contextmanager
@@ -163,7 +165,9 @@ class _Importer:
     def _tighten(self, entry: Staged, known: _Known) -> str:
         """Apply a row to a known address, if it is stricter. Returns a key of `_LABELS`."""
         if entry.status in ("confirmed", "pending"):
-            return "opted out" if known.barred else "unchanged"
+            if known.barred:
+                return "opted out"
+            return "moved" if known.is_former else "unchanged"
         if not self.dry_run:
             # An opt-out is recorded for a bounced reader too, or lifting the bounce would bring
             # them back.
@@ -171,7 +175,8 @@ class _Importer:
                 lifecycle.unsubscribe(entry.email, by="import")
             else:
                 lifecycle.suppress(entry.email, entry.status, _origin(entry))
-        if known.is_reader:
+        reader = None if known.is_former and entry.status == "bounce" else known.reader
+        if reader and self._stage.note_stopped(reader):
             return "reader unsubscribed" if entry.status == "unsubscribed" else "reader suppressed"
         return "stricter" if optouts.stricter(entry.status, known.barred) else "unchanged"
 
@@ -241,18 +246,22 @@ class _Importer:
 
 
 def _already_known(entries: list[Staged]) -> dict[str, _Known]:
-    """The addresses that have a row or an opt-out's hash."""
+    """The addresses that have a row or an opt-out's hash, or that a reader has moved from."""
     emails = [entry.email for entry in entries]
     if not emails:
         return {}
-    # In this order: a purge in between must not leave an opt-out in neither.
+    # Rows first: an address that is purged or moved from meanwhile must show in one of the reads.
+    rows = bulk.known(emails)
     known = {
-        email: _Known(row.status == "confirmed", optouts.reason_of(row))
-        for email, row in bulk.known(emails).items()
+        email: _Known(email if row.status == "confirmed" else None, optouts.reason_of(row))
+        for email, row in rows.items()
     }
     for email, reason in optouts.reasons(emails).items():
         by_row = known[email].barred if email in known else None
-        known[email] = _Known(False, optouts.strictest(by_row, reason))
+        known[email] = _Known(barred=optouts.strictest(by_row, reason))
+    taken = {email for email, row in rows.items() if row.confirmed_at}
+    for email, reader in bulk.readers_moved_from(set(emails) - taken).items():
+        known[email] = known.get(email, _Known())._replace(reader=reader, is_former=True)
     return known
 
 

@@ -25,6 +25,7 @@ CREATE TABLE seen (
     email TEXT, rank INT, sheet INT, line INT, name, joined, left, origin, topics, own
 );
 CREATE TABLE left_out (sheet INT, line INT, outcome TEXT, reason TEXT);
+CREATE TABLE stopped (email TEXT PRIMARY KEY);
 """
 
 
@@ -144,6 +145,10 @@ class Stage:
     def leave_out(self, source: Source, line: int, outcome: str, reason: str) -> None:
         row = (self.sources.index(source), line, outcome, reason[:400])
         self._db.execute("INSERT INTO left_out VALUES (?,?,?,?)", row)
+
+    def note_stopped(self, reader: str) -> bool:
+        """False if another row has stopped this reader, by another of their addresses."""
+        return self._db.execute("INSERT OR IGNORE INTO stopped VALUES (?)", [reader]).rowcount > 0
 
     def strictest(self) -> Iterator[Staged]:
         """Each address once: the first of the rows that give it its strictest status."""

@@ -38,10 +38,14 @@ _CONFIRMATION_IS_OPEN = (
     .correlate(sends)
 )
 _IS_NOT_POST_MAIL = sa.and_(*(sends.c.kind != kind for kind in POST_MAIL))
+# If the new address bounces, the notice to the old one is all that tells the reader of the move.
+_HAS_NOT_LEFT = (subscribers.c.status == "confirmed") | (
+    (subscribers.c.reason == "bounce") & (subscribers.c.prior_status == "confirmed")
+)
 _READER_AGREES = sa.case(
     (sends.c.kind == Kind.CONFIRM, _CONFIRMATION_IS_OPEN),
     (sends.c.kind == Kind.CHANGE, _CONFIRMATION_IS_OPEN),
-    (sends.c.kind == Kind.MOVED, sa.true()),
+    (sends.c.kind == Kind.MOVED, _HAS_NOT_LEFT),
     (sends.c.kind == Kind.MANAGE, subscribers.c.status != "suppressed"),
     else_=RECEIVING & ((subscribers.c.cadence != "none") | _IS_NOT_POST_MAIL),
 )

@@ -64,6 +64,14 @@ def delete_for(subscriber_ids: list[int]) -> None:
     _delete(session.locked(IdRow, sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids))))
 
 
+def delete_all_but_sent(subscriber_id: int) -> None:
+    """Requests to change address go too, since they may name a stranger."""
+    theirs = sa.select(s.id).filter_by(subscriber_id=subscriber_id)
+    _delete(
+        session.locked(IdRow, theirs.where((s.status != Status.SENT) | (s.kind == Kind.CHANGE)))
+    )
+
+
 def delete_sent_to(email: str, subscriber_ids: list[int]) -> None:
     """Delete the sends that went to an address which these readers have since moved from."""
     theirs = sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids), s.recipient == email)

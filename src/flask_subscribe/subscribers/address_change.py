@@ -102,7 +102,7 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow, number: int) -> Sub
         if row.paused_until:
             preferences.pause(occupant.email, row.paused_until)
     former_links.follow_a_move(row, occupant.id, occupant.email)
-    privacy.delete_rows([row.id])
+    privacy.delete_merged(row)
     return _locked(occupant.email)
 
 
@@ -111,7 +111,7 @@ def _rename(
 ) -> SubscriberRow:
     if occupant:
         former_links.follow_a_move(occupant, row.id, new_email)
-        privacy.delete_rows([occupant.id])
+        privacy.delete_merged(occupant)
     # Links that were mailed to the old address, or are about to be, lose their power.
     lifecycle.void_confirmations(row)
     transitions.cancel_for(row.id, Kind.MANAGE)

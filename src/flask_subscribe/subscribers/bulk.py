@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from ..store import session
 from ..store.tables import subscribers
-from . import cursors, optouts, preferences, rows, signup
+from . import cursors, former_links, optouts, preferences, rows, signup
 from .preferences import Preferences
 
 s = subscribers.c
@@ -34,6 +34,7 @@ class Known(NamedTuple):
     email: str
     status: str
     reason: str | None
+    confirmed_at: datetime | None
 
 
 class _Signed(NamedTuple):
@@ -46,11 +47,20 @@ def known(emails: list[str]) -> dict[str, Known]:
     return {row.email: row for row in session.rows(Known, query)}
 
 
+def readers_moved_from(emails: set[str]) -> dict[str, str | None]:
+    """For each former address, its reader's present one, or None if they are not confirmed."""
+    moves = former_links.moved_from(emails)
+    ids = [move.successor_id for move in moves.values() if move.successor_id]
+    readers = sa.select(s.id, s.email).where(session.among(s.id, ids), s.status == "confirmed")
+    present = {row.id: row.email for row in session.execute(readers)}
+    return {email: present.get(move.successor_id) for email, move in moves.items()}
+
+
 def add(new: list[NewSubscriber]) -> set[str]:
     """Add addresses that were not known, owed no earlier post. Pending ones are asked to confirm.
 
-    Returns those that were left out, because another transaction has added them or opted them out
-    since the caller looked.
+    Returns those that were left out, because another transaction has added them, opted them out
+    or moved a reader from them since the caller looked.
     """
     number = cursors.lock()
 
@@ -85,11 +95,11 @@ def add(new: list[NewSubscriber]) -> set[str]:
 
 def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:
     """Our insert has waited for any other transaction on these addresses, so its work shows now."""
-    opted_out = set(optouts.reasons(inserted))
-    if opted_out:
-        secrets = [inserted[email]["secret"] for email in opted_out]
-        session.execute(subscribers.delete().where(s.email.in_(opted_out), s.secret.in_(secrets)))
+    barred = {*optouts.reasons(inserted), *former_links.moved_from(inserted)}
+    if barred:
+        secrets = [inserted[email]["secret"] for email in barred]
+        session.execute(subscribers.delete().where(s.email.in_(barred), s.secret.in_(secrets)))
     # A row that was passed over matters only if the file has something against mailing it.
     stricter = [email for email in inserted if inserted[email]["status"] != "confirmed"]
     stored = session.rows(_Signed, sa.select(subscribers).where(session.among(s.email, stricter)))
-    return opted_out | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}
+    return barred | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}

@@ -1,9 +1,11 @@
-"""Links that outlive their subscriber's row, or their address. They can only unsubscribe.
+"""What outlives a subscriber's row, or their address: their links, and where they moved to.
 
-The secret that signed them is kept with a keyed hash of the address, and never the address.
+An entry has the secret that signed the links, and a keyed hash of an address, never the address.
+A deletion leaves one entry. A move leaves two with the same secret: the first stays with the old
+address, and the second follows the reader from then on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -16,10 +18,18 @@ from ..store.tables import former_links
 
 f = former_links.c
 UNCONFIRMED_KEPT_FOR = timedelta(days=60)  # so that a late confirm link is told from a forged one
+# Joins the second entry of each move to its first.
+_first = former_links.alias()
+_IS_SECOND = sa.and_(
+    f.subscriber_id == _first.c.subscriber_id, f.secret == _first.c.secret, f.id > _first.c.id
+)
 
 
 class Former(NamedTuple):
+    id: int
+    subscriber_id: int
     secret: str
+    address_hash: str | None
     successor_id: int | None
 
 
@@ -32,14 +42,17 @@ def of(subscriber_id: int) -> list[Former]:
 def keep(deleted: Sequence[SubscriberRow]) -> None:
     """For subscribers whose rows are about to be deleted."""
     digest, expires_at = key_values.hasher(), clock.now() + UNCONFIRMED_KEPT_FOR
+    # A sign-up that was never confirmed must not hide that a reader has moved from its address.
+    still_former = moved_from([row.email for row in deleted if row.confirmed_at is None])
     values = []
     for row in deleted:
         was_mailed = row.status != "pending" or row.confirmed_at is not None
+        keeps_hash = was_mailed and row.email not in still_former
         values.append(
             {
                 "subscriber_id": row.id,
                 "secret": row.secret,
-                "address_hash": digest(row.email) if was_mailed else None,
+                "address_hash": digest(row.email) if keeps_hash else None,
                 "expires_at": None if was_mailed else expires_at,
             }
         )
@@ -64,11 +77,56 @@ def follow_a_move(old: SubscriberRow, successor_id: int, new_email: str) -> None
     session.insert(former_links, **links, **moved)
 
 
+def moved_from(emails: Collection[str]) -> dict[str, Former]:
+    """Those addresses whose last reader moved away, each with the entry that follows that reader.
+
+    Callers leave out an address at which somebody has been confirmed since, as it is theirs now.
+    """
+    if not emails or not session.exists(sa.select(f.id)):
+        return {}
+    return _moves(emails, session.rows)
+
+
+def lock_move_from(email: str, row: SubscriberRow | None) -> Former | None:
+    """Like `moved_from`, but also sees a move that is newer than this transaction's snapshot.
+
+    The caller has locked the address, and `row` is what it found there.
+    """
+    if row and row.confirmed_at:
+        return None
+    return _moves([email], session.locked).get(email)
+
+
+def _moves(
+    emails: Collection[str], read: Callable[[type[Former], session.Query], list[Former]]
+) -> dict[str, Former]:
+    digest = key_values.hasher()
+    by_hash: dict[str | None, str] = {digest(email): email for email in emails}
+    oldest_first = sa.select(former_links).order_by(f.id)
+    entries = read(Former, oldest_first.where(session.among(f.address_hash, by_hash)))
+    newest = {by_hash[entry.address_hash]: entry for entry in entries}
+    vacated = {email: entry for email, entry in newest.items() if entry.successor_id is None}
+    if not vacated:
+        return {}
+    ids = {entry.subscriber_id for entry in vacated.values()}
+    related = read(Former, oldest_first.where(session.among(f.subscriber_id, ids)))
+    last_with_secret = {(entry.subscriber_id, entry.secret): entry for entry in related}
+    moves = {}
+    for email, entry in vacated.items():
+        second = last_with_secret[entry.subscriber_id, entry.secret]
+        if second.id != entry.id:  # or else it was left by a deletion
+            moves[email] = second
+    return moves
+
+
 def readers_who_had(email: str) -> list[int]:
-    """The ids of those who have moved from an address."""
-    theirs = sa.select(f.secret, f.subscriber_id).filter_by(address_hash=key_values.hasher()(email))
-    had = theirs.subquery()
-    same_links = (f.subscriber_id == had.c.subscriber_id, f.secret == had.c.secret)
-    return session.scalars(
-        sa.select(f.successor_id).where(*same_links, f.successor_id.is_not(None))
-    )
+    """The ids of all who have ever moved from an address, as they were then and are now."""
+    query = sa.select(f.subscriber_id, f.successor_id).where(_IS_SECOND)
+    pairs = session.execute(query.where(_first.c.address_hash == key_values.hasher()(email)))
+    return [reader for pair in pairs for reader in pair if reader is not None]
+
+
+def with_merged(subscriber_ids: list[int]) -> list[int]:
+    """These ids, and those of the subscriptions that moves have merged into them."""
+    earlier = sa.select(f.subscriber_id).where(_IS_SECOND, f.successor_id.in_(subscriber_ids))
+    return list({*subscriber_ids, *session.scalars(earlier)})

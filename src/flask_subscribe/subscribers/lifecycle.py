@@ -1,4 +1,8 @@
-"""The moves between pending, confirmed, unsubscribed and suppressed."""
+"""The moves between pending, confirmed, unsubscribed and suppressed.
+
+An opt-out or a complaint is a person's word, so one that names a former address also stops the
+reader who moved from it. A bounce is only about the address.
+"""
 
 from dataclasses import asdict
 from datetime import timedelta
@@ -23,7 +27,10 @@ WHY_BARRED = {
     "blocked": "This address was blocked where it was imported from. Send a confirmation.",
     "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
     "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
+    "moved": "A reader moved away from this address. Send a confirmation, or change theirs back.",
 }
+# In place of the report's own words, which may name the former address.
+_FOR_A_FORMER_ADDRESS = "Reported for an address that this reader had before."
 _NOT_LEFT = dict.fromkeys(
     ("left_at", "left_from", "left_after", "reason", "detail", "prior_status", "idle_since")
 )
@@ -49,9 +56,26 @@ def void_confirmations(row: SubscriberRow) -> None:
     transitions.cancel_for(row.id, Kind.CONFIRM, Kind.CHANGE)
 
 
-def _void_changes_to(email: str) -> None:
-    """An opt-out also beats an earlier request to move a subscription to that address."""
+def _stop_mail_about_moves(email: str) -> None:
+    """Void any request to move to an address, and cancel any notice of a move from it."""
     by_key.update(confirmations, {"new_email": email}, status="void")
+    if readers := former_links.readers_who_had(email):
+        notices = sa.select(sends.c.id).filter_by(kind=Kind.MOVED, recipient=email)
+        ids = session.scalars(notices.where(sends.c.subscriber_id.in_(readers)))
+        transitions.cancel_owed(CancelReason.UNWANTED, ids)
+
+
+def _follow(email: str, row: SubscriberRow | None, reason: str) -> SubscriberRow | None:
+    """The reader who moved from this address, if the reason is one to stop them too.
+
+    If they are deleted, the hash of their last address takes the reason instead.
+    """
+    move = None if reason == "bounce" else former_links.lock_move_from(email, row)
+    if move and move.successor_id:
+        return rows.lock_by_id(move.successor_id)
+    if move and move.address_hash:
+        optouts.tighten([move.address_hash], reason)
+    return None
 
 
 def unsubscribe(email: str, by: str, mailing_id: int | None = None) -> None:
@@ -60,11 +84,14 @@ def unsubscribe(email: str, by: str, mailing_id: int | None = None) -> None:
     `mailing_id` is that of the email whose link was used.
     """
     row = rows.lock_address(email)
-    _void_changes_to(email)
+    if successor := _follow(email, row, "unsubscribed"):
+        unsubscribe(successor.email, by, mailing_id)
+    _stop_mail_about_moves(email)
     if row is None:
         optouts.record({email: "unsubscribed"})
         return
     void_confirmations(row)
+    transitions.cancel_for(row.id, Kind.MOVED)
     reason = CancelReason.AWAY if by == "reader" else CancelReason.UNWANTED
     transitions.cancel_for(row.id, *SUBSCRIBED_MAIL, reason=reason)
     if row.status == "suppressed":
@@ -114,7 +141,9 @@ def suppress(email: str, reason: str, detail: str) -> bool:
     Returns False if the subscriber was suppressed already, for as strict a reason.
     """
     row = rows.lock_address(email)
-    _void_changes_to(email)
+    if successor := _follow(email, row, reason):
+        suppress(successor.email, reason, _FOR_A_FORMER_ADDRESS)
+    _stop_mail_about_moves(email)
     if row is None:
         optouts.record({email: reason})
     elif optouts.stricter(reason, optouts.reason_of(row)):
@@ -178,9 +207,12 @@ def lift(email: str) -> None:
 
 
 def barred(email: str, row: SubscriberRow | None) -> str | None:
-    """The strictest reason that we have not to mail an address."""
+    """The strictest reason that we have not to mail an address. The mildest is `moved`."""
     in_row = optouts.reason_of(row) if row else None
-    return optouts.strictest(in_row, optouts.reason(email))
+    if reason := optouts.strictest(in_row, optouts.reason(email)):
+        return reason
+    is_taken = row is not None and row.confirmed_at is not None
+    return "moved" if not is_taken and former_links.moved_from([email]) else None
 
 
 def known_dead(emails: list[str]) -> set[str]:

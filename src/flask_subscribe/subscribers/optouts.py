@@ -74,10 +74,14 @@ def record(new: Mapping[str, str]) -> None:
     for kind in set(new.values()):
         hashes = [digest(email) for email in new if new[email] == kind]
         session.execute(session.insert_new(optouts), [{"hash": h, "reason": kind} for h in hashes])
-        milder = optouts.c.reason.in_(_STRICTNESS[1 : _STRICTNESS.index(kind)])
-        session.execute(
-            optouts.update().where(optouts.c.hash.in_(hashes), milder).values(reason=kind)
-        )
+        tighten(hashes, kind)
+
+
+def tighten(hashes: list[str], reason: str) -> None:
+    """Give this reason to those of the hashes that are kept for a milder one."""
+    milder = optouts.c.reason.in_(_STRICTNESS[1 : _STRICTNESS.index(reason)])
+    these = optouts.update().where(optouts.c.hash.in_(hashes), milder)
+    session.execute(these.values(reason=reason))
 
 
 def forget(email: str) -> bool:

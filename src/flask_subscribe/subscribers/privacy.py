@@ -53,7 +53,7 @@ def history(subscriber_id: int, limit: int | None = None) -> list[PastEmail]:
     s = sends.c
     query = sa.select(sends, mailings.c.title)
     query = query.outerjoin_from(sends, mailings, mailings.c.id == s.mailing_id)
-    theirs = query.where(s.subscriber_id == subscriber_id)
+    theirs = query.where(s.subscriber_id.in_(former_links.with_merged([subscriber_id])))
     return session.rows(PastEmail, theirs.order_by(s.id.desc()).limit(limit))
 
 
@@ -71,13 +71,20 @@ def personal_data(row: SubscriberRow) -> dict[str, Any]:
 
 
 def _delete(leaving: Sequence[SubscriberRow], opt_outs: dict[str, str]) -> None:
+    ids = [row.id for row in leaving]
     optouts.record(opt_outs)
+    retention.delete_for(former_links.with_merged(ids))
     former_links.keep(leaving)
-    delete_rows([row.id for row in leaving])
+    _delete_rows(ids)
 
 
-def delete_rows(ids: list[int]) -> None:
-    retention.delete_for(ids)
+def delete_merged(row: SubscriberRow) -> None:
+    """What it was sent stays under its id, since a complaint by email must quote one of those."""
+    retention.delete_all_but_sent(row.id)
+    _delete_rows([row.id])
+
+
+def _delete_rows(ids: list[int]) -> None:
     session.execute(confirmations.delete().where(confirmations.c.subscriber_id.in_(ids)))
     session.execute(subscribers.delete().where(subscribers.c.id.in_(ids)))
 

@@ -22,6 +22,10 @@ def lock(email: str) -> SubscriberRow | None:
     return by_key.lock(SubscriberRow, subscribers, email=email)
 
 
+def lock_by_id(subscriber_id: int) -> SubscriberRow | None:
+    return by_key.lock(SubscriberRow, subscribers, id=subscriber_id)
+
+
 def lock_or_create(
     email: str, cadence: str, topics: tuple[str, ...], source: str
 ) -> tuple[SubscriberRow, bool]:

@@ -21,12 +21,14 @@ ADMIN_SOURCE = "added by an admin"  # in the consent record
 def _lock_unless_barred(
     email: str, wanted: Preferences, source: str, barring: Collection[str], limited: bool = False
 ) -> SubscriberRow | None:
-    """The address's row, made if need be. None if it has an opt-out for one of these reasons or,
-    if `limited`, has had the day's emails.
+    """The address's row, made if need be. None if it is barred for one of these reasons or, if
+    `limited`, has had the day's emails.
     """
     # In this order: once the row is locked, no opt-out can slip in behind the check.
     row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
     is_barred = optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) in barring
+    if "moved" in barring and former_links.lock_move_from(email, row):
+        is_barred = True
     if not is_barred and (not limited or daily_limit.take_one(email)):
         return row
     if created:
@@ -160,7 +162,7 @@ def resubscribe(email: str) -> bool:
     """For a reader who has proved that the address is theirs. False if it is suppressed."""
     number = cursors.lock()
     row = rows.lock(email)
-    if row is None or lifecycle.barred(email, row) not in (None, "unsubscribed"):
+    if row is None or lifecycle.barred(email, row) not in (None, "moved", "unsubscribed"):
         return False
     if row.status == "confirmed":
         return True
@@ -174,9 +176,9 @@ def resubscribe(email: str) -> bool:
 
 
 def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
-    """Take somebody's word for the consent. It never overrules an opt-out or a bounce."""
+    """Take somebody's word for the consent. It never overrules an opt-out, a bounce or a move."""
     number = cursors.lock()
-    row = _lock_unless_barred(email, wanted, source, optouts.REASONS)
+    row = _lock_unless_barred(email, wanted, source, ["moved", *optouts.REASONS])
     if row is None:
         return False
     if row.status == "pending":
