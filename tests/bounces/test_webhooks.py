@@ -1,17 +1,13 @@
 """Providers' bounce webhooks. The payloads were written for these tests."""
 
-import base64
-import hmac
 import json
-import secrets
 
 import pytest
+from support.webhooks import SECRET, call, signed
 
-from flask_subscribe import clock
 from flask_subscribe.config import PROVIDERS
 
 READER = "reader@example.com"
-SECRET = "whsec_" + base64.b64encode(b"a secret for the tests").decode()
 ADVICE = "Remove this address, or your reputation as a sender will suffer."
 
 
@@ -114,34 +110,6 @@ def blog(make_blog, time):
     blog = make_blog(webhook_secrets=dict.fromkeys(PROVIDERS, SECRET))
     blog.add()
     return blog
-
-
-def signed(provider, event, secret=SECRET, age=0):
-    """The options of a request as the provider makes it."""
-    timestamp, token = str(int(clock.now().timestamp()) - age), secrets.token_hex()
-    if provider == "mailgun":
-        signature = hmac.digest(secret.encode(), (timestamp + token).encode(), "sha256").hex()
-        return {
-            "json": {
-                **event,
-                "signature": {"timestamp": timestamp, "token": token, "signature": signature},
-            }
-        }
-    body = json.dumps(event)
-    if provider != "resend":
-        return {"data": body, "auth": ("anybody", secret)}
-    digest = hmac.digest(
-        base64.b64decode(secret[6:]), f"{token}.{timestamp}.{body}".encode(), "sha256"
-    )
-    signature = f"v1,b2xk v1,{base64.b64encode(digest).decode()}"
-    return {
-        "data": body,
-        "headers": {"svix-id": token, "svix-timestamp": timestamp, "svix-signature": signature},
-    }
-
-
-def call(blog, provider, options):
-    return blog.client.post(f"/subscribe/hooks/{provider}", **options)
 
 
 @pytest.mark.parametrize(("provider", "event", "reason"), EVENTS)

@@ -34,15 +34,16 @@ def test_each_event_counts_once_for_its_own_mailing_and_is_kept(blog, relay, tim
         time.advance(minutes=1)
     first = {reader: relay.to(reader)[0] for reader in readers[1:]}
     quoting = {"message-id": first[readers[1]].message["Message-ID"]}
+    quoting_the_second = {"message-id": relay.to(readers[3])[1].message["Message-ID"]}
     for _ in range(2):
         report(blog, "hard_bounce", readers[1], **quoting)
-        report(blog, "hard_bounce", readers[2])  # which quotes nothing, so it is the latest's
-        report(blog, "spam", readers[3])
+        report(blog, "hard_bounce", readers[2])  # which quotes nothing, so it counts for neither
+        report(blog, "spam", readers[3], **quoting_the_second)
         blog.press(first[readers[4]].link("/unsubscribe/"))
     blog.press(first[readers[5]].link("/manage/"), action="unsubscribe")
     blog.press(first[readers[6]].link("/unsubscribe/"))
     blog.press(first[readers[6]].link("/unsubscribe/") + "/undo")
-    expected = [(8, 7, 2, 0, 2), (7, 7, 1, 1, 0)]
+    expected = [(8, 7, 2, 0, 2), (7, 7, 0, 1, 0)]
     assert [figures(blog, 1), figures(blog, 2)] == expected
 
     blog.call("erase", readers[7])

@@ -1,33 +1,80 @@
-"""Which email a bounce, a complaint or an opt-out is about."""
+"""Which email a report is about: the one whose Message-ID it quotes. We never guess."""
 
+import hmac
 import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
-import sqlalchemy as sa
+from .. import addresses
+from ..errors import InvalidAddress
+from ..store import by_key
+from ..store.tables import sends
 
-from ..outbox.states import Status
-from ..store import session
-from ..store.tables import sends, subscribers
+MAX_QUOTED = 20
+# A Message-ID up to its @: the send's id, a secret, and the copy's number if it is not the first.
+_REFERENCE = re.compile(r"(?<!\d)\d{1,18}\.[0-9a-f]{32}(?:\.\d{1,3})?")
+# Providers that may replace our Message-ID, each with a header that its events quote.
+_ECHOED_HEADERS = {
+    "postmark": "X-PM-Metadata-subscribe",
+    "brevo": "X-Mailin-custom",
+    "resend": "X-Subscribe-Send",
+}
 
-MESSAGE_ID = re.compile(r"(\d{1,18})\.[0-9a-f]{32}@[A-Za-z0-9.-]+[A-Za-z0-9]")
-s = sends.c
 
-
-class Cause(NamedTuple):
+class NamedSend(NamedTuple):
     id: int
+    status: str
+    message_id: str
     mailing_id: int | None
-    is_certain: bool
+    relay: str
+    recipient: str | None
+    cc: str | None
+    bcc: str | None
+    finished_at: datetime | None
+
+    def all_recipients(self) -> set[str]:
+        found = set()
+        for one in addresses.split_list(
+            ",".join(filter(None, (self.recipient, self.cc, self.bcc)))
+        ):
+            with suppress(InvalidAddress):  # plain SQL may have written anything
+                found.add(addresses.mailbox(one).address)
+        return found
 
 
-def find(address: str, report: str) -> Cause | None:
-    """The send whose Message-ID the report quotes or, if it quotes none, the reader's latest."""
-    reader = sa.select(subscribers.c.id).filter_by(email=address).scalar_subquery()
-    quoted = [f"<{found[0]}>" for found in MESSAGE_ID.finditer(report)][:20]
-    is_certain = sa.literal(bool(quoted)).label("is_certain")
-    theirs = sa.select(s.id, s.mailing_id, is_certain).where(s.subscriber_id == reader)
-    if quoted:
-        return session.first(Cause, theirs.where(s.message_id.in_(quoted)))
-    # Not `= sent`, which would draw a planner to the queue's index and away from the readers'.
-    was_sent = s.status.not_in([status for status in Status if status is not Status.SENT])
-    latest = theirs.where(was_sent).order_by(s.finished_at.desc(), s.id.desc())
-    return session.first(Cause, latest.limit(1))
+class Quote(NamedTuple):
+    reference: str
+    send: NamedSend
+
+
+def echoed_headers(message_id: str, providers: Iterable[str], hosts_own: Collection[str]) -> str:
+    """Header lines by which these providers' events will name an email. The host's headers win."""
+    lines = ""
+    for provider in providers:
+        name = _ECHOED_HEADERS.get(provider)
+        if name and name.lower() not in map(str.lower, hosts_own):
+            reference = message_id.removeprefix("<").partition("@")[0]
+            lines += f"{name}: {reference}\r\n"
+    return lines
+
+
+def references_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_REFERENCE.findall(text)))[:MAX_QUOTED]
+
+
+def quotes(references: list[str]) -> Iterator[Quote]:
+    """Those of the references that have a send's secret."""
+    for reference in references:
+        send_id, secret, *_ = reference.split(".")
+        send = by_key.find(NamedSend, sends, id=int(send_id))
+        start = f"<{send_id}.{secret}"
+        if send and hmac.compare_digest((send.message_id or "")[: len(start)], start):
+            yield Quote(reference, send)
+
+
+def only_quote_to(address: str, references: list[str]) -> Quote | None:
+    """None unless exactly one of the quoted emails went to that address."""
+    theirs = [quote for quote in quotes(references) if address in quote.send.all_recipients()]
+    return theirs[0] if len(theirs) == 1 else None

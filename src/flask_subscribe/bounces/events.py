@@ -8,7 +8,7 @@ from ..outbox import totals, transitions
 from ..store import once
 from ..store.columns import storable
 from ..subscribers import lifecycle
-from . import attribution
+from .attribution import NamedSend
 
 REMEMBERED_FOR = timedelta(days=400)
 
@@ -22,33 +22,32 @@ class BounceEvent(NamedTuple):
     detail: str = ""
 
 
-def act_on(event: BounceEvent, identity: str) -> bool:
-    """Once for each event, so that a replay cannot undo a reader's return. True if it acted.
+def is_new(ticket: str) -> bool:
+    """True the first time, so that a replay changes nothing."""
+    return once.take_ticket(ticket, clock.now() + REMEMBERED_FOR)
 
-    `identity` is text that tells the event from others: a Message-ID, or a provider's payload.
+
+def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:
+    """Once for each event, so that a replay cannot undo a reader's return.
+
+    `identity` is text that tells the event from others. `cause` is the send that it counts against.
     """
     address, meaning, detail = event
-    if meaning == "other":
-        return False
-    if not once.take_ticket(f"event:{meaning}:{address}:{identity}", clock.now() + REMEMBERED_FOR):
-        return False
-    cause = attribution.find(address, identity)
+    if meaning == "other" or not is_new(f"event:{meaning}:{address}:{identity}"):
+        return
+    mailing_id = cause.mailing_id if cause else None
     if meaning == "unsubscribed":
-        lifecycle.unsubscribe(
-            address, by="provider", mailing_id=cause.mailing_id if cause else None
-        )
-        return True
-    is_news = lifecycle.suppress(address, "bounce" if meaning == "dead" else "complaint", detail)
-    if cause and cause.mailing_id and (is_news or cause.is_certain):
-        _count(event, cause, cause.mailing_id)
-    return True
-
-
-def _count(event: BounceEvent, cause: attribution.Cause, mailing_id: int) -> None:
-    if event.meaning == "complaint":
-        if once.take_ticket(f"complaint:{cause.id}", clock.now() + REMEMBERED_FOR):
+        lifecycle.unsubscribe(address, by="provider", mailing_id=mailing_id)
+    elif meaning == "complaint":
+        lifecycle.suppress(address, "complaint", detail)
+        if cause and mailing_id and is_new(f"complaint:{cause.id}"):
             totals.note_event(mailing_id, totals.Event.COMPLAINT)
-    elif not cause.is_certain:  # its send stays `sent`, or an admin could send a second copy
-        totals.note_event(mailing_id, totals.Event.BOUNCE)
-    elif transitions.bounce_after_all(cause.id, storable(event.detail)[:1000]):
-        totals.note_event(mailing_id, totals.Event.BOUNCE_AFTER_ALL)
+    else:
+        lifecycle.suppress(address, "bounce", detail)
+        if cause and cause.all_recipients() == {address}:
+            _bounce(cause, detail)
+
+
+def _bounce(send: NamedSend, detail: str) -> None:
+    if transitions.bounce_after_all(send.id, storable(detail)[:1000]) and send.mailing_id:
+        totals.note_event(send.mailing_id, totals.Event.BOUNCE_AFTER_ALL)

@@ -18,7 +18,8 @@ Each arrow is a function in `transitions.py` or `handover.py`:
 
 `admit` fails a malformed row from plain SQL straight from QUEUED. Plain SQL may also queue a
 finished transactional email again, and `start_afresh` then makes a new message of it.
-`bounce_after_all` moves a mailing's send from SENT to BOUNCED, when a report names it.
+When a later report names a SENT one, `bounce_after_all` moves it to BOUNCED, or `drops.py` to
+QUEUED or FAILED.
 """
 
 from enum import IntEnum, StrEnum

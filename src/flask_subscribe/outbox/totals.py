@@ -34,7 +34,7 @@ class Event(StrEnum):
 
     COMPLAINT = "complaint"
     UNSUBSCRIBE = "unsubscribe"
-    BOUNCE = "late_bounce"  # of a send that is not known for sure, and so is still `sent`
+    BOUNCE = "late_bounce"  # only in stored totals: of a send that is still `sent`
     BOUNCE_AFTER_ALL = "bounce_after_all"  # a send went from `sent` to `bounced`
 
 

@@ -15,7 +15,7 @@ def read(mail: Parts) -> list[Finding]:
     text = mail.whole.replace("!\n ", "").replace("\n ", "").replace("\n", "").strip()
     try:
         event, _ = json.JSONDecoder().raw_decode(text)  # a footer follows it
-        notices = list(islice(ses.notices_in(event), MAX_RECIPIENTS))
+        notices = list(islice(ses.notices(ses.event_in(event)), MAX_RECIPIENTS))
     except MISSHAPEN:
         return []
     findings = []

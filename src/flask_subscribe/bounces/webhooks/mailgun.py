@@ -1,6 +1,7 @@
 """Mailgun."""
 
 import hmac
+import json
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
@@ -10,7 +11,7 @@ from ...store import once
 from ...transports import smtp_replies
 from ..events import Meaning
 from . import auth
-from .base import Call, Notice, Replayed
+from .base import Call, Notice, Replayed, drop_for
 
 # Mailgun retries a call for 8 hours, and may keep its first signature.
 MAX_SIGNATURE_AGE = 12 * 3600  # seconds
@@ -33,30 +34,36 @@ def authentic(call: Call, secret: str) -> bool:
     )
 
 
-def notices(event: Any) -> Iterator[Notice]:
-    _use_up(event["signature"])
-    data = event["event-data"]
-    kind = data["event"]
-    if kind == "failed":
-        if data.get("severity") == "permanent":
-            yield _failure(data)
-    elif kind not in _ROUTINE:
-        yield Notice(kind, data.get("recipient"), _MEANINGS.get(kind))
-
-
-def _use_up(signed: Any) -> None:
-    """The signature does not cover the event, so each one is good only once."""
+def events(call: Call) -> list[Any]:
+    """The signature does not cover the event, so it is good only for the first that it came with."""
+    payload = call.json()
+    signature, event = payload["signature"]["signature"], payload["event-data"]
     # A signature is accepted from that long before its time until that long after it.
     until = clock.now() + timedelta(seconds=2 * MAX_SIGNATURE_AGE, hours=1)
-    if not once.take_ticket(f"mailgun:{signed['signature']}", until):
+    pair = f"mailgun:{signature}:{json.dumps(event, sort_keys=True)}"
+    if once.take_ticket(pair, until) and not once.take_ticket(f"mailgun:{signature}", until):
         raise Replayed
+    return [event]
+
+
+def notices(event: Any) -> Iterator[Notice]:
+    kind = event["event"]
+    if kind == "failed":
+        if event.get("severity") == "permanent":
+            yield _failure(event)
+    elif kind == "rejected":
+        reason = (event.get("reject") or {}).get("reason")
+        address = event.get("recipient") or event["message"]["headers"]["to"]
+        yield Notice(kind, address, None, reason, drop_for(reason))
+    elif kind not in _ROUTINE:
+        yield Notice(kind, event.get("recipient"), _MEANINGS.get(kind))
 
 
 def _failure(data: Any) -> Notice:
     reason, address = data.get("reason"), data.get("recipient")
     kind = f"failed ({reason})"
     if reason in _LISTED:
-        return Notice(kind, address, _LISTED[reason])
+        return Notice(kind, address, _LISTED[reason], drop="rejected")
     words = str((data.get("delivery-status") or {}).get("message") or "")
     dead = reason == "bounce" or (reason == "generic" and smtp_replies.says_dead(words))
-    return Notice(kind, address, "dead" if dead else None, words)
+    return Notice(kind, address, "dead" if dead else None, words, "rejected")

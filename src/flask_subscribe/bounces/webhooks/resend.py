@@ -5,8 +5,9 @@ import hmac
 from collections.abc import Iterator
 from typing import Any
 
+from ..events import Meaning
 from . import auth
-from .base import Call, Notice
+from .base import Call, Notice, drop_for
 
 MAX_SIGNATURE_AGE = 300  # seconds
 _ROUTINE = (
@@ -29,6 +30,10 @@ def authentic(call: Call, secret: str) -> bool:
     return signed and auth.recent(timestamp, MAX_SIGNATURE_AGE)
 
 
+def events(call: Call) -> list[Any]:
+    return call.json_list()
+
+
 def notices(event: Any) -> Iterator[Notice]:
     kind, data = event["type"], event["data"]
     if kind in _ROUTINE:
@@ -40,9 +45,14 @@ def notices(event: Any) -> Iterator[Notice]:
             yield Notice(kind, address, "complaint")
         elif kind == "email.suppressed":
             # The address is on Resend's own list, so it will deliver nothing more to it.
-            yield Notice(kind, address, "dead")
+            reason = (data.get("suppressed") or {}).get("reason")
+            meaning: Meaning = "complaint" if reason == "previous_complaint" else "dead"
+            yield Notice(kind, address, meaning, drop="rejected")
+        elif kind == "email.failed":
+            reason = (data.get("failed") or {}).get("reason")
+            yield Notice(kind, address, None, reason, drop_for(reason))
         else:
-            yield Notice(kind, address, None, (data.get("failed") or {}).get("reason"))
+            yield Notice(kind, address, None)
 
 
 def _bounce(kind: str, address: Any, bounce: Any) -> Notice:
@@ -51,4 +61,7 @@ def _bounce(kind: str, address: Any, bounce: Any) -> Notice:
     if isinstance(replies, str):
         replies = [replies]
     words = " ".join(filter(None, replies))
-    return Notice(kind, address, "dead" if bounce.get("type") == "Permanent" else None, words)
+    if bounce.get("type") == "Permanent":
+        return Notice(kind, address, "dead", words, "rejected")
+    # Without a server's reply, it may be only an out-of-office answer.
+    return Notice(kind, address, None, words, "rejected" if words else None)

@@ -1,22 +1,20 @@
 """SendGrid."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from ..events import Meaning
 from . import auth
-from .base import Call, Notice
+from .base import MISSHAPEN, Call, Notice, bulk_header, drop_for
 
-# By the event, and its `type` if it is a bounce, or its `reason` if it was dropped.
-_MEANINGS: dict[tuple[str, str | None], Meaning] = {
-    ("bounce", "bounce"): "dead",
-    ("dropped", "Bounced Address"): "dead",
-    ("dropped", "Invalid"): "dead",
-    ("spamreport", None): "complaint",
-    ("dropped", "Spam Reporting Address"): "complaint",
-    ("unsubscribe", None): "unsubscribed",
-    ("group_unsubscribe", None): "unsubscribed",
-    ("dropped", "Unsubscribed Address"): "unsubscribed",
+_MEANINGS: dict[str, Meaning] = {"spamreport": "complaint", "unsubscribe": "unsubscribed"}
+# The reasons for a drop that are about the address.
+_LISTED: dict[str, Meaning] = {
+    "Bounced Address": "dead",
+    "Invalid": "dead",
+    "Spam Reporting Address": "complaint",
+    "Unsubscribed Address": "unsubscribed",
 }
 _ROUTINE = ("processed", "delivered", "deferred", "open", "click", "group_resubscribe")
 
@@ -25,9 +23,31 @@ def authentic(call: Call, secret: str) -> bool:
     return auth.has_password(call, secret)
 
 
+def events(call: Call) -> list[Any]:
+    return call.json_list()
+
+
 def notices(event: Any) -> Iterator[Notice]:
-    kind = event["event"]
-    if kind in _ROUTINE:
-        return
-    detail = {"bounce": event.get("type"), "dropped": event.get("reason")}.get(kind)
-    yield Notice(kind, event.get("email"), _MEANINGS.get((kind, detail)), event.get("reason"))
+    kind, address, reason = event["event"], event.get("email"), event.get("reason")
+    group = event.get("asm_group_id")
+    if kind == "bounce":  # its other types are blocked and expired
+        is_hard = event.get("type") == "bounce"
+        yield Notice(kind, address, "dead" if is_hard else None, reason, "rejected")
+    elif kind == "dropped":
+        meaning = _LISTED.get(reason)
+        if meaning == "unsubscribed" and group and not _is_ours(group):
+            meaning = None
+        yield Notice(kind, address, meaning, reason, drop_for(reason))
+    elif kind == "group_unsubscribe":
+        yield Notice(kind, address, "unsubscribed" if _is_ours(group) else None)
+    elif kind not in _ROUTINE:
+        yield Notice(kind, address, _MEANINGS.get(kind), reason)
+
+
+def _is_ours(group: Any) -> bool:
+    """The list's mail is in an unsubscribe group only if the host's header puts it there."""
+    try:
+        ours = json.loads(bulk_header("X-SMTPAPI") or "{}")["asm_group_id"]
+    except MISSHAPEN:
+        return False
+    return str(group) == str(ours)

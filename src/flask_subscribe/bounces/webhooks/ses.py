@@ -8,11 +8,11 @@ from typing import Any
 
 from ... import clock, state
 from ...store import key_values
-from ..events import Meaning
 from . import auth
 from .base import Call, Notice
 
 _ROUTINE = ("Send", "Delivery", "DeliveryDelay", "Open", "Click")
+_VALIDATED = "Successfully validated SNS topic"  # SES tries a new topic with a line of plain text
 _LINK = "sns_link"
 _LINK_LASTS = timedelta(days=2)
 _LINK_PATTERN = re.compile(r"https://sns\.[a-z0-9-]+\.amazonaws\.com(\.cn)?/[!-~]{1,2000}")
@@ -22,32 +22,58 @@ def authentic(call: Call, secret: str) -> bool:
     return auth.has_password(call, secret)
 
 
+def events(call: Call) -> list[Any]:
+    if call.body.startswith(_VALIDATED.encode()):  # by raw delivery
+        return []
+    envelope = call.json()
+    if envelope.get("Type") == "SubscriptionConfirmation":
+        _keep_confirmation_link(envelope["SubscribeURL"])
+        return []
+    if envelope.get("Type") == "UnsubscribeConfirmation":
+        return []
+    key_values.forget(_LINK)  # a message shows that the subscription was confirmed
+    if envelope.get("Message", "").startswith(_VALIDATED):
+        return []
+    return [event_in(envelope)]
+
+
+def event_in(envelope: Any) -> Any:
+    """Raw delivery has no envelope."""
+    return json.loads(envelope["Message"]) if "Message" in envelope else envelope
+
+
 def notices(event: Any) -> Iterator[Notice]:
-    if event.get("Type") == "SubscriptionConfirmation":
-        _keep_confirmation_link(event["SubscribeURL"])
-        return
-    key_values.forget(_LINK)  # an event shows that the subscription was confirmed
-    yield from notices_in(event)
-
-
-def notices_in(event: Any) -> Iterator[Notice]:
-    """What a notification says, whether it came by webhook or by email."""
-    message = json.loads(event["Message"]) if "Message" in event else event  # or raw delivery
-    kind = message.get("notificationType") or message.get("eventType")
+    kind = event.get("notificationType") or event.get("eventType")
     if kind == "Bounce":
-        bounce = message["bounce"]
-        meaning: Meaning | None = "dead" if bounce["bounceType"] == "Permanent" else None
-        for recipient in bounce["bouncedRecipients"]:
-            yield Notice(kind, recipient["emailAddress"], meaning, recipient.get("diagnosticCode"))
+        for recipient in event["bounce"]["bouncedRecipients"]:
+            yield _bounce(event["bounce"], recipient)
     elif kind == "Complaint":
-        complaint = message["complaint"]
-        feedback = complaint.get("complaintFeedbackType")
-        meaning = None if feedback in ("not-spam", "auth-failure") else "complaint"
-        for recipient in complaint["complainedRecipients"]:
-            yield Notice(kind, recipient["emailAddress"], meaning, feedback)
+        for recipient in event["complaint"]["complainedRecipients"]:
+            yield _complaint(event["complaint"], recipient["emailAddress"])
     elif kind not in _ROUTINE:
-        for address in message.get("mail", {}).get("destination", []):
-            yield Notice(kind, address, None, message.get("reject", {}).get("reason"))
+        reason = event.get("reject", {}).get("reason")
+        is_final = kind in ("Reject", "Rendering Failure")
+        for address in event.get("mail", {}).get("destination", []):
+            yield Notice(kind, address, None, reason, "rejected" if is_final else None)
+
+
+def _bounce(bounce: Any, recipient: Any) -> Notice:
+    address, words = recipient["emailAddress"], recipient.get("diagnosticCode")
+    if bounce.get("bounceSubType") == "UnsubscribedRecipient":
+        return Notice("Bounce", address, "unsubscribed", words, "rejected")
+    if bounce["bounceType"] == "Permanent":
+        return Notice("Bounce", address, "dead", words, "rejected")
+    # SES reports it once it has stopped trying. But an out-of-office answer is a bounce to it too.
+    is_refusal = words or bounce.get("bounceSubType") not in (None, "General", "Undetermined")
+    return Notice("Bounce", address, None, words, "rejected" if is_refusal else None)
+
+
+def _complaint(complaint: Any, address: Any) -> Notice:
+    if listed := complaint.get("complaintSubType"):  # SES did not try, for an earlier complaint
+        return Notice(listed, address, "complaint", drop="rejected")
+    feedback = complaint.get("complaintFeedbackType")
+    is_harmless = feedback in ("not-spam", "auth-failure")
+    return Notice("Complaint", address, None if is_harmless else "complaint", feedback)
 
 
 def _keep_confirmation_link(url: str) -> None:
