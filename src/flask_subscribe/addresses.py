@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from email import policy
+from email.utils import parseaddr, quote
 from typing import NamedTuple
 
 from .characters import is_one_line
@@ -10,16 +11,23 @@ from .errors import InvalidAddress
 
 MAX_LENGTH = 254
 _PLAIN_LOCAL_PART = re.compile(r"[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*")
-_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
+_PLAIN_DOMAIN = re.compile(r"(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?P<top_level>[a-z]{2,63})")
 
-
-_LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,])+')
+# A quotation mark that follows a letter or a digit, as in `5" disk`, opens nothing.
+_QUOTED = re.compile(r'(?<![\w\\])"(?:[^"\\]|\\.)*+"')
+_NAMED = re.compile(rf"((?:{_QUOTED.pattern}|[^<>])*+)<([^<>]*)>")
+_LIST_ITEM = re.compile(rf"(?:{_QUOTED.pattern}|[^,])++")
+_MAX_ENCODED_NAME = 2000  # The decoder's time grows faster than its input.
 _WORD_BREAK = re.compile(r'[\s<>,;"()]+')
 
 
 class Mailbox(NamedTuple):
     name: str
     address: str
+
+    def as_text(self) -> str:
+        """What `split_name` takes apart again."""
+        return f'"{quote(self.name)}" <{self.address}>' if self.name else self.address
 
 
 def normalize(text: object) -> str:
@@ -28,7 +36,7 @@ def normalize(text: object) -> str:
         raise InvalidAddress(f"An address is text of at most {MAX_LENGTH} characters.")
     local, _, domain = text.partition("@")
     try:
-        # The validator is slow, and lists repeat a few domains.
+        # The validator is slow, and most addresses are too plain to need it.
         if local.isascii() and _PLAIN_LOCAL_PART.fullmatch(local.lower()):
             address = f"{local.lower()}@{ascii_domain(domain)}"
         else:
@@ -50,19 +58,31 @@ def _validate(text: str) -> str:
     return str(checked.ascii_email).lower()
 
 
-@lru_cache(maxsize=50_000)
 def ascii_domain(domain: str) -> str:
-    """Raises ValueError."""
+    """Raises ValueError. It keeps no cache, since a domain can name a reader who was erased."""
+    from email_validator import SPECIAL_USE_DOMAIN_NAMES
+
+    could_be_plain = domain.isascii() and "--" not in domain and len(domain) <= MAX_LENGTH - 2
+    plain = _PLAIN_DOMAIN.fullmatch(domain.lower()) if could_be_plain else None
+    if plain and plain["top_level"] not in SPECIAL_USE_DOMAIN_NAMES:
+        return plain[0]
     return _validate(f"a@{domain}")[2:]
 
 
 def split_name(text: str) -> Mailbox:
-    """Take `Name <address>` or a bare address apart, checking nothing."""
+    """Take `Name <address>` or a bare address apart, checking nothing.
+
+    The standard library reads the name's quoted strings and encoded words. Given the whole text, it
+    would also drop words from `Notes: Weekly` or `Doe, Jo`, and guess at a malformed address.
+    """
     named = _NAMED.fullmatch(text.strip())
     if not named:
         return Mailbox("", text.strip())
-    name = re.sub(r"[ \t]+", " ", named[1].strip())  # other spaces are part of its spelling
-    return Mailbox(name.strip('"'), named[2].strip())
+    name = _QUOTED.sub(lambda quoted: parseaddr(f"{quoted[0]} <a@b>")[0], named[1])
+    if "=?" in name and len(name) <= _MAX_ENCODED_NAME and is_one_line(name):
+        name = str(policy.default.header_factory("Comments", name))
+    name = re.sub(r"[ \t]+", " ", name.strip())  # other spaces are part of its spelling
+    return Mailbox(name, named[2].strip())
 
 
 def mailbox(text: object) -> Mailbox:

@@ -129,7 +129,7 @@ def own_mailbox(raw: Any) -> addresses.Mailbox:
     name, address = addresses.split_name(line(raw))
     if not re.fullmatch(r"[\w.+=-]+@[a-z0-9-]+(\.[a-z0-9-]+)*", address, re.ASCII | re.IGNORECASE):
         address = addresses.normalize(address)
-    return addresses.Mailbox(name, address)
+    return addresses.Mailbox(line(name), address)  # decoded, it may hold anything
 
 
 def is_loopback(host: str) -> bool:

@@ -136,7 +136,7 @@ class Composer:
         addressed = {"From": [sender.from_], "To": email.to, "Cc": email.cc, "Reply-To": reply_to}
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         extra = extra_headers.merged(sender.headers, email.headers)
-        headers += [mime.text_header(name, value) for name, value in extra.items()]
+        headers += [extra_headers.written(name, value) for name, value in extra.items()]
         return mime.Draft(content, headers).splice(self._stamp(send), {})
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
@@ -251,7 +251,7 @@ class Composer:
         headers = [
             mime.address_header("From", [sender.from_]),
             mime.address_header("Reply-To", [sender.reply_to] if sender.reply_to else []),
-            *(mime.text_header(name, value) for name, value in sender.headers.items()),
+            *(extra_headers.written(name, value) for name, value in sender.headers.items()),
         ]
         if kind not in BULK_MAIL:
             return [*headers, "Auto-Submitted: auto-generated\r\n"]

@@ -10,6 +10,12 @@ _TEXT = re.compile(r"(<mj-text\b[^<>]*(?<!/)>)((?:[^<]++|<(?!/?mj-))*+)(?=</mj-t
 _EMPTY_TEXT = re.compile(r"<mj-text\b[^<>]*(?<!/)>\s*</mj-text>")
 _COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)  # in which XML allows no "--"
 _NOT_ASCII = re.compile(r"[^\t\n\r -~]+")
+_TITLE = re.compile(r"(<mj-title\b[^<>]*(?<!/)>)(.*?)(?=</mj-title>)", re.DOTALL)
+_START_TAG = re.compile(r"""<\w(?:[^<>"']++|"[^"]*+"|'[^']*+')*+>""")
+_ATTRIBUTE = re.compile(r"""(?<=\s)(?P<name>[\w:-]+)\s*=\s*(?P<value>"[^"]*"|'[^']*')""")
+# The compiler writes an attribute as Rust writes a string, with a backslash before each of these.
+_GARBLED = re.compile(r'["\\\t\n\r]')
+_KEEPS_ITS_LINES = ("href", "src", "alt", "title")
 
 _SHIELD = f"shield{secrets.token_hex(8)}"
 _SHIELD_TAG = re.compile(f"</?{_SHIELD}>")
@@ -44,6 +50,11 @@ def lift_components_out_of_text(mjml: str) -> str:
     return _EMPTY_TEXT.sub("", "".join(pieces) + mjml[position:]) if lifted else mjml
 
 
+def with_quotable_title(mjml: str) -> str:
+    """The compiler copies the title into an attribute, which a quotation mark would end."""
+    return _TITLE.sub(lambda found: found[1] + found[2].replace('"', "&quot;"), mjml)
+
+
 def shielded(html: str) -> Markup:
     """Marks HTML that a template prints, for `Shield` to find."""
     return Markup(f"<{_SHIELD}>{_SHIELD_TAG.sub('', html)}</{_SHIELD}>")
@@ -51,7 +62,7 @@ def shielded(html: str) -> Markup:
 
 class Shield:
     """The compiler takes HTML for XML, and so refuses much that is good. It also drops white space
-    and garbles attributes that are not ASCII. So all that passes it as stand-ins.
+    and garbles attributes that are not plain ASCII. So all that passes it as stand-ins.
     """
 
     def __init__(self) -> None:
@@ -64,7 +75,16 @@ class Shield:
     def hide_texts(self, mjml: str) -> str:
         mjml = _TEXT.sub(lambda found: found[1] + self._keep(found[2]), mjml)
         mjml = _COMMENT.sub(lambda found: f"<!--{self._keep(found[1])}-->", mjml)
+        mjml = _TITLE.sub(lambda found: found[1] + self._keep(found[2]), mjml)
+        mjml = _START_TAG.sub(lambda tag: _ATTRIBUTE.sub(self._hide_in_attribute, tag[0]), mjml)
         return _NOT_ASCII.sub(lambda found: self._keep(found[0]), mjml)
+
+    def _hide_in_attribute(self, attribute: re.Match[str]) -> str:
+        name, value = attribute["name"], attribute["value"][1:-1]
+        if name not in _KEEPS_ITS_LINES:  # the compiler may split it at spaces, as it does padding
+            value = re.sub(r"[\t\n\r]", " ", value)
+        value = _GARBLED.sub(lambda found: self._keep(found[0].replace('"', "&quot;")), value)
+        return f'{name}="{value}"'
 
     def restore(self, html: str) -> str:
         html = _STAND_IN.sub(lambda found: self.restore(self._hidden[int(found[1])]), html)

@@ -105,6 +105,8 @@ class Renderer:
         return self._twins[name]
 
     def _document(self, name: str, output: str) -> Document:
+        if name.endswith(".mjml"):
+            output = mjml_source.with_quotable_title(output)
         key = (name, self._loader.has_loaded_a_hosts)
         if key not in self._skeletons:
             self._skeletons[key] = Skeletons(partial(self._finish, *key))

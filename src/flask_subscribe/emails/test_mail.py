@@ -33,7 +33,7 @@ class Columns(NamedTuple):
         """The sender, with the name and the reply-to that the test was asked for with."""
         if self.from_name is None:
             return sender
-        reply_to = Mailbox(*addresses.split_name(self.reply_to)) if self.reply_to else None
+        reply_to = addresses.split_name(self.reply_to) if self.reply_to else None
         from_ = Mailbox(self.from_name, sender.from_.address)
         return replace(sender, from_=from_, reply_to=reply_to)
 
@@ -47,13 +47,9 @@ def columns(content: Content, sender: Sender) -> Columns:
     return Columns(
         sender=sender.name,
         from_name=sender.from_.name,
-        reply_to=_spelled(sender.reply_to) if sender.reply_to else None,
+        reply_to=sender.reply_to.as_text() if sender.reply_to else None,
         subject=content.subject,
         text=content.text,
         html=mime.with_pictures_attached(content.html or "", content.pictures),
         variables=json.dumps(pictures),
     )
-
-
-def _spelled(mailbox: Mailbox) -> str:
-    return f'"{mailbox.name}" <{mailbox.address}>' if mailbox.name else mailbox.address

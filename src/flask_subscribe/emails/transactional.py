@@ -134,12 +134,7 @@ def address_list(value: Addresses | None) -> str | None:
     if value is None:
         return None
     items = value if isinstance(value, list | tuple | set | frozenset) else [value]
-    boxes = [addresses.mailbox(item) for item in items]
-    names = [box.name.replace('"', "'") for box in boxes]
-    return ", ".join(
-        f'"{name}" <{box.address}>' if name else box.address
-        for name, box in zip(names, boxes, strict=True)
-    )
+    return ", ".join(addresses.mailbox(item).as_text() for item in items)
 
 
 def as_json(name: str, value: Mapping[str, Any] | None) -> str | None:
