@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from email import policy
-from email.utils import parseaddr, quote
+from email.utils import parseaddr, quote, unquote
 from typing import NamedTuple
 
 from .characters import is_one_line
@@ -78,11 +78,17 @@ def split_name(text: str) -> Mailbox:
     named = _NAMED.fullmatch(text.strip())
     if not named:
         return Mailbox("", text.strip())
-    name = _QUOTED.sub(lambda quoted: parseaddr(f"{quoted[0]} <a@b>")[0], named[1])
+    name = _QUOTED.sub(_unquoted, named[1])
     if "=?" in name and len(name) <= _MAX_ENCODED_NAME and is_one_line(name):
         name = str(policy.default.header_factory("Comments", name))
     name = re.sub(r"[ \t]+", " ", name.strip())  # other spaces are part of its spelling
     return Mailbox(name, named[2].strip())
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    if "\\" not in quoted[0]:  # as in nearly every stored name, and the parser is slow
+        return unquote(quoted[0])
+    return parseaddr(f"{quoted[0]} <a@b>")[0]
 
 
 def mailbox(text: object) -> Mailbox:

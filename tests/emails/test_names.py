@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from flask_subscribe import ConfigError, InvalidInput
 from flask_subscribe.emails.render import Renderer
@@ -131,23 +132,100 @@ def test_only_a_confirmed_reader_is_sent_their_name(make_blog, relay, time, stat
 
 def test_a_template_prints_the_name(blog, relay):
     with_block(blog, '<p>A {{ reader_name("<friend>")|upper }}. B {{ reader_name }}.</p>')
-    assert "A Sample Reader. B Sample Reader." in blog.cli("preview", "post").output
+    assert "A SAMPLE READER. B Sample Reader." in blog.cli("preview", "post").output
     add(blog, "<Ada>", "ada@example.com")
     add(blog, None)
     blog.publish()
     blog.tick()
-    assert "A &lt;Ada&gt;. B &lt;Ada&gt;." in by_recipient(relay)["ada@example.com"].html
+    assert "A &lt;ADA&gt;. B &lt;Ada&gt;." in by_recipient(relay)["ada@example.com"].html
     assert "A &lt;FRIEND&gt;. B." in by_recipient(relay)["reader@example.com"].html
 
 
-def test_a_template_cannot_test_the_name(blog):
-    with_block(blog, '{{ reader_name or "friend" }}')
-    assert "reader_name cannot be tested" in blog.cli("preview", "post").output
+COMPUTED = {
+    "?n={{ reader_name|urlencode }}": ("?n=Ada%20L%C3%A9", "?n="),
+    "Hi {{ reader_name|upper }}, you": ("Hi ADA LÉ, you", "Hi, you"),
+    "Hi {{ reader_name.split()[0] }}!": ("Hi Ada!", "Hi!"),
+    'Hi {{ reader_name("friend")[:2] }}': ("Hi Ad", "Hi fr"),
+    '{{ reader_name or "friend" }}': ("Ada Lé", "friend"),
+    "{% if reader_name %}Named{% else %}Not{% endif %}": ("Named", "Not"),
+    '{{ reader_name == "Ada Lé" }} {{ reader_name is string }}': ("True True", "False True"),
+    "{{ reader_name|length }} {{ reader_name|tojson }}": (r'6 "Ada L\u00e9"', '0 ""'),
+    "{% set n = reader_name %}{{ n|reverse }}.": ("éL adA.", "."),
+    "{% set n %}a{{ reader_name }}{% endset %}{{ n|urlencode }}": ("aAda%20L%C3%A9", "a"),
+    "{% filter urlencode %}a{{ reader_name }}{% endfilter %}": ("aAda%20L%C3%A9", "a"),
+    "{% macro m() %}a{{ reader_name }}{% endmacro %}{{ m()|length }}": ("7", "1"),
+    '{% include "length.html" %}': ("6", "0"),
+    '{% include "length" ~ ".html" %}': ("6", "0"),
+    "{{ subject|urlencode }}": ("For%20Ada%20L%C3%A9%3A%20T", "For%20you%3A%20T"),
+    "{{ self.preheader()|length }} {{ intro.upper() }}": ("1 HI ADA LÉ, LOOK.", "1 HI, LOOK."),
+}
+
+
+@pytest.mark.parametrize(("source", "expected"), COMPUTED.items())
+def test_a_template_computes_with_the_real_name(make_blog, relay, time, source, expected):
+    blog = make_blog(words=WORDS)
+    blog.template("length.html", "{{ reader_name|length }}")
+    with_block(blog, f"<p id=own>{source}</p>")
+    add(blog, "Ada Lé", "ada@example.com")
+    add(blog, None)
+    blog.publish(title="T")
+    blog.tick()
+    mails = [by_recipient(relay)[f"{who}@example.com"] for who in ("ada", "reader")]
+    assert tuple(LexborHTMLParser(m.html).css_first("#own").text() for m in mails) == expected
+    assert [mail.subject for mail in mails] == ["For Ada Lé: T", "For you: T"]
+
+
+def test_a_template_computes_with_the_real_links(blog, relay):
+    source = "{{ unsubscribe_url|upper }} {{ unsubscribe_url[-9:] }} {{ manage_url|length }}"
+    with_block(blog, f"<p id=own>{source}</p>")
+    blog.add_many(2)
+    blog.publish()
+    blog.tick()
+    assert len(relay.mail) == 2
+    for mail in relay.mail:
+        link, manage = mail.link("/unsubscribe/"), mail.link("/manage/")
+        own = LexborHTMLParser(mail.html).css_first("#own").text()
+        assert own == f"{link.upper()} {link[-9:]} {len(manage)}"
+        assert mail.message["List-Unsubscribe"] == f"<{link}>"
+
+
+def test_a_template_computes_with_a_letters_real_text(blog, letter):
+    name = "subscribe/email/letter.txt"
+    source = "{{ letter.title|urlencode }} {{ letter.html|striptags|upper }}"
+    blog.template(name, f'{{% extends "{name}" %}}{{% block content %}}{source}{{% endblock %}}')
+    named, nameless = letter("Hi **{{name}}**, all", "To {{name|you}}")
+    assert named.text.startswith("To%20Ada HI ADA, ALL")
+    assert nameless.text.startswith("To%20you HI, ALL")
+
+
+def test_a_template_that_only_prints_them_is_rendered_once(make_blog, relay, time, monkeypatch):
+    blog, rendered, render = make_blog(words=WORDS), [], Renderer.render
+    monkeypatch.setattr(Renderer, "render", lambda *a: rendered.append(a) or render(*a))
+    blog.cli("templates", "layout.mjml")
+    with_block(
+        blog,
+        '{% macro hi() %}Hi {{ reader_name("you") }}{% endmacro %}{{ hi() }}{{ super() }}'
+        "{% if intro and manage_url is defined %}{{ intro }}{% endif %}{{ post.url|urlencode }}",
+    )
+    blog.add_many(3)
+    blog.publish()
+    blog.tick()
+    assert (len(rendered), len(relay.mail)) == (1, 3)
+
+
+def test_a_stranger_is_not_sent_a_computed_name(blog, relay):
+    name = "subscribe/email/confirm.txt"
+    blog.template(name, '{{ reader_name("you")|upper }} {{ confirm_url }}')
+    add(blog, "Ada")
+    blog.sql("UPDATE subscribe_subscribers SET status = 'pending'")
+    blog.submit(name="Ada")
+    blog.tick()
+    assert relay.mail[0].text == f"YOU {relay.mail[0].link('/confirm/')}\n"
 
 
 def test_transactional_mail_has_the_fallback(blog, relay):
     add(blog, "Ada")
-    blog.template("note.txt", 'Hi {{ reader_name("friend") }}')
+    blog.template("note.txt", 'Hi {{ reader_name("a friend")|urlencode }} {{ reader_name }}!')
     blog.call("send_email", "reader@example.com", subject="Note", template="note.txt")
     blog.tick()
-    assert relay.mail[0].text.strip() == "Hi friend"
+    assert relay.mail[0].text.strip() == "Hi a%20friend!"

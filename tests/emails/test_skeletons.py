@@ -77,7 +77,7 @@ def test_filling_a_skeleton_equals_rendering_whole(write, name):
         content = write(shared, name, own)
         mail = Mail((), mime.Draft(content, []).splice("", {}))
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(shapes, "split", lambda markup: (((markup,),), []))
+            patch.setattr(shapes.Splitter, "split", lambda _, markup: (((markup,),), []))
             whole = write(shared, name, own).html
         assert parsed(mail.html) == parsed(whole)
         assert mail.text == post_html.as_text(whole)

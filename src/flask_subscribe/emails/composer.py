@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
 from functools import lru_cache
@@ -23,7 +24,7 @@ from ..subscribers import links
 from . import checks, list_mail, mime, names, offers, transactional
 from .memo import Memo
 from .post_views import PostText
-from .render import Content, Renderer
+from .render import Content, Reader, Renderer
 from .skeletons import Skeletons
 
 T = TypeVar("T")
@@ -57,16 +58,25 @@ class _LetterText(NamedTuple):
 class _Drafts:
     """One rendering of an email, encoded for readers who have a name and for those who have none."""
 
-    def __init__(self, content: Content, headers: list[str]) -> None:
-        self._content, self._headers = content, headers
-        self._has_a_name = names.is_in(content)
+    def __init__(self, content: Content, headers: list[str], encoder: mime.Encoder) -> None:
+        self._content, self._headers, self._encoder = content, headers, encoder
+        self._has_a_name = content.has_a_name()
         self._by_name: dict[str | None, mime.Draft] = {}
 
-    def for_reader(self, is_named: bool) -> mime.Draft:
-        name = mime.value_slot("name") if is_named and self._has_a_name else None
-        if name not in self._by_name:
-            self._by_name[name] = mime.Draft(names.filled(self._content, name), self._headers)
-        return self._by_name[name]
+    def for_reader(
+        self, name: str | None, token: Callable[[str], str], language: str | None
+    ) -> mime.Draft:
+        if self._content.for_reader:
+            with i18n.speaking(language):
+                own = self._content.for_reader(Reader(name, token))
+            return self._encoded(replace(own, pictures=self._content.pictures))
+        slot = mime.value_slot("name") if name and self._has_a_name else None
+        if slot not in self._by_name:
+            self._by_name[slot] = self._encoded(self._content.with_name(slot))
+        return self._by_name[slot]
+
+    def _encoded(self, content: Content) -> mime.Draft:
+        return mime.Draft(content, self._headers, self._encoder)
 
 
 class _Period:
@@ -93,6 +103,7 @@ class Composer:
         self._renderer = Renderer()
         self._remote: dict[str, Renderer] = {}
         self._writer = list_mail.Writer(config, self._renderer)
+        self._encoder = self._writer.encoder
         self._drafts: dict[Hashable, _Drafts] = {}
         self._literal_html = Skeletons(finish=lambda html: html)
         self._list_headers: dict[tuple[str, str], list[str]] = {}
@@ -108,18 +119,19 @@ class Composer:
             if (send.kind, sender.name) not in self._list_headers:
                 self._list_headers[send.kind, sender.name] = self._headers(send.kind, sender)
             with i18n.speaking(send.language):
-                drafts = _Drafts(write(), self._list_headers[send.kind, sender.name])
+                drafts = _Drafts(write(), self._list_headers[send.kind, sender.name], self._encoder)
             if len(self._drafts) >= MAX_DRAFTS:
                 del self._drafts[next(iter(self._drafts))]
         self._drafts[key] = drafts  # last in the dict, so the least recently used is first
         # Anybody can type a name beside an address, so only a confirmed one is sent it.
         name = send.name if send.reader_status == "confirmed" else None
-        draft = drafts.for_reader(is_named=bool(name))
-        subject_id = send.confirmation_id or send.mailing_id
-        values = {
-            purpose: links.sign(purpose, send.subscriber_id, send.secret, subject_id)
-            for purpose in draft.purposes
-        }
+        signed = (send.subscriber_id, send.secret, send.confirmation_id or send.mailing_id)
+
+        def token(purpose: str) -> str:
+            return links.sign(purpose, *signed)
+
+        draft = drafts.for_reader(name or None, token, send.language)
+        values = {purpose: token(purpose) for purpose in draft.purposes}
         values["name"] = name or ""
         return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send)}", values)
 
@@ -137,7 +149,7 @@ class Composer:
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         extra = extra_headers.merged(sender.headers, email.headers)
         headers += [extra_headers.written(name, value) for name, value in extra.items()]
-        return mime.Draft(content, headers).splice(self._stamp(send), {})
+        return mime.Draft(content, headers, self._encoder).splice(self._stamp(send), {})
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
@@ -153,8 +165,9 @@ class Composer:
             renderer = self._remote[sender.name]
         with i18n.speaking(None):
             shared = {**self._writer.site_variables(), "subject": email.subject}
+            shared["reader_name"] = names.RealName("")  # a host's layout may print it
             content = renderer.render(email.template, email.subject, shared | email.variables)
-        return names.filled(content, None)  # a host's layout may print `reader_name`
+        return content.with_name(None)
 
     def _is_local(self, template: str) -> bool:
         return self._recently_read(("template", template), lambda: self._renderer.has(template))

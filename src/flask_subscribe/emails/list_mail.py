@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from markupsafe import Markup
 
@@ -18,10 +19,11 @@ from .constants import ConstantDict
 from .memo import Memo
 from .palette import palettes
 from .post_views import PostText, PostView
-from .render import Content, Renderer
+from .render import Content, Reader, Renderer
 
 KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome", "change", "moved")
 DIGEST_LIMIT = 20
+SAMPLE_READER = Reader("Sample Reader", lambda purpose: f"sample-{purpose}")
 # The purpose of the link without which a kind of email must not go.
 _REQUIRED_LINKS: dict[str, str] = {
     **dict.fromkeys(SUBSCRIBED_MAIL, "unsubscribe"),
@@ -51,7 +53,7 @@ def _site_variables(config: Config, accent: str | None = None) -> dict[str, Any]
         "dark": dark,
         "fonts": ConstantDict(fonts),
     }
-    return {**brand, "reader_name": names.ReaderName(), **i18n.html_language()}
+    return {**brand, "reader_name": names.MarkedName(), **i18n.html_language()}
 
 
 def _fonts(given: Mapping[str, str]) -> dict[str, str]:
@@ -68,6 +70,7 @@ class Writer:
 
     def __init__(self, config: Config, renderer: Renderer) -> None:
         self._config, self._renderer = config, renderer
+        self.encoder = mime.Encoder()
         self._site_name = config.site_name
         # What many emails share is made once for each language, which is part of every key.
         self._site = lru_cache(lambda _language, accent: _site_variables(config, accent))
@@ -96,7 +99,7 @@ class Writer:
             view = post_views.with_body(teaser, row, body)
             return self._write("post", values, row.accent, post=view, **own)
 
-        content = _shrunk_to_fit(body, write)
+        content = _shrunk_to_fit(body, write, self.encoder)
         return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
 
     def digest(self, rows: list[PostText], count: int, cadence: str) -> Content:
@@ -118,7 +121,7 @@ class Writer:
             return self._write("digest", values, archive_url=archive_url, posts=posts, more=more)
 
         posts = self._list(rows)
-        if not mime.would_be_clipped(content := write(posts)):
+        if not mime.would_be_clipped(content := write(posts), self.encoder):
             return content
         # Better every title than some posts in full.
         return write([replace(post, image=None, excerpt=None) for post in posts])
@@ -177,18 +180,62 @@ class Writer:
             variables["manage_url"] = self._link("manage_link", "preferences")
             variables["unsubscribe_url"] = self._link("unsubscribe", "unsubscribe")
         variables.update(own)
-        name = f"subscribe/email/{kind}.mjml"
+        render = partial(self._render, kind, _campaign(kind, own))
+        uses = self._renderer.uses(_template(kind))
+        is_shared = not any(_is_personal(variables.get(key)) for key in uses.computed)
+        if is_shared and not uses.reworks_output:
+            content = render(variables, mime.slot)
+            return content if kind in _NAMED_MAIL else content.with_name(None)
+
+        personal = [key for key, value in variables.items() if _is_personal(value)]
+
+        def for_reader(reader: Reader) -> Content:
+            if kind not in _NAMED_MAIL:
+                reader = reader._replace(name=None)
+            theirs = {key: _for_reader(variables[key], reader) for key in personal}
+            content = render(variables | theirs, reader.token)
+            # Tagging leaves this reader's links there, and the cache outlives the tick.
+            urlsplit.cache_clear()  # type: ignore[attr-defined]
+            return content.with_name(None)
+
+        return replace(for_reader(SAMPLE_READER), for_reader=for_reader)
+
+    def _render(
+        self, kind: str, campaign: str, variables: dict[str, Any], token: Callable[[str], str]
+    ) -> Content:
         try:
-            content = self._renderer.render(name, variables["subject"], variables)
+            content = self._renderer.render(_template(kind), variables["subject"], variables)
         except MessageError as error:  # we chose the variables, so the fault is the template's
             raise TemplateError(str(error)) from error
-        _require_link(kind, name, content)
-        if kind not in _NAMED_MAIL:
-            return names.filled(content, None)
+        _require_link(kind, content, token)
         if kind in SUBSCRIBED_MAIL and self._config.utm:
             # Before anybody measures the email, since tags make it longer.
-            return self._tagger(_campaign(kind, own)).tagged(content)
+            return self._tagger(campaign).tagged(content)
         return content
+
+
+def _template(kind: str) -> str:
+    return f"subscribe/email/{kind}.mjml"
+
+
+def _is_personal(value: object) -> bool:
+    """Whether a variable has a mark for a reader's name or token."""
+    if type(value) is dict:  # a letter
+        return any(map(_is_personal, value.values()))
+    if isinstance(value, str):
+        return names.is_in(value) or mime.has_a_slot(value)
+    return isinstance(value, names.MarkedName)
+
+
+def _for_reader(value: Any, reader: Reader) -> Any:
+    """A variable with this reader's values in place of its marks."""
+    if isinstance(value, names.MarkedName):
+        return names.RealName(reader.name or "")
+    if isinstance(value, dict):
+        return {key: _for_reader(each, reader) for key, each in value.items()}
+    if isinstance(value, post_html.Html):
+        return post_html.Html(names.filled_html(str(value), reader.name))
+    return names.filled(mime.with_tokens(value, reader.token), reader.name)
 
 
 def _offer(topic_names: Sequence[str]) -> str:
@@ -206,16 +253,18 @@ def _campaign(kind: str, variables: Mapping[str, Any]) -> str:
     return kind
 
 
-def _shrunk_to_fit(body: post_html.Body, write: Callable[[], Content]) -> Content:
+def _shrunk_to_fit(
+    body: post_html.Body, write: Callable[[], Content], encoder: mime.Encoder
+) -> Content:
     """The email with as much of the body as mail clients will show."""
-    if body.size < 2 * mime.CLIP_LIMIT and not mime.would_be_clipped(content := write()):
+    if body.size < 2 * mime.CLIP_LIMIT and not mime.would_be_clipped(content := write(), encoder):
         return content
     body.drop_colors()
     if body.size > 3 * mime.CLIP_LIMIT:  # not worth rendering
         body.cut_to(3 * mime.CLIP_LIMIT)
     while True:
         content = write()
-        share_that_fits = mime.CLIP_LIMIT / mime.html_size(content)
+        share_that_fits = mime.CLIP_LIMIT / encoder.html_size(content)
         if share_that_fits >= 1 or body.size < 1000:  # or else the template itself is too large
             return content
         body.cut_to(int(body.size * share_that_fits * 0.93))
@@ -229,13 +278,14 @@ def unsubscribe_url() -> str:
     return _link("unsubscribe", "unsubscribe")
 
 
-def _require_link(kind: str, name: str, content: Content) -> None:
+def _require_link(kind: str, content: Content, token_for: Callable[[str], str]) -> None:
     purpose = _REQUIRED_LINKS.get(kind)
     if purpose is None:
         return
     assert content.document
-    in_html = mime.slot(purpose) in " ".join(content.document.find("a[href]", "href"))
-    if not in_html or mime.slot(purpose) not in content.text:
+    name, token = _template(kind), token_for(purpose)
+    in_html = token in " ".join(content.document.find("a[href]", "href"))
+    if not in_html or token not in content.text:
         part = name.replace(".mjml", ".txt") if in_html else name
         raise TemplateError(
             f"{part} has no {purpose} link, so its mail is not sent."

@@ -11,7 +11,10 @@ _ENTRY = 200  # what an entry counts for, beside its text
 
 
 class Memo(dict[K, V]):
-    """`memo[key]` is `compute(key)`. When it is full, it starts again."""
+    """`memo[key]` is `compute(key)`. When it is full, it starts again.
+
+    Keep one only in an object that ends with its tick: an erased reader's text must not stay.
+    """
 
     def __init__(self, compute: Callable[[K], V], size: Callable[[Any], int] = len) -> None:
         self._compute, self._size, self._used = compute, size, 0

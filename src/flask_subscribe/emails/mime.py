@@ -45,6 +45,14 @@ def value_slot(key: str) -> str:
     return _slot("text", key)
 
 
+def has_a_slot(text: str) -> bool:
+    return _EDGE in text
+
+
+def with_tokens(text: str, token_for: Callable[[str], str]) -> str:
+    return _SLOT.sub(lambda found: token_for(found[2]), text)
+
+
 def with_sample_links(text: str) -> str:
     return _SLOT.sub("sample", text)
 
@@ -90,7 +98,6 @@ def address_header(name: str, mailboxes: Sequence[Mailbox]) -> str:
     return f"{name}: " + ",\r\n ".join(_spelled(name, box) for box in mailboxes) + "\r\n"
 
 
-@lru_cache(maxsize=64)  # the sender's own stand in every email
 def _spelled(header: str, box: Mailbox) -> str:
     if box.name.isascii() and "=?" not in box.name:
         return formataddr(box)
@@ -131,30 +138,6 @@ def _quoted_piece(value_encoding: str, text: str) -> bytes:
     return b"".join(parts)
 
 
-# Emails that differ still share most of their pieces.
-_QUOTED_PIECES = {
-    "plain": Memo(partial(_quoted_piece, "text")),
-    "html": Memo(partial(_quoted_piece, "html")),
-}
-
-
-def _quoted(subtype: str, text: str) -> bytes:
-    # Each piece may cost a soft break, so they are used only if they are long on average.
-    if isinstance(text, Joined) and len(text) > _LINE * len(text.pieces):
-        pieces = text.pieces
-    else:
-        pieces = text.splitlines(keepends=True)
-    last = [] if text.endswith(("\n", "\r")) else ["\n"]
-    return b"".join(map(_QUOTED_PIECES[subtype].__getitem__, pieces + last))
-
-
-def _part(subtype: str, text: str) -> bytes:
-    return (
-        f"Content-Type: text/{subtype}; charset=utf-8\r\n"
-        "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
-    ).encode() + _quoted(subtype, text)
-
-
 def _picture_part(picture: Picture) -> bytes:
     name = f"{picture.content_id.partition('@')[0]}.{picture.subtype}"
     return (
@@ -189,23 +172,46 @@ def _data_url(picture: Picture) -> str:
     return f"data:image/{picture.subtype};base64,{base64.b64encode(picture.data).decode()}"
 
 
-def html_size(content: Content) -> int:
-    return len(_quoted("html", content.html or ""))
+class Encoder:
+    """Remembers the pieces that emails share. Some are recipients' own, so it lasts for one tick."""
+
+    def __init__(self) -> None:
+        self._pieces = {
+            "plain": Memo(partial(_quoted_piece, "text")),
+            "html": Memo(partial(_quoted_piece, "html")),
+        }
+
+    def html_size(self, content: Content) -> int:
+        return len(self._quoted("html", content.html or ""))
+
+    def body(self, content: Content) -> bytes:
+        text = self._part("plain", content.text)
+        if content.html is None:
+            return text
+        html = self._part("html", content.html)
+        if content.pictures:
+            parts = [html, *map(_picture_part, content.pictures)]
+            html = _multipart('related; type="text/html"', _RELATED, parts)
+        return _multipart("alternative", _BOUNDARY, [text, html])
+
+    def _part(self, subtype: str, text: str) -> bytes:
+        return (
+            f"Content-Type: text/{subtype}; charset=utf-8\r\n"
+            "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
+        ).encode() + self._quoted(subtype, text)
+
+    def _quoted(self, subtype: str, text: str) -> bytes:
+        # Each piece may cost a soft break, so they are used only if they are long on average.
+        if isinstance(text, Joined) and len(text) > _LINE * len(text.pieces):
+            pieces = text.pieces
+        else:
+            pieces = text.splitlines(keepends=True)
+        last = [] if text.endswith(("\n", "\r")) else ["\n"]
+        return b"".join(map(self._pieces[subtype].__getitem__, pieces + last))
 
 
-def would_be_clipped(content: Content) -> bool:
-    return html_size(content) > CLIP_LIMIT
-
-
-def _body(content: Content) -> bytes:
-    text = _part("plain", content.text)
-    if content.html is None:
-        return text
-    html = _part("html", content.html)
-    if content.pictures:
-        parts = [html, *map(_picture_part, content.pictures)]
-        html = _multipart('related; type="text/html"', _RELATED, parts)
-    return _multipart("alternative", _BOUNDARY, [text, html])
+def would_be_clipped(content: Content, encoder: Encoder | None = None) -> bool:
+    return (encoder or Encoder()).html_size(content) > CLIP_LIMIT
 
 
 _ENCODERS: dict[str, Callable[[str], bytes]] = {
@@ -218,9 +224,11 @@ _ENCODERS: dict[str, Callable[[str], bytes]] = {
 class Draft:
     """An encoded email that lacks only what is one message's own."""
 
-    def __init__(self, content: Content, headers: Iterable[str]) -> None:
+    def __init__(
+        self, content: Content, headers: Iterable[str], encoder: Encoder | None = None
+    ) -> None:
         head = "".join(headers).replace(_EDGE, _ENCODED_EDGE) + "MIME-Version: 1.0\r\n"
-        rest = _split_at_edges(head.encode("ascii") + _body(content))
+        rest = _split_at_edges(head.encode("ascii") + (encoder or Encoder()).body(content))
         self._fixed = rest[::2]
         # Each is an encoding and a key.
         self._slots = [tuple(each.decode().split("_", 1)) for each in rest[1::2]]

@@ -6,14 +6,10 @@ escaped and cut like the text around it. `filled` then takes the marks out of th
 
 import re
 import secrets
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NoReturn
 
 from markupsafe import escape
 
 from ..config.wording import NAME
-from .render import Content
 
 # Unicode keeps U+FDD0 to U+FDEF for a program's own use, and no filter changes their case.
 # The opening mark is random, so that a post cannot hold one.
@@ -43,8 +39,8 @@ def marked(text: str) -> str:
     return _NAME_OR_URL.sub(lambda found: found["url"] or mark(found["fallback"]), text)
 
 
-class ReaderName:
-    """A template's `reader_name`, which can be printed, or called with a fallback."""
+class MarkedName:
+    """`reader_name`, for a template that only prints it, or calls it with a fallback."""
 
     def __call__(self, fallback: object = "") -> str:
         return mark(str(fallback))
@@ -52,52 +48,32 @@ class ReaderName:
     def __str__(self) -> str:
         return mark("")
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "reader_name cannot be tested, since an email is rendered once for all readers."
-            ' Give it a fallback: {{ reader_name("friend") }}'
-        )
+
+class RealName(str):
+    """`reader_name`, for a template that is run for one reader. It is empty if they have none."""
+
+    def __call__(self, fallback: object = "") -> str:
+        return str(self) or str(fallback).strip()
 
 
-def is_in(content: Content) -> bool:
-    return any(_OPEN[0] in part for part in (content.subject, content.text, content.html or ""))
+def is_in(text: str) -> bool:
+    return _OPEN[0] in text
 
 
-def filled(content: Content, name: str | None) -> Content:
-    """The email for a reader of this name or, with None, for one who has none."""
-    if not is_in(content):
-        return content
-    if name is None:
-        return _edited(content, _with_fallbacks, _html_with_fallbacks)
-    in_html = str(escape(name))
-    return _edited(
-        content,
-        lambda text: _MARKED.sub(lambda _: name, text),
-        lambda html: _MARKED.sub(lambda _: in_html, html),
-    )
+def filled(text: str, name: str | None) -> str:
+    """The text for a reader of this name or, with None, for one who has none."""
+    if not is_in(text):
+        return text
+    text = _with_fallbacks(text) if name is None else _MARKED.sub(lambda _: name, text)
+    return _CUT_MARK.sub("", text) if is_in(text) or _CLOSE in text else text
 
 
-def _edited(
-    content: Content, edit_text: Callable[[str], str], edit_html: Callable[[str], str]
-) -> Content:
-    def edited(part: str, edit: Callable[[str], str]) -> str:
-        if _OPEN[0] not in part:
-            return part
-        part = edit(part)
-        return _CUT_MARK.sub("", part) if _OPEN[0] in part or _CLOSE in part else part
-
-    return replace(
-        content,
-        subject=edited(content.subject, edit_text),
-        text=edited(content.text, edit_text),
-        html=content.html and edited(content.html, edit_html),
-    )
-
-
-def _html_with_fallbacks(html: str) -> str:
+def filled_html(html: str, name: str | None) -> str:
+    if name is not None:
+        return filled(html, str(escape(name)))
     while f">{_GAP}<" in html and _EMPHASIZED_GAP.search(html):  # emphasis may be nested
         html = _EMPHASIZED_GAP.sub(_GAP, html)
-    return _with_fallbacks(html)
+    return filled(html, None)
 
 
 def _with_fallbacks(text: str) -> str:

@@ -87,6 +87,7 @@ def _opposite(color: str) -> str:
     return max("#ffffff", "#000000", key=lambda ink: contrast(ink, color))
 
 
+@lru_cache
 def readable(color: str, on: str) -> str:
     shades = (_mix(color, _opposite(on), step / 20) for step in range(21))
     return next((shade for shade in shades if contrast(shade, on) >= _READABLE), _opposite(on))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import css_inline
 import jinja2
@@ -13,11 +14,17 @@ from mjml import mjml2html
 
 from .. import i18n, urls
 from ..errors import MessageError, SubscribeError, TemplateError
-from . import dark_mode, mjml_source, partials, post_html, templates
+from . import dark_mode, mjml_source, names, partials, post_html, templates
 from .skeletons import Document, Skeletons
+from .template_uses import OR_GAP, Uses
 
 # A linked style sheet is left alone: inlining it would fetch whatever a template names.
 _INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
+
+
+class Reader(NamedTuple):
+    name: str | None
+    token: Callable[[str], str]  # for a link's purpose
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,24 @@ class Content:
     warnings: tuple[str, ...] = ()  # for the writer, about what mail could not show
     # The HTML as it was rendered, which can be searched without parsing it.
     document: Document | None = field(default=None, compare=False, repr=False)
+    # If its template computes with a reader's values, this is a sample, and each gets their own.
+    for_reader: "Callable[[Reader], Content] | None" = field(
+        default=None, compare=False, repr=False
+    )
+
+    def has_a_name(self) -> bool:
+        return any(map(names.is_in, (self.subject, self.text, self.html or "")))
+
+    def with_name(self, name: str | None) -> "Content":
+        """The email for a reader of this name or, with None, for one who has none."""
+        if not self.has_a_name():
+            return self
+        return replace(
+            self,
+            subject=names.filled(self.subject, name),
+            text=names.filled(self.text, name),
+            html=self.html and names.filled_html(self.html, name),
+        )
 
 
 def _translator() -> Callable[..., str]:
@@ -43,12 +68,18 @@ def _translator() -> Callable[..., str]:
     return translate
 
 
+def _twin_of(name: str) -> str:
+    return name.rpartition(".")[0] + ".txt"
+
+
 class Renderer:
     """Reads each template once, so a new one sees the files as they are now."""
 
     def __init__(self, remote: jinja2.BaseLoader | None = None) -> None:
         self._remote = remote
         self._is_in_mjml = False
+        self._rendering = ""  # the name of the email's template
+        self._uses: dict[str, Uses] = {}
         self._skeletons: dict[tuple[str, bool], Skeletons] = {}
         self._twins: dict[str, str | None] = {}
         self._loader = templates.Loader(*([remote] if remote else []))
@@ -65,7 +96,15 @@ class Renderer:
         env.code_generator_class = partials.Generator
         env.extend(includer=partials.Includer(env, lambda: self._is_in_mjml))
         env.globals["_"] = _translator()
+        env.filters[OR_GAP] = self._name_or_gap
         return env
+
+    def _name_or_gap(self, printed: Any) -> Any:
+        if printed != "" and not isinstance(printed, jinja2.Undefined):  # as `""|first` is
+            return printed
+        if self.uses(self._rendering).reworks_output:  # which would garble a mark
+            return ""
+        return names.mark(None)
 
     @jinja2.pass_context  # or else Jinja would call it for constants as it compiles
     def _printed(self, _context: object, value: Any) -> Any:
@@ -86,10 +125,26 @@ class Renderer:
             return False
         return True
 
+    def uses(self, name: str) -> Uses:
+        """What the host's part of an email's templates does with variables. Ours can take marks."""
+        if name not in self._uses:
+            uses, found = Uses(), [name, _twin_of(name)]
+            for each in found:  # which grows
+                # Rendering reports a missing or broken one, if it is reached.
+                with suppress(jinja2.TemplateError, TemplateError):
+                    template: Any = self._load(each)
+                    if not templates.is_ours(template.filename):
+                        uses |= template.uses
+                    named = {self._env.join_path(other, each) for other in template.named_templates}
+                    found += named.difference(found)
+            self._uses[name] = uses
+        return self._uses[name]
+
     def render(self, name: str, subject: str, variables: Mapping[str, Any]) -> Content:
         """Raises TemplateError if no variables could work, and MessageError if these do not."""
         if not self.has(name):
             raise MessageError(f"There is no template {name!r}.")
+        self._rendering = name
         output = self._run(name, variables)
         if name.endswith(".txt"):
             return Content(subject, output)
@@ -100,7 +155,7 @@ class Renderer:
 
     def _twin(self, name: str) -> str | None:
         if name not in self._twins:
-            twin = name.rpartition(".")[0] + ".txt"
+            twin = _twin_of(name)
             self._twins[name] = twin if self.has(twin) else None
         return self._twins[name]
 

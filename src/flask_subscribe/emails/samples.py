@@ -12,13 +12,12 @@ from ..mailings import digests, posts
 from ..mailings.snapshots import Snapshot
 from ..store import session
 from ..values import Post, Preview
-from . import checks, mime, names
+from . import checks, mime
 from .composer import listed
-from .list_mail import Writer
+from .list_mail import SAMPLE_READER, Writer
 from .post_views import PostText
 from .render import Content, Renderer
 
-_READER = "Sample Reader"
 _HTML = """
 <p>This is a sample. Your own post goes here, with its <a href="/">links</a>,
 <strong>emphasis</strong> and pictures.</p>
@@ -104,7 +103,7 @@ def sample(kind: str, config: Config, language: str | None = None) -> Content:
 def written(write: Callable[[Writer], Content], config: Config, language: str | None) -> Content:
     """An email as a browser can show it, with all its warnings."""
     with i18n.speaking(language):
-        content = names.filled(write(Writer(config, Renderer())), _READER)
+        content = write(Writer(config, Renderer())).with_name(SAMPLE_READER.name)
     text, html = (mime.with_sample_links(part or "") for part in (content.text, content.html))
     return replace(
         content,

@@ -48,13 +48,19 @@ def stand_ins(shape: Shape) -> list[str]:
     return [stand_in(number) for number in range(sum(map(len, shape)) - len(shape))]
 
 
-def split(markup: str) -> tuple[Shape, list[str]]:
-    shape, values = zip(*map(_SPLIT_PIECES.__getitem__, markup.split("<")), strict=True)
-    return shape, list(chain.from_iterable(values))
+class Splitter:
+    """Remembers the pieces that emails share. Some are recipients' own, so it lasts for one tick."""
+
+    def __init__(self) -> None:
+        self._pieces = Memo(_split_piece)
+
+    def split(self, markup: str) -> tuple[Shape, list[str]]:
+        shape, values = zip(*map(self._pieces.__getitem__, markup.split("<")), strict=True)
+        return shape, list(chain.from_iterable(values))
 
 
 def join(shape: Shape, values: list[str]) -> str:
-    """Undoes `split`."""
+    """Undoes `Splitter.split`."""
     waiting = iter(values)
     return "<".join(
         first + "".join(next(waiting) + fixed for fixed in others) for first, *others in shape
@@ -120,5 +126,5 @@ def _inert_places(root: LexborNode | None, attributes: set[str]) -> Iterator[str
                     yield value
 
 
-_SPLIT_PIECES = Memo(_split_piece)
-AS_TEXT: Memo[str, str] = Memo(lambda value: collapse_white_space(html.unescape(value)))
+def as_text(value: str) -> str:
+    return collapse_white_space(html.unescape(value))

@@ -53,8 +53,7 @@ class _TextPart:
         self._derived.append((function, [_Blanks(text) for text in texts]))
         return shapes.stand_in(self._value_count + len(self._derived) - 1)
 
-    def fill(self, values: list[str]) -> str:
-        texts = list(map(shapes.AS_TEXT.__getitem__, values))
+    def fill(self, texts: list[str]) -> str:
         for function, arguments in self._derived:
             texts.append(function(*[argument.fill(texts) for argument in arguments]))
         return self._blanks.joined(texts)
@@ -83,14 +82,14 @@ class _Skeleton:
 class Document:
     """One email's HTML: a skeleton that others share, and its own values."""
 
-    def __init__(self, skeleton: _Skeleton, values: list[str]) -> None:
-        self._skeleton, self._values = skeleton, values
+    def __init__(self, skeleton: _Skeleton, values: list[str], as_text: Memo[str, str]) -> None:
+        self._skeleton, self._values, self._as_text = skeleton, values, as_text
 
     def html(self) -> str:
         return self._skeleton.html.joined(self._values)
 
     def text(self) -> str:
-        return self._skeleton.text.fill(self._values)
+        return self._skeleton.text.fill(list(map(self._as_text.__getitem__, self._values)))
 
     def find(self, selector: str, attribute: str | None = None) -> list[str]:
         """That attribute of each element that matches, or else its text."""
@@ -103,13 +102,15 @@ class Skeletons:
 
     def __init__(self, finish: Callable[[str], str]) -> None:
         self._finish = finish
+        self._splitter = shapes.Splitter()
+        self._as_text = Memo(shapes.as_text)
         self._interpreted = Memo(shapes.interpreted, size=_size)
         self._skeletons = Memo(self._build, size=lambda key: _size((*key[0], key[1])))
 
     def document(self, markup: str) -> Document:
-        shape, values = shapes.split(markup)
+        shape, values = self._splitter.split(markup)
         interpreted = tuple(values[number] for number in self._interpreted[shape])
-        return Document(self._skeletons[shape, interpreted], values)
+        return Document(self._skeletons[shape, interpreted], values, self._as_text)
 
     def _build(self, key: tuple[Shape, tuple[str, ...]]) -> _Skeleton:
         shape, interpreted = key

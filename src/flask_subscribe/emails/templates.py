@@ -20,6 +20,10 @@ _MJML_TAG = re.compile(
 )
 
 
+def is_ours(filename: str) -> bool:
+    return Path(filename).is_relative_to(FOLDER)
+
+
 class Loader(jinja2.BaseLoader):
     """Remembers what it loaded, so that an error can be traced to a template."""
 
@@ -37,7 +41,7 @@ class Loader(jinja2.BaseLoader):
         source, filename, fresh = self._loader.get_source(environment, template)
         source, filename = source.removeprefix("\ufeff"), filename or template
         self.loaded[filename] = (template.removeprefix(_OURS), source)
-        self.has_loaded_a_hosts |= not Path(filename).is_relative_to(FOLDER)
+        self.has_loaded_a_hosts |= not is_ours(filename)
         return source, filename, fresh
 
     def load(
@@ -61,7 +65,7 @@ class Loader(jinja2.BaseLoader):
     def place_of_tag(self, tag: str) -> str | None:
         """Where a host's template has a tag that starts so."""
         for filename, (name, source) in self.loaded.items():
-            if f"<{tag}" in source and not Path(filename).is_relative_to(FOLDER):
+            if f"<{tag}" in source and not is_ours(filename):
                 line = source.count("\n", 0, source.index(f"<{tag}")) + 1
                 return f"{name}, line {line}"
         return None
