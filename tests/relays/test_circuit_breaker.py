@@ -1,4 +1,4 @@
-"""The circuit breaker's states and transitions, and the streaks that can open it."""
+"""The circuit breaker's states and transitions, and the refusals that can open it."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -6,7 +6,6 @@ import pytest
 
 from flask_subscribe.outbox.states import Lane
 from flask_subscribe.relays.circuit_breaker import CircuitBreaker, State
-from flask_subscribe.relays.refusal_streaks import Entry, Streak
 
 NOW = datetime(2030, 1, 9, 12, tzinfo=UTC)
 
@@ -27,7 +26,7 @@ def opened(breaker):
 
 
 def test_it_starts_closed(breaker):
-    assert (breaker.state(NOW), breaker.healthy, breaker.in_doubt) == (State.CLOSED, True, False)
+    assert (breaker.state(NOW), breaker.healthy) == (State.CLOSED, True)
 
 
 def test_it_is_open_for_its_rest_and_then_half_open(opened):
@@ -58,8 +57,7 @@ def test_one_probe_goes_at_a_time_until_its_lease_runs_out(opened):
 
 
 def test_closing_forgets_the_trouble_and_counts_a_recovery(opened):
-    opened.streak = Streak("rcpt 550", complete=True)
-    assert opened.in_doubt
+    opened.note_refusal("reader@example.com", 1, "550 no")
     opened.close()
     assert opened == CircuitBreaker("default", recoveries=1)
 
@@ -93,33 +91,9 @@ def test_probes_take_turns_among_lanes_mailings_and_the_ends_of_a_list(opened):
     assert [turn[1:] for turn in turns] == [(True, 1), (False, 0)] * 3
 
 
-def refusal(number, reader=None):
-    return Entry.of(number, f"reader{reader or number}@example.com", attempts=0, at=number)
-
-
-def streak_of(*entries):
-    streak = Streak("rcpt 550")
-    for entry in entries:
-        streak = streak.adding(entry)
-    return streak
-
-
-def test_a_streak_needs_five_different_readers(breaker):
-    breaker.streak = streak_of(*map(refusal, (1, 2, 3, 4, 4)))
-    assert (breaker.state(NOW), breaker.healthy) == (State.CLOSED, False)
-    assert len(breaker.streak.refusals) == 4
-    assert not breaker.streak.is_completed_by(refusal(5, reader=1))
-    assert breaker.streak.is_completed_by(refusal(5))
-
-
-def test_a_success_clears_only_the_refusals_before_it():
-    streak = streak_of(*map(refusal, (1, 2, 3)))
-    assert streak.after(2) == streak_of(refusal(3))
-    assert streak.after(3) is None
-
-
-def test_a_streak_is_read_as_the_first_release_stored_it():
-    stored = '{"signature": "rcpt 550", "entries": [{"id": 1, "who": 2, "attempts": 3, "at": 4.5}]}'
-    streak = Streak.from_json(stored)
-    assert streak == streak_of(Entry(id=1, who=2, attempts=3, at=4.5))
-    assert Streak.from_json(streak.to_json()) == streak
+def test_refusing_everybody_takes_five_different_readers(breaker):
+    for send_id, reader in enumerate("abcdda"):
+        breaker.note_refusal(f"{reader}@example.com", send_id, "550 no")
+    assert (breaker.refuses_everybody, breaker.healthy) == (False, False)
+    breaker.note_refusal("e@example.com", 9, "550 no")
+    assert breaker.refuses_everybody

@@ -77,6 +77,6 @@ def test_a_reply_gets_its_action(case):
 
 
 def test_refusals_are_alike_whatever_their_addresses_and_ids():
-    one = signature("rcpt", 550, "5.7.0 <a@example.com> Not today, ref x81f2 - mx1.example.com")
-    other = signature("rcpt", 550, "5.7.0 <bb@example.org> Not today, ref 9qq01 - mx2.example.org")
-    assert one == other != signature("rcpt", 550, "5.7.0 Something else")
+    one = signature("550 5.7.0 <a@example.com> Not today, ref x81f2 - mx1.example.com")
+    other = signature("550 5.7.0 <bb@example.org> Not today, ref 9qq01 - mx2.example.org")
+    assert one == other != signature("550 5.7.0 Something else")

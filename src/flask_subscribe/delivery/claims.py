@@ -15,7 +15,7 @@ from .. import clock
 from ..outbox import transitions
 from ..outbox.eligibility import WANTED, Condition
 from ..outbox.states import PROMPT_LANES, Lane
-from ..relays import control_address, relay_rows
+from ..relays import relay_rows
 from ..relays.budget import Allowance
 from ..relays.circuit_breaker import State
 from ..relays.relay import Relay
@@ -68,7 +68,6 @@ class Claim:
     healthy: bool = True
     stopped: bool = False
     probing: bool = False  # any send in this claim is a probe
-    control_address: str | None = None
 
 
 class Claimer:
@@ -100,7 +99,7 @@ class Claimer:
             case State.OPEN:
                 claim.probing = True
                 claim.ready_at = self._breaker.probe_at
-                if self._breaker.in_doubt:
+                if self._breaker.refuses_everybody:
                     self._probe_with_prompt_mail(lanes)
             case State.HALF_OPEN:
                 claim.probing = True
@@ -145,7 +144,7 @@ class Claimer:
             wanted -= taken
 
     def _probe_with_prompt_mail(self, lanes: tuple[Lane, ...]) -> None:
-        """Only a streak opened the breaker. If a mailing caused that, other mail need not wait."""
+        """Only refusals opened the breaker. If a mailing caused that, other mail need not wait."""
         for lane in PROMPT_LANES:
             if lane in lanes and not self._claim.sends:
                 self._fill(lane, 1, _NEVER_TURNED_AWAY)
@@ -159,9 +158,6 @@ class Claimer:
             return
         with relay_rows.changing_breaker(self._relay_row) as breaker:
             breaker.begin_probe(self._lease.until())
-        if breaker.in_doubt and not self._relay.config.redirect_to:
-            recipient = self._claim.sends[0].recipient
-            self._claim.control_address = control_address.find(recipient or "", self._relay.name)
 
     def _take_probe(self, lanes: tuple[Lane, ...], *also: Condition) -> bool:
         """False if no lane has both a due send and room for it."""

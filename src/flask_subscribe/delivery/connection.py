@@ -123,10 +123,12 @@ class Connection(threading.Thread):
         attempt.offered_at = attempt.offered_at or clock.instant()
         refused = session.send_envelope(message)
         if len(refused) == len(message.recipients):
-            outcome = Outcome(attempt, _by_address(attempt, refused, RELEASE), is_first)
-            if attempt.control_address and session.usable and outcome.verdict.stage == "rcpt":
-                outcome.control_accepted = session.accepts(message.sender, attempt.control_address)
-            return outcome
+            if _takes_witnesses(session, attempt):
+                refused = {
+                    address: verdict._replace(vouched=verdict.stage == "rcpt")
+                    for address, verdict in refused.items()
+                }
+            return Outcome(attempt, _by_address(attempt, refused, RELEASE), is_first)
 
         # The body goes out while the tick commits.
         self._report(FinalDotRequest(attempt, self._answer))
@@ -185,6 +187,13 @@ class Connection(threading.Thread):
 
 def _turns_the_connection_away(verdict: Verdict) -> bool:
     return verdict.stage in CONNECTION_STAGES or smtp_hang_ups.is_connection_limit(verdict)
+
+
+def _takes_witnesses(session: Session, attempt: Attempt) -> bool:
+    sender, witnesses = attempt.message.sender, attempt.witnesses
+    if witnesses is None:
+        return False
+    return all(session.usable and session.accepts(sender, witness) for witness in witnesses)
 
 
 def _by_address(

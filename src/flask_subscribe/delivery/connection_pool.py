@@ -9,6 +9,7 @@ from itertools import chain
 from .. import clock
 from ..outbox.states import Lane
 from ..relays.relay import Relay
+from ..relays.witnesses import Witnesses
 from ..store.row_types import ClaimedSend
 from ..transports.attempt import RECIPIENT_STAGES, Attempt, Outcome
 from .claims import Claim
@@ -40,6 +41,7 @@ class ConnectionPool:
         self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
         self._connections: list[Connection] = []
         self._size = relay.config.connections
+        self._witnesses: dict[tuple[int, int | None], Witnesses] = {}  # by lane and mailing
 
     @property
     def unfinished(self) -> int:
@@ -87,6 +89,7 @@ class ConnectionPool:
         return sum(len(attempt.message.data) for attempt in self.in_flight) < MAX_PROMPT_BYTES
 
     def accept(self, claim: Claim) -> None:
+        self._witnesses.clear()
         self.last_claim = claim
         self.healthy = claim.healthy
         self.claimed.extend(send for send in claim.sends if send.lane == Lane.BULK)
@@ -94,8 +97,18 @@ class ConnectionPool:
 
     def dispatch(self, attempt: Attempt) -> None:
         self._track(attempt)
+        if attempt.probe or attempt.send.doubted is not None:
+            attempt.witnesses = self._witnesses_of(attempt)
         self._ready.put(attempt)
         self.open_connections()
+
+    def _witnesses_of(self, attempt: Attempt) -> tuple[str, ...] | None:
+        if self.relay.config.redirect_to:  # then the relay must not be told a real address
+            return None
+        mailing = attempt.send.lane, attempt.send.mailing_id
+        if mailing not in self._witnesses:
+            self._witnesses[mailing] = Witnesses(self.relay.name, attempt.send)
+        return self._witnesses[mailing].of(attempt)
 
     def report_unsent(self, outcome: Outcome) -> None:
         """For a send that ended before it had a message, and so needs no connection."""
@@ -104,7 +117,6 @@ class ConnectionPool:
 
     def _track(self, attempt: Attempt) -> None:
         attempt.probe = self.last_claim.probing
-        attempt.control_address = self.last_claim.control_address
         self.in_flight.add(attempt)
 
     def open_connections(self) -> None:

@@ -48,16 +48,16 @@ def record(relay: Relay, lease: Lease, outcomes: list[Outcome]) -> CircuitBreake
     """Returns the relay's circuit breaker, as the outcomes have left it."""
     with relay_rows.changing_breaker(relay_rows.lock(relay.name)) as breaker:
         for outcome in outcomes:
-            is_doubted = blame.assign(breaker, outcome)
+            blame.assign(breaker, outcome)
             if not is_plain_success(outcome):
                 _suppress_dead_addresses(outcome)
-                _write_send(outcome, lease, breaker.recoveries if is_doubted else None)
+                _write_send(outcome, lease, breaker.recoveries)
     return breaker
 
 
 def record_send_only(lease: Lease, outcome: Outcome) -> None:
     """The least that keeps a message which the relay has taken from going again."""
-    _write_send(outcome, lease, doubted=None)
+    _write_send(outcome, lease, recoveries=None)
 
 
 def signal_sent(outcomes: Iterable[Outcome]) -> None:
@@ -138,7 +138,7 @@ class _Recipients:
         return json.dumps({a: [status, reason[:200]] for a, (status, reason) in self.done.items()})
 
 
-def _write_send(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
+def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     send, verdict = outcome.attempt.send, outcome.verdict
     actions = {each.action for each in outcome.verdicts.values()}
     if actions == {"release"}:
@@ -155,11 +155,12 @@ def _write_send(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
         reply=storable(str(verdict)) if verdict.action == "sent" else None,
         outcomes=recipients.done_as_json(),
         maybe_sent="unknown" in actions or None,
-        doubted=doubted,
     )
 
     status = recipients.final_status()
     if status is None:
+        if send.doubted is None and _was_turned_away(outcome):
+            record = replace(record, doubted=recoveries)
         transitions.defer(send.id, lease.token, _with_next_try(record, outcome, costs_an_attempt))
     elif status is Status.CANCELLED:
         reason = CancelReason.NO_POSTS if send.kind == Kind.DIGEST else CancelReason.DEAD_ADDRESS
@@ -168,7 +169,7 @@ def _write_send(outcome: Outcome, lease: Lease, doubted: int | None) -> None:
         transitions.finish(
             send.id, lease.token, status, replace(record, attempts=send.attempts + 1)
         )
-    if verdict.action in ("suppress", "fail", "retry", "unknown"):
+    if verdict.action in ("suppress", "fail", "provisional", "retry", "unknown"):
         state.log.info("Send %d is %s: %s", send.id, status or Status.QUEUED, verdict)
 
 
@@ -183,12 +184,17 @@ def _with_next_try(
         wait = AFTER_GREYLISTING if outcome.greylisted else RETRY_AFTER[send.attempts]
         wait *= random.uniform(0.85, 1.15)
         return replace(record, attempts=send.attempts + 1, due_at=now + wait)
-    turned_away = any(
-        verdict.action == "pause" and verdict.stage not in CONNECTION_STAGES
+    if not _was_turned_away(outcome):
+        return record
+    # This send may itself be what the relay objects to, so it goes behind the others.
+    setbacks = send.setbacks + 1
+    if setbacks == 1 and any(each.action == "provisional" for each in outcome.verdicts.values()):
+        return replace(record, setbacks=setbacks, due_at=now)  # the next try may settle it
+    return replace(record, setbacks=setbacks, due_at=now + circuit_breaker.backoff(setbacks))
+
+
+def _was_turned_away(outcome: Outcome) -> bool:
+    return any(
+        verdict.action in ("pause", "provisional") and verdict.stage not in CONNECTION_STAGES
         for verdict in outcome.verdicts.values()
     )
-    if turned_away:
-        # This send may itself be what the relay objects to, so it goes behind the others.
-        setbacks = send.setbacks + 1
-        return replace(record, setbacks=setbacks, due_at=now + circuit_breaker.backoff(setbacks))
-    return record

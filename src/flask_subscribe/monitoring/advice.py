@@ -1,7 +1,7 @@
 """What the owner can do about a paused relay, going by its stored reason.
 
-A reason is a verdict and its stage, as in "535 Wrong password (at auth)", or tells of a streak. The
-verdict is the relay's reply, or begins with the words of a `Failure`.
+A reason is a verdict and its stage, as in "535 Wrong password (at auth)", or tells of refusals in a
+row. The verdict is the relay's reply, or begins with the words of a `Failure`.
 """
 
 import re
@@ -20,7 +20,7 @@ _TROUBLE_THERE = "The trouble seems to be the relay's. If it lasts, see its log 
 _TOO_MANY_CONNECTIONS = (
     "It allows fewer connections at once. Lower SUBSCRIBE_CONNECTIONS, or run fewer workers."
 )
-_STREAK = (
+_REFUSES_EVERYBODY = (
     "Either the relay refuses everybody, or these readers or this email are at fault."
     " Send yourself a test to see which. Nobody is suppressed meanwhile."
 )
@@ -133,7 +133,7 @@ _ADDRESSES_AND_LINKS = re.compile(r"https?://\S+|[^\s@]{1,64}@\S+")
 
 def advice_for(reason: str) -> str:
     if re.match(r"\d+ readers in a row", reason):
-        return _STREAK
+        return _REFUSES_EVERYBODY
     staged = _STAGE.fullmatch(reason)
     text, stage = staged.groups() if staged else (reason, "")
     if reply := re.match(r"([2-5]\d\d) (.*)", text):

@@ -9,7 +9,7 @@ Each arrow is a function in `transitions.py` or `handover.py`:
                   |  |   defer,     |  +------------------------------------> FAILED, BOUNCED
                   |  |   recover    |                                            |
                   |  +--------------|--------------------------------------------+
-                  |  |              |  retry_failed, resend_bounced, undo_refusal
+                  |  |              |  retry_failed, resend_bounced, refund_attempts
                   |  |              | finish, cancel_claimed
                   |  | restore      v
                   |  +--------- CANCELLED

@@ -268,24 +268,19 @@ def resend_bounced(*where: Condition) -> int:
     return _revive(*bounced, recipient=address.scalar_subquery(), due_at=clock.now(), **afresh)
 
 
-def undo_refusal(send_id: int, attempts_before: int, recoveries: int) -> None:
-    """Take back a refusal that seems to have been the relay's fault."""
+def refund_attempts(ids: Collection[int], recoveries: int) -> None:
+    """Give back the attempt that each of these sends has just lost to a relay's own trouble."""
     _revive(
-        s.id == send_id,
-        s.status.in_((Status.QUEUED, Status.FAILED, Status.BOUNCED)),
+        s.id.in_(list(ids)),
+        s.status.in_((Status.QUEUED, Status.FAILED)),
         ~s.erased,
-        # An attempt that may have arrived still counts, or repeats would have no bound.
-        attempts=sa.case((s.maybe_sent, s.attempts - 1), else_=attempts_before),
+        s.attempts > 0,
+        s.error.startswith("4"),  # other refusals are provisional, and have cost none
+        attempts=s.attempts - 1,
         setbacks=s.setbacks + 1,
         doubted=recoveries,
         due_at=s.created_at,
-        outcomes=None,
     )
-
-
-def move_doubted_to_front(recoveries: int) -> None:
-    """The relay works again, so ask it now about the sends whose refusals were undone."""
-    _update(QUEUED, s.doubted == recoveries, due_at=s.created_at)
 
 
 def end_setbacks(relay: str) -> None:

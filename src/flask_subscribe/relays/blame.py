@@ -1,56 +1,79 @@
 """Whose fault an outcome is: the relay's, the message's or the reader's.
 
-The relay's faults open its circuit breaker, and cost the send no attempt. A refusal that blames a
-reader is believed, unless it is one of a streak: a broken relay can call every address unknown.
+The relay's faults open its circuit breaker, and cost the send no attempt. A broken relay can also
+blame the readers. So a final refusal is *provisional*, and its send is tried again, until the relay
+is seen to deliver to the outside. Nobody is suppressed meanwhile.
 """
 
-from datetime import timedelta
-
-import sqlalchemy as sa
-
-from .. import addresses, clock, signals, state
+from .. import clock, signals, state
 from ..outbox import transitions
-from ..outbox.states import Kind, Lane, Status
-from ..store import after_commit, session
+from ..outbox.states import Kind, Lane
+from ..store import after_commit
 from ..store.columns import storable
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
-from ..subscribers import lifecycle
 from ..transports import smtp_replies
-from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Outcome
-from . import refusal_streaks
-from .circuit_breaker import CircuitBreaker
-from .refusal_streaks import Entry, Streak
+from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Outcome, Verdict
+from .circuit_breaker import MAX_REFUSALS, CircuitBreaker
+from .witnesses import REFUSALS_LAST, Witnesses
 
 MAX_SETBACKS = 100  # some four days of being turned away while other mail goes
-DOUBT_LASTS = timedelta(days=3)
 
 
-def assign(breaker: CircuitBreaker, outcome: Outcome) -> bool:
-    """Tell the breaker of an outcome, and overrule the outcome's verdicts where they are unfair.
-
-    Returns True if the send is now *doubted*: its refusal was put down to the relay, and will be
-    believed only if it comes again after the relay has been seen to work.
-    """
-    attempt, verdict = outcome.attempt, outcome.verdict
-    if attempt.probe:
+def assign(breaker: CircuitBreaker, outcome: Outcome) -> None:
+    """Tell the breaker of an outcome, and overrule the outcome's verdicts where they are unfair."""
+    if outcome.attempt.probe:
         breaker.try_now(clock.now())  # unless this one proves the fault, the next may go at once
+    for address, verdict in outcome.verdicts.items():
+        if verdict.action in ("suppress", "fail") and verdict.code:
+            outcome.verdicts[address] = _judge(breaker, outcome, verdict)
+
     if _shows_that_the_relay_works(outcome):
         _note_success(breaker, outcome)
+    elif _shows_that_the_relay_is_broken(outcome):
+        _blame_relay(breaker, outcome)
+    elif outcome.verdict.action in ("provisional", "retry") and outcome.verdict.code:
+        _note_refusal(breaker, outcome)
+
+
+def _judge(breaker: CircuitBreaker, outcome: Outcome, refusal: Verdict) -> Verdict:
+    send = outcome.attempt.send
+    if send.lane == Lane.FORM and send.reader_status == "confirmed":
+        return refusal._replace(action="fail")  # a stranger must not change a reader's status
+    if refusal.vouched or _is_vouched_for_by_other_mail(breaker, outcome, refusal):
+        return refusal
+    if _has_waited_long_enough(breaker, send):
+        return refusal._replace(action="fail")
+    return refusal._replace(action="provisional")
+
+
+def _is_vouched_for_by_other_mail(
+    breaker: CircuitBreaker, outcome: Outcome, refusal: Verdict
+) -> bool:
+    """Witnesses can only be named in an envelope. For a later refusal, their own mail must do."""
+    attempt, send = outcome.attempt, outcome.attempt.send
+    if refusal.stage not in ("data", "end") or attempt.witnesses is None or breaker.tripped:
         return False
-    if _shows_that_the_relay_is_broken(outcome):
-        return _blame_relay(breaker, outcome)
-    if verdict.action not in ("retry", "fail", "suppress") or not verdict.code:
+    if send.id in breaker.refused.values() and len(breaker.refused) > 1:
+        return False  # the relay has refused everybody since
+    in_this_mailing = Witnesses(breaker.relay, send, sends.c.mailing_id == send.mailing_id)
+    return in_this_mailing.of(attempt) is not None
+
+
+def _has_waited_long_enough(breaker: CircuitBreaker, send: ClaimedSend) -> bool:
+    if not send.setbacks:
         return False
-    doubted = _note_refusal(breaker, outcome)
-    if attempt.send.lane == Lane.FORM and attempt.send.reader_status == "confirmed":
-        outcome.overrule("fail", only="suppress")  # a stranger must not change a reader's status
-    return doubted
+    if send.lane == Lane.FORM:  # or strangers could use up the budget with made-up addresses
+        return True
+    if breaker.opened_at and clock.now() - breaker.opened_at > REFUSALS_LAST:
+        return True
+    return send.setbacks >= MAX_SETBACKS
 
 
 def _shows_that_the_relay_works(outcome: Outcome) -> bool:
-    action = outcome.verdict.action
-    return action == "sent" or (outcome.control_accepted and action != "pause")
+    verdict = outcome.verdict
+    took_witnesses = verdict.vouched and bool(outcome.attempt.witnesses)
+    return verdict.action == "sent" or (took_witnesses and verdict.action != "pause")
 
 
 def _shows_that_the_relay_is_broken(outcome: Outcome) -> bool:
@@ -64,21 +87,16 @@ def _relay_has_worked_since(breaker: CircuitBreaker, send: ClaimedSend) -> bool:
 
 
 def _note_success(breaker: CircuitBreaker, outcome: Outcome) -> None:
-    # On another connection a success may have been under way before the trouble began. So it
-    # clears only the refusals that came before it, and only a probe can close the breaker.
     if not breaker.tripped:
-        if breaker.streak:
-            breaker.streak = breaker.streak.after(outcome.attempt.offered_at)
-    elif outcome.attempt.probe:
+        breaker.forget_refusals()
+    elif outcome.attempt.probe:  # any other mail may have been under way before the trouble began
         if breaker.suspects_greylisting and outcome.attempt.send.setbacks:
             breaker.note_greylisting(clock.now())
-        if breaker.in_doubt:
-            transitions.move_doubted_to_front(breaker.recoveries)
         breaker.close()
         state.log.info("The relay %r works again.", breaker.relay)
 
 
-def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> bool:
+def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> None:
     """The verdict blames the relay. That is believed unless the message is the likelier cause."""
     attempt, verdict = outcome.attempt, outcome.verdict
     send = attempt.send
@@ -94,11 +112,8 @@ def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> bool:
             breaker.pass_over_probe()
     elif attempt.probe or not breaker.tripped:
         # A send that was turned away before may itself be the cause, and proves nothing new.
-        proves_something = (
-            not send.setbacks or verdict.stage in CONNECTION_STAGES or breaker.suspects_greylisting
-        )
+        proves_something = not send.setbacks or verdict.stage in CONNECTION_STAGES
         _open(breaker, f"{verdict} (at {verdict.stage})", rest_longer=proves_something)
-    return saw_the_recipient and send.doubted is None
 
 
 def _open(breaker: CircuitBreaker, reason: str, *, rest_longer: bool = True) -> None:
@@ -110,67 +125,36 @@ def _open(breaker: CircuitBreaker, reason: str, *, rest_longer: bool = True) -> 
     state.log.warning("The relay %r rests until %s: %s", breaker.relay, until, reason)
 
 
-def _note_refusal(breaker: CircuitBreaker, outcome: Outcome) -> bool:
-    """The verdict blames the reader or the message. See whether it is part of a streak."""
+def _note_refusal(breaker: CircuitBreaker, outcome: Outcome) -> None:
+    """A relay that refuses everybody is rested, so that it is not offered the whole list."""
     attempt, verdict = outcome.attempt, outcome.verdict
-    send = attempt.send
-    signature = smtp_replies.signature(verdict.stage, verdict.code, verdict.text)
+    send, signature = attempt.send, smtp_replies.signature(str(verdict))
     is_first_try = not send.attempts and not send.setbacks
     if is_first_try and not breaker.tripped and breaker.is_greylisting(signature, clock.now()):
         outcome.greylisted = True
+        return
+    if not _may_rest_the_relay(breaker, outcome):
+        return
+
+    was_refusing_everybody = breaker.refuses_everybody
+    breaker.note_refusal(attempt.addresses[0], send.id, signature)
+    if not breaker.refuses_everybody:
+        return
+    outcome.overrule("pause", only="retry")
+    if attempt.probe or not was_refusing_everybody:
+        _open(breaker, f"{MAX_REFUSALS} readers in a row were refused: {verdict}")
+    if not was_refusing_everybody:
+        transitions.refund_attempts(breaker.refused.values(), breaker.recoveries)
+        if verdict.action == "provisional":
+            breaker.try_now(clock.now())  # dead addresses do come in runs, so find out at once
+
+
+def _may_rest_the_relay(breaker: CircuitBreaker, outcome: Outcome) -> bool:
+    send = outcome.attempt.send
+    if send.lane == Lane.FORM:  # a stranger may have typed the address
         return False
-    streak = breaker.streak
-    if streak is None or streak.signature != signature:
-        streak = Streak(signature)
-    if streak.complete:
-        return _doubt_one_more(breaker, outcome)
-    if not _counts_towards_a_streak(outcome) or _relay_has_worked_since(breaker, send):
+    if send.kind != Kind.TRANSACTIONAL and send.reader_status != "confirmed":
         return False
-    if breaker.in_doubt and not attempt.probe:
-        return False
-    entry = Entry.of(send.id, attempt.addresses[0], send.attempts, attempt.offered_at)
-    if not streak.is_completed_by(entry):
-        breaker.streak = streak.adding(entry)
-        return False
-    _complete_streak(breaker, streak, outcome)
-    return True
-
-
-def _counts_towards_a_streak(outcome: Outcome) -> bool:
-    """Addresses that strangers typed never do."""
-    attempt = outcome.attempt
-    if attempt.send.kind == Kind.TRANSACTIONAL:
-        has_others = len(attempt.addresses) > 1 or attempt.done or attempt.over_budget
-        return not has_others and outcome.verdict.action != "retry"
-    return attempt.send.lane != Lane.FORM and attempt.send.reader_status == "confirmed"
-
-
-def _complete_streak(breaker: CircuitBreaker, streak: Streak, outcome: Outcome) -> None:
-    verdict = outcome.verdict
-    for entry in streak.refusals:
-        _undo(entry, breaker.recoveries)
-    outcome.overrule("pause")
-    breaker.streak = Streak(streak.signature, complete=True)
-    _open(breaker, f"{refusal_streaks.LENGTH} readers in a row were refused alike: {verdict}")
-    if verdict.action == "suppress":
-        # Dead addresses do come in runs, so see at once whether the rest of the list works.
-        breaker.try_now(clock.now())
-
-
-def _undo(entry: Entry, recoveries: int) -> None:
-    bounced = sa.select(sends.c.recipient).filter_by(id=entry.id, status=Status.BOUNCED)
-    if recipient := session.scalar(bounced):
-        lifecycle.undo_bounce(addresses.mailbox(recipient).address)
-    transitions.undo_refusal(entry.id, entry.attempts, recoveries)
-
-
-def _doubt_one_more(breaker: CircuitBreaker, outcome: Outcome) -> bool:
-    """For another refusal like those that opened the breaker."""
-    assert breaker.opened_at
-    refused_again = outcome.verdict.action == "suppress" and outcome.attempt.send.setbacks > 0
-    if refused_again and clock.now() - breaker.opened_at > DOUBT_LASTS:
-        outcome.overrule("fail")  # nothing has settled it, so end the send and suppress nobody
-        return False
-    outcome.overrule("pause")
-    _blame_relay(breaker, outcome)
-    return True
+    if outcome.verdict.action == "provisional" or breaker.refuses_everybody:
+        return True
+    return send.kind != Kind.TRANSACTIONAL and not _relay_has_worked_since(breaker, send)

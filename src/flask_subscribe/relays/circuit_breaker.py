@@ -15,16 +15,17 @@ Nothing here touches the database. `relay_rows.py` stores a breaker, and `blame.
 outcomes open and close it.
 """
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
-from .refusal_streaks import Streak
 
 SHORTEST_REST = timedelta(seconds=30)
 LONGEST_REST = timedelta(hours=1)
 GREYLISTING_LASTS = timedelta(days=1)
+MAX_REFUSALS = 5  # of different addresses, with no success between them
 
 
 class State(Enum):
@@ -49,8 +50,10 @@ class CircuitBreaker:
     probe_at: datetime | None = None  # when it becomes half open
     failures: int = 0  # since it opened
     recoveries: int = 0  # how often it has closed again
-    streak: Streak | None = None
-    # The signature of a streak that ended when one of its recipients was tried again and accepted.
+    # The sends that were refused since the last success, by a checksum of their address.
+    refused: dict[int, int] = field(default_factory=dict)
+    refusal: str = ""  # the signature of the latest
+    # The signature of refusals that ended when one of their recipients was tried again.
     greylisting: str | None = None
     greylisting_seen_at: datetime | None = None
 
@@ -68,19 +71,26 @@ class CircuitBreaker:
         """Whether it has opened and not yet closed."""
         return self.opened_at is not None
 
+    def note_refusal(self, address: str, send_id: int, signature: str) -> None:
+        if not self.refuses_everybody:
+            self.refused[zlib.crc32(address.encode())] = send_id
+        self.refusal = signature
+
+    def forget_refusals(self) -> None:
+        self.refused, self.refusal = {}, ""
+
     @property
-    def in_doubt(self) -> bool:
-        """Whether only a streak has opened it. Then the readers may be at fault after all."""
-        return self.streak is not None and self.streak.complete
+    def refuses_everybody(self) -> bool:
+        """If that is why it is open, then the readers may be at fault after all."""
+        return len(self.refused) >= MAX_REFUSALS
 
     @property
     def suspects_greylisting(self) -> bool:
         """A relay that greylists puts off each new recipient, and accepts them on a later try."""
-        return self.streak is not None and self.streak.complete and self.streak.is_temporary
+        return self.refuses_everybody and self.refusal.startswith("4")
 
     def note_greylisting(self, now: datetime) -> None:
-        assert self.streak
-        self.greylisting, self.greylisting_seen_at = self.streak.signature, now
+        self.greylisting, self.greylisting_seen_at = self.refusal, now
 
     def is_greylisting(self, signature: str, now: datetime) -> bool:
         if signature != self.greylisting or self.greylisting_seen_at is None:
@@ -90,7 +100,7 @@ class CircuitBreaker:
     @property
     def healthy(self) -> bool:
         """Whether a success would change nothing here, so that it need not be told of one."""
-        return not self.tripped and self.streak is None
+        return not self.tripped and not self.refused
 
     def open(self, reason: str, now: datetime, *, rest_longer: bool = True) -> None:
         """Open it, or keep it open after a probe has failed."""
@@ -114,7 +124,8 @@ class CircuitBreaker:
         self.failures += 1
 
     def close(self) -> None:
-        self.opened_at = self.reason = self.probe_at = self.streak = None
+        self.opened_at = self.reason = self.probe_at = None
+        self.forget_refusals()
         self.failures = 0
         self.recoveries += 1
 

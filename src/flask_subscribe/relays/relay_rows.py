@@ -1,5 +1,6 @@
 """A relay's row, which stores its circuit breaker. Its lock orders all claims for that relay."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +10,6 @@ from ..store import after_commit, by_key, session
 from ..store.row_types import RelayRow
 from ..store.tables import relays
 from .circuit_breaker import CircuitBreaker
-from .refusal_streaks import Streak
 
 
 def lock(name: str) -> RelayRow:
@@ -22,6 +22,7 @@ def find(name: str) -> RelayRow | None:
 
 
 def breaker_in(row: RelayRow) -> CircuitBreaker:
+    refusals = json.loads(row.streak or "{}")
     return CircuitBreaker(
         relay=row.name,
         stopped=row.stopped,
@@ -30,7 +31,8 @@ def breaker_in(row: RelayRow) -> CircuitBreaker:
         probe_at=row.probe_at,
         failures=row.probes,
         recoveries=row.recoveries,
-        streak=Streak.from_json(row.streak) if row.streak else None,
+        refused=dict(refusals.get("refused", [])),
+        refusal=refusals.get("latest", ""),
         greylisting=row.greylisting,
         greylisting_seen_at=row.greylisting_seen_at,
     )
@@ -43,6 +45,7 @@ def changing_breaker(row: RelayRow) -> Iterator[CircuitBreaker]:
     yield breaker
     if breaker == breaker_in(row):
         return
+    refusals = {"refused": list(breaker.refused.items()), "latest": breaker.refusal}
     changed = relays.update().filter_by(name=row.name)
     session.execute(
         changed.values(
@@ -52,7 +55,7 @@ def changing_breaker(row: RelayRow) -> Iterator[CircuitBreaker]:
             probe_at=breaker.probe_at,
             probes=breaker.failures,
             recoveries=breaker.recoveries,
-            streak=breaker.streak and breaker.streak.to_json(),
+            streak=json.dumps(refusals) if breaker.refused else None,
             greylisting=breaker.greylisting,
             greylisting_seen_at=breaker.greylisting_seen_at,
         )

@@ -12,7 +12,17 @@ CONNECTION_STAGES = ("connect", "auth")
 RECIPIENT_STAGES = ("rcpt", "data", "end")  # by then the relay has seen a recipient
 
 # From the action that says most about a relay to the one that says least.
-_TELLING = ("sent", "unknown", "pause", "retry", "fail", "suppress", "release", "cancel")
+_TELLING = (
+    "sent",
+    "unknown",
+    "pause",
+    "retry",
+    "provisional",
+    "fail",
+    "suppress",
+    "release",
+    "cancel",
+)
 
 
 class Verdict(NamedTuple):
@@ -20,12 +30,14 @@ class Verdict(NamedTuple):
 
     Beside the four answers to a refusal: `unknown` is silence after the final dot, `cancel` is
     mail that should not go, and `release` is mail that was not tried and returns to the queue.
+    `provisional` is a `suppress` or a `fail` that is not believed yet.
     """
 
-    action: Action | Literal["sent", "unknown", "cancel", "release"]
+    action: Action | Literal["sent", "unknown", "cancel", "release", "provisional"]
     text: str = ""
     stage: str = "local"
     code: int = 0
+    vouched: bool = False  # the relay refused this recipient, and then took the attempt's witnesses
 
     def __str__(self) -> str:
         return f"{self.code} {self.text}" if self.code else self.text
@@ -46,7 +58,7 @@ class Attempt:
     done: dict[str, list[str]] = field(default_factory=dict)
     over_budget: int = 0
     probe: bool = False  # it tests whether a paused relay works again
-    control_address: str | None = None  # to ask the relay about, if it refuses this recipient
+    witnesses: tuple[str, ...] | None = None  # to ask the relay about, if it refuses this one
     offered_at: float = 0  # when the envelope went out, by `clock.instant`
     started: bool = False  # the tick has allowed its final dot
 
@@ -56,7 +68,6 @@ class Outcome:
     attempt: Attempt
     verdicts: dict[str, Verdict]  # by address
     first_on_connection: bool = True  # its connection had delivered nothing yet
-    control_accepted: bool = False  # the relay refused this address, and took the control address
     answered_in: float = 0  # seconds from the final dot to the relay's answer
     greylisted: bool = False  # the relay is known to refuse each first try in these words
 

@@ -176,7 +176,8 @@ def clears_the_address(text: str) -> bool:
     return bool(other_cause or _links_to_blocklist(text)) and not says_dead(text)
 
 
-def signature(stage: str, code: int, text: str) -> str:
-    """The same for refusals that differ only in their addresses, numbers and ids."""
-    plain = (word for word in _words(text).split() if not re.search(r"\d", word))
-    return f"{stage} {code} {' '.join(re.findall(r'[a-z]+', ' '.join(plain))[:6])}"
+def signature(reply: str) -> str:
+    """Its code and first words: the same for refusals that differ only in addresses and ids."""
+    plain = (word for word in _words(reply).split() if not re.search(r"\d", word))
+    code = re.findall(r"\b[45]\d\d\b", reply)[:1]
+    return " ".join(code + re.findall(r"[a-z]+", " ".join(plain))[:6])
