@@ -132,7 +132,7 @@ def test_one_refused_recipient_leaves_the_others_with_one_copy(blog, relay, time
     relay.rule = lambda stage, address: replies.get(address) if stage == "rcpt" else None
     queued = send(blog, cc=list(replies))
     blog.tick()
-    relay.mend()
+    del replies["busy@example.com"]
     blog.run(time, every=5, minutes=5)
     assert relay.copies == {TO: 1, "busy@example.com": 1}
     found = blog.call("get_send", queued.id)

@@ -93,7 +93,7 @@ def test_refused_attempts_are_charged_and_a_relay_that_is_down_is_not(make_blog,
     blog.run(time, every=1, minutes=5)
     relay.refuse("rcpt", "550 Rejected")
     blog.run(time, every=5, minutes=30)
-    assert [send.status for send in blog.sends()].count("failed") == 3
+    assert len(relay.asked) == 3
 
 
 def test_form_mail_that_the_relay_turns_away_is_charged_too(make_blog, relay, time):

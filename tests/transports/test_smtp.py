@@ -106,7 +106,8 @@ def test_max_messages(make_blog, server, tls, pipelining, most):
     blog.add_many(10)
     blog.publish()
     blog.tick()
-    assert list(Counter(relay.begun).values()) == ([4, 4, 2] if most == 4 else [1] * 10)
+    # The three who are refused get a second try, and the two dead ones a witness each.
+    assert list(Counter(relay.begun).values()) == ([4, 4, 4, 3] if most == 4 else [1] * 15)
     assert (len(relay.envelopes), set(relay.greetings)) == (7, {"mx.example"})
     assert {send.attempts for send in blog.sends()} == {1}
 

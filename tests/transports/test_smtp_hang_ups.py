@@ -42,7 +42,7 @@ def test_a_connection_that_has_only_had_refusals_reconnects(make_blog, relay, ti
     relay.rule = lambda at, address: next(replies, None) if at == "rcpt" else None
     blog = mailing(make_blog, 3)
     blog.tick()
-    assert (fates(blog), paused(blog)) == ({("bounced", 1): 1, ("sent", 1): 2}, False)
+    assert (fates(blog), paused(blog)) == ({("sent", 1): 3}, False)
 
 
 def test_a_timeout_while_the_tick_commits(make_blog, relay, time, monkeypatch):

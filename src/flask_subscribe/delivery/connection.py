@@ -19,6 +19,7 @@ from ..transports.attempt import CONNECTION_STAGES, RELEASE, Attempt, Outcome, V
 from ..transports.base import ConnectionLost, Session, Transport
 from ..transports.failures import Failure
 from ..values import Message
+from .dead_addresses import DeadAddresses
 
 # How often in a row a new session may time out on one attempt, before the relay is blamed.
 MAX_IDLE_TIMEOUTS = 3
@@ -51,9 +52,11 @@ class Connection(threading.Thread):
         transport: Transport,
         ready: "queue.SimpleQueue[Attempt | None]",
         report: Callable[[Report], None],
+        dead: DeadAddresses,
     ) -> None:
         super().__init__(name="subscribe-connection", daemon=True)
         self._transport, self._ready, self._report = transport, ready, report
+        self._dead = dead
         self._answer: queue.SimpleQueue[datetime | None] = queue.SimpleQueue()
         self._session: Session | None = None
         self._nothing_delivered = True  # in this session
@@ -71,7 +74,7 @@ class Connection(threading.Thread):
         self._ready.put(None)
 
     def run(self) -> None:
-        while attempt := self._following or self._ready.get():
+        while attempt := self._following or self._take(wait=True):
             self._following = None
             outcome = self._try(attempt)
             if not self.connected and _turns_the_connection_away(outcome.verdict):
@@ -80,8 +83,18 @@ class Connection(threading.Thread):
                     self._report(Outcome.of(self._following, RELEASE))
                 self._report(ConnectFailure(self, outcome))
                 return
+            self._dead.note(outcome)
             self._report(outcome)
         self._hang_up()
+
+    def _take(self, *, wait: bool) -> Attempt | None:
+        """The next attempt that has somebody to offer. None is the word to end."""
+        while attempt := self._ready.get(block=wait):
+            self._dead.strike_from(attempt)
+            if attempt.message.recipients:
+                break
+            self._report(Outcome(attempt, dict(attempt.struck)))
+        return attempt
 
     def _try(self, attempt: Attempt) -> Outcome:
         """Every attempt must get an outcome, or the tick would wait for it for ever."""
@@ -123,7 +136,7 @@ class Connection(threading.Thread):
         attempt.offered_at = attempt.offered_at or clock.instant()
         refused = session.send_envelope(message)
         if len(refused) == len(message.recipients):
-            if _takes_witnesses(session, attempt):
+            if self._takes_witnesses(session, attempt):
                 refused = {
                     address: verdict._replace(vouched=verdict.stage == "rcpt")
                     for address, verdict in refused.items()
@@ -146,6 +159,14 @@ class Connection(threading.Thread):
         verdicts = _by_address(attempt, refused, verdict)
         return Outcome(attempt, verdicts, is_first, answered_in=time.monotonic() - began)
 
+    def _takes_witnesses(self, session: Session, attempt: Attempt) -> bool:
+        if not attempt.witnesses:
+            return attempt.witnesses is not None
+        if session.used_up or not session.usable:
+            self._hang_up()
+            session = self._session = self._transport.connect()
+        return session.accepts(attempt.message.sender, attempt.witnesses)
+
     def _finish(self, session: Session, message: Message) -> Verdict:
         following = session.pipelining and (self._following or self._take_following())
         if not following:
@@ -167,7 +188,7 @@ class Connection(threading.Thread):
 
     def _take_following(self) -> Attempt | None:
         try:
-            attempt = self._ready.get_nowait()
+            attempt = self._take(wait=False)
         except queue.Empty:
             return None
         if attempt is None:
@@ -189,17 +210,11 @@ def _turns_the_connection_away(verdict: Verdict) -> bool:
     return verdict.stage in CONNECTION_STAGES or smtp_hang_ups.is_connection_limit(verdict)
 
 
-def _takes_witnesses(session: Session, attempt: Attempt) -> bool:
-    sender, witnesses = attempt.message.sender, attempt.witnesses
-    if witnesses is None:
-        return False
-    return all(session.usable and session.accepts(sender, witness) for witness in witnesses)
-
-
 def _by_address(
     attempt: Attempt, refused: dict[str, Verdict], others: Verdict
 ) -> dict[str, Verdict]:
-    if attempt.message.recipients == attempt.addresses:
+    if {*attempt.message.recipients, *attempt.struck} == set(attempt.addresses):
+        refused = refused | attempt.struck
         return {address: refused.get(address, others) for address in attempt.addresses}
     # The mail was redirected, so whatever the relay says is not about the real addresses.
     verdict = next(iter(refused.values()), others)

@@ -14,6 +14,7 @@ from ..store.row_types import ClaimedSend
 from ..transports.attempt import RECIPIENT_STAGES, Attempt, Outcome
 from .claims import Claim
 from .connection import Connection, Report
+from .dead_addresses import DeadAddresses
 
 # Each connection sends one attempt and has announced the next, and a third should be ready.
 ATTEMPTS_PER_CONNECTION = 3
@@ -41,6 +42,7 @@ class ConnectionPool:
         self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
         self._connections: list[Connection] = []
         self._size = relay.config.connections
+        self._dead = DeadAddresses()
         self._witnesses: dict[tuple[int, int | None], Witnesses] = {}  # by lane and mailing
 
     @property
@@ -89,6 +91,8 @@ class ConnectionPool:
         return sum(len(attempt.message.data) for attempt in self.in_flight) < MAX_PROMPT_BYTES
 
     def accept(self, claim: Claim) -> None:
+        if not self.unfinished:  # from here on, the database knows who is dead
+            self._dead.forget()
         self._witnesses.clear()
         self.last_claim = claim
         self.healthy = claim.healthy
@@ -127,7 +131,10 @@ class ConnectionPool:
         wanted = min(self._size if one_works else 1, len(self.in_flight))
         while len(self._connections) < wanted:
             connection = Connection(
-                self.relay.transport, self._ready, lambda report: self._report((self, report))
+                self.relay.transport,
+                self._ready,
+                lambda report: self._report((self, report)),
+                self._dead,
             )
             self._connections.append(connection)
             connection.start()

@@ -212,8 +212,8 @@ class Dispatcher:
                 *self._not_asked_for,
                 session.among(sends.c.id, in_flight),
             ]
-            if pool.unfinished:  # a refusal is best judged once the rest of its mailing has ended
-                passed_over.append((sends.c.lane == Lane.BULK) & sends.c.doubted.is_not(None))
+            if reserved:  # a refusal is best judged once the mail around it has ended
+                passed_over.append(sends.c.lane.in_(list(reserved)) & sends.c.doubted.is_not(None))
             claimer = Claimer(pool.relay, row, self._lease, passed_over)
             claim = claimer.claim(self._claim_size(pool), lanes)
             for send in claim.sends:

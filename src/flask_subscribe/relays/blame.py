@@ -18,6 +18,7 @@ from .circuit_breaker import MAX_REFUSALS, CircuitBreaker
 from .witnesses import REFUSALS_LAST, Witnesses
 
 MAX_SETBACKS = 100  # some four days of being turned away while other mail goes
+_AFTER_THE_ENVELOPE = ("data", "end")
 
 
 def assign(breaker: CircuitBreaker, outcome: Outcome) -> None:
@@ -40,6 +41,8 @@ def _judge(breaker: CircuitBreaker, outcome: Outcome, refusal: Verdict) -> Verdi
     send = outcome.attempt.send
     if send.lane == Lane.FORM and send.reader_status == "confirmed":
         return refusal._replace(action="fail")  # a stranger must not change a reader's status
+    if refusal.stage in _AFTER_THE_ENVELOPE and len(outcome.attempt.addresses) > 1:
+        return refusal._replace(action="fail")  # it is about the message, or does not say whom
     if refusal.vouched or _is_vouched_for_by_other_mail(breaker, outcome, refusal):
         return refusal
     if _has_waited_long_enough(breaker, send):
@@ -52,7 +55,7 @@ def _is_vouched_for_by_other_mail(
 ) -> bool:
     """Witnesses can only be named in an envelope. For a later refusal, their own mail must do."""
     attempt, send = outcome.attempt, outcome.attempt.send
-    if refusal.stage not in ("data", "end") or attempt.witnesses is None or breaker.tripped:
+    if refusal.stage not in _AFTER_THE_ENVELOPE or attempt.witnesses is None or breaker.tripped:
         return False
     if send.id in breaker.refused.values() and len(breaker.refused) > 1:
         return False  # the relay has refused everybody since
@@ -142,7 +145,7 @@ def _note_refusal(breaker: CircuitBreaker, outcome: Outcome) -> None:
         return
     outcome.overrule("pause", only="retry")
     if attempt.probe or not was_refusing_everybody:
-        _open(breaker, f"{MAX_REFUSALS} readers in a row were refused: {verdict}")
+        _open(breaker, f"{MAX_REFUSALS} readers in a row were refused alike: {verdict}")
     if not was_refusing_everybody:
         transitions.refund_attempts(breaker.refused.values(), breaker.recoveries)
         if verdict.action == "provisional":

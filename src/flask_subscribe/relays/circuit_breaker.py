@@ -50,7 +50,7 @@ class CircuitBreaker:
     probe_at: datetime | None = None  # when it becomes half open
     failures: int = 0  # since it opened
     recoveries: int = 0  # how often it has closed again
-    # The sends that were refused since the last success, by a checksum of their address.
+    # The sends that were refused alike since the last success, by a checksum of their address.
     refused: dict[int, int] = field(default_factory=dict)
     refusal: str = ""  # the signature of the latest
     # The signature of refusals that ended when one of their recipients was tried again.
@@ -73,6 +73,8 @@ class CircuitBreaker:
 
     def note_refusal(self, address: str, send_id: int, signature: str) -> None:
         if not self.refuses_everybody:
+            if signature != self.refusal:
+                self.forget_refusals()
             self.refused[zlib.crc32(address.encode())] = send_id
         self.refusal = signature
 

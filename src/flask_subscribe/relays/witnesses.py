@@ -1,12 +1,13 @@
 """Telling dead addresses from a broken relay, which calls everybody outside it unknown.
 
-A *witness* is an address that the relay took lately. If it refuses a reader again, and in the same
-session takes the witnesses, then the refusal is about that reader. They are sent nothing.
+A *witness* is an address that the relay took lately. If it refuses a reader again, and right
+afterwards takes the witnesses, then the refusal is about that reader. They are sent nothing.
 
 Nothing says which mailboxes are on the relay itself. So a witness must share the reader's domain,
 or else the relay must have served more domains than it is likely to have of its own.
 """
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import timedelta
@@ -28,6 +29,7 @@ FEWEST_DOMAINS = 4  # apart from the sender's. A relay may well have fewer of it
 ENOUGH_DOMAINS = 20  # however many readers it refuses
 LOOK_BACK = 2000  # sends
 REFUSALS_LAST = timedelta(days=3)
+_REFUSED_RECIPIENT = re.compile(r"(?:^|; )(\S+@\S+): ")  # in the error of a send that has several
 
 
 class Witnesses:
@@ -52,7 +54,8 @@ class Witnesses:
             query = sa.select(s.recipient, s.error).where(on_relay, which, s.error.is_not(None))
             for recipient, error in session.execute(query.limit(LOOK_BACK)):
                 address = addresses.split_name(recipient or "").address.lower()
-                self._refused[smtp_replies.signature(error)].add(address)
+                refused = _REFUSED_RECIPIENT.findall(error) or [address]
+                self._refused[smtp_replies.signature(error)].update(refused)
 
     def of(self, attempt: Attempt) -> tuple[str, ...] | None:
         """None if nobody can vouch for the relay yet. Empty if it needs nobody."""
@@ -60,7 +63,9 @@ class Witnesses:
         refusals = self._refused.values()
         alike = [refused for refused in refusals if refused & own] or refusals
         in_question = own.union(self._untried, *alike)
-        by_domain = {_domain(each): each for each in self._taken if each not in in_question}
+        its_others = [each for each, (status, _) in attempt.done.items() if status == Status.SENT]
+        taken = (each for each in self._taken + its_others if each not in in_question)
+        by_domain = {_domain(each): each for each in taken}
 
         own_domains = sorted({_domain(address) for address in own})
         if all(domain in by_domain for domain in own_domains):

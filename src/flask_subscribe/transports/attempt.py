@@ -59,6 +59,7 @@ class Attempt:
     over_budget: int = 0
     probe: bool = False  # it tests whether a paused relay works again
     witnesses: tuple[str, ...] | None = None  # to ask the relay about, if it refuses this one
+    struck: dict[str, Verdict] = field(default_factory=dict)  # refused just now, so not offered
     offered_at: float = 0  # when the envelope went out, by `clock.instant`
     started: bool = False  # the tick has allowed its final dot
 

@@ -44,8 +44,8 @@ class Session(Protocol):
 
     def finish(self, message: Message, following: Message | None) -> Verdict: ...
 
-    def accepts(self, sender: str, address: str) -> bool:
-        """Whether the relay is known to take mail for an address. None is sent."""
+    def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
+        """Whether the relay is known to take mail for them all. None is sent."""
 
     def close(self) -> None: ...
 
@@ -81,7 +81,7 @@ class OneCallTransport(ABC):
     def finish(self, message: Message, following: Message | None) -> Verdict:
         return self.deliver(message)
 
-    def accepts(self, sender: str, address: str) -> bool:
+    def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
         return False
 
     def close(self) -> None:

@@ -116,9 +116,10 @@ class SmtpSession:
         self.usable = False
         return Verdict("unknown", Failure.NO_ANSWER.text(reply_text(reply)), "end")
 
-    def accepts(self, sender: str, address: str) -> bool:
+    def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
+        self._messages_left -= 1
         try:
-            commands = _envelope(Message("", sender, (address,), b""))[:-1]
+            commands = _envelope(Message("", sender, recipients, b""))[:-1]
             accepted = all(self._command(command) == 250 for command in commands)
         except OSError:
             accepted = self.usable = False

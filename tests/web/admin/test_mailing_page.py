@@ -74,7 +74,7 @@ def test_every_figure_on_screen_is_what_the_relay_saw(make_blog, relay, time, vi
     page = visit(blog.app, f"{ROOT}/mailings/1")
     figures = page.locator("#figures")
     assert (len(relay.asked), len(relay.mail)) == (18, 7)
-    expect(figures).to_contain_text("7 of 29 sent · 9 failed · 1 bounced · done in 1 day")
+    expect(figures).to_contain_text("7 of 29 sent · done in 2 days")
     expect(figures).to_contain_text("The budget has room again in 1 day.")
     expect(figures).to_contain_text("450 4.2.1 Mailbox busy Next try: not before 9 Jan 2030, 12:0")
     assert (violations(page), overflows(page)) == ([], False)
@@ -86,12 +86,13 @@ def test_every_figure_on_screen_is_what_the_relay_saw(make_blog, relay, time, vi
     del refusals[readers[4]]
     relay.rule = refuse
     blog.run(time, every=2, minutes=2)
+    blog.run(time, every=25 * 60, days=1)
     assert len(relay.mail) == 18
     expect(figures).to_contain_text("18 of 29 sent · 10 failed · 1 bounced")
     expect(figures.locator(".badge").first).to_have_text("10 failed")
 
     page.goto(ROOT)
-    expect(page.locator("main")).to_contain_text("12 of 20 in the last day. Mailings stop at 18")
+    expect(page.locator("main")).to_contain_text("4 of 20 in the last day. Mailings stop at 18")
     page.get_by_role("link", name="Open the mailing").click()
     relay.mend()
     page.get_by_role("button", name="Retry the failures").click()
