@@ -71,7 +71,7 @@ ALL_LANES = (*PROMPT_LANES, Lane.BULK)
 
 class CancelReason(StrEnum):
     WITHDRAWN = "withdrawn"  # restored if the post is published again
-    UNWANTED = "unwanted"  # restored only if the cause was a bounce that is undone
+    UNWANTED = "unwanted"  # never restored
     AWAY = "away"  # restored when the reader's pause ends, or if they undo leaving
     BY_ADMIN = "by_admin"
     EXPIRED = "expired"

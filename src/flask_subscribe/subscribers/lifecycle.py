@@ -175,24 +175,6 @@ def _soften(email: str, *reasons: str) -> None:
         optouts.record({email: "unsubscribed"})
 
 
-def undo_bounce(email: str) -> None:
-    """Take back a bounce that was the relay's fault. What was owed is still owed."""
-    row = rows.lock(email)
-    if row is None:
-        _soften(email, "bounce")
-    elif row.reason != "bounce":
-        return
-    elif row.prior_status == "pending":
-        rows.write(row, status="pending", reason=None, left_at=None, detail=None, prior_status=None)
-    elif row.prior_status == "unsubscribed":
-        rows.write(row, status="unsubscribed", reason="host", detail=None, prior_status=None)
-    elif has_only_bounced(row):
-        rows.write(row, status="confirmed", **_NOT_LEFT, **next_digest(Preferences.of(row)))
-        theirs = sa.select(sends.c.id).filter_by(subscriber_id=row.id)
-        since_the_bounce = session.scalars(theirs.where(sends.c.finished_at >= row.left_at))
-        transitions.restore(CancelReason.UNWANTED, sends.c.id.in_(since_the_bounce))
-
-
 def lift(email: str) -> None:
     """An admin's word. A reader who only bounced is back; any other must confirm again."""
     number = cursors.lock()

@@ -92,7 +92,7 @@ def test_every_figure_on_screen_is_what_the_relay_saw(make_blog, relay, time, vi
     expect(figures.locator(".badge").first).to_have_text("10 failed")
 
     page.goto(ROOT)
-    expect(page.locator("main")).to_contain_text("4 of 20 in the last day. Mailings stop at 18")
+    expect(page.locator("main")).to_contain_text("5 of 20 in the last day. Mailings stop at 18")
     page.get_by_role("link", name="Open the mailing").click()
     relay.mend()
     page.get_by_role("button", name="Retry the failures").click()
