@@ -1,13 +1,14 @@
 """Logging in, by password and by OAuth token."""
 
 import base64
-import hmac
 import logging
+from types import SimpleNamespace
 
 import pytest
 from flask import current_app
 
 from flask_subscribe import ConfigError
+from flask_subscribe.transports import smtp_auth
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
@@ -42,14 +43,12 @@ def test_a_mechanism_that_does_not_work_leads_to_the_next(make_blog, server):
 
 
 def test_without_md5_the_login_is_plain(make_blog, server, monkeypatch):
-    def in_fips_mode(key, msg=None, digestmod=""):
-        if digestmod == "md5":
-            raise ValueError("[digital envelope routines] unsupported")
-        return hmac.HMAC(key, msg, digestmod)
+    def in_fips_mode(*arguments, **options):
+        raise ValueError("[digital envelope routines] unsupported")
 
     relay = server("starttls", offers=["CRAM-MD5", "PLAIN"])
     blog = make_blog(smtp_url=relay.url)
-    monkeypatch.setattr(hmac, "new", in_fips_mode)
+    monkeypatch.setattr(smtp_auth, "hmac", SimpleNamespace(new=in_fips_mode))
     send(blog)
     blog.tick()
     assert len(relay.envelopes) == 1
