@@ -250,3 +250,48 @@ def test_json_feed(read_next, relay, version, encoding, byline):
 def test_json_that_is_no_feed(data, cause):
     with pytest.raises(ValueError, match=cause):
         json_feed.read(data)
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("It&#8217;s &quot;Q&amp;A&quot;", 'It\u2019s "Q&A"'),
+        ("AT&T and Vec<T>", "AT&T and Vec<T>"),
+        ("cut&copy; cut&copying; R&D;", "cut© cut&copying; R&D;"),
+    ],
+)
+def test_entities_in_a_json_feeds_text(written, text):
+    post = dict.fromkeys(["title", "summary", "content_text"], written)
+    post |= {"tags": [written], "authors": [{"name": written}]}
+    (found,) = json_feed.read(json_text(post).encode()).items
+    assert [found.title, found.author, *found.categories] == [text] * 3
+    assert [found.summary, found.content] == [f"<p>{escape(text)}</p>"] * 2
+
+
+def test_entities_in_an_rss_author_and_category():
+    more = "<author><![CDATA[O&#8217;Neil]]></author><category><![CDATA[Q&amp;A]]></category>"
+    (found,) = xml_feed.read(rss(item(more=more)).encode()).items
+    assert (found.author, found.categories) == ("O\u2019Neil", ["Q&A"])
+
+
+@pytest.mark.parametrize("guid", ["g", "changed"])
+def test_a_post_stored_with_an_entity_in_its_title_is_known(read_next, blog, relay, time, guid):
+    post = {"title": "It&#8217;s", "url": f"{SITE}/1"}
+    blog.publish(entries.digest("g"), **post)
+    blog.tick()
+    time.advance(hours=1)
+    assert read_next(json_text({"id": guid, **post})) == "Entries: 1 already known.\n"
+    assert len(relay.mail) == 1
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        rss(f'<item><title>One</title><enclosure url="{SITE}/1.mp3" type="audio/mpeg"/></item>'),
+        json_text({"id": "1", "title": "One", "attachments": [{"url": f"{SITE}/1.mp3"}]}),
+    ],
+    ids=["rss", "json"],
+)
+def test_an_episode_with_no_page_links_to_its_file(read_next, relay, feed):
+    assert read_next(feed) == "Entries: 1 new.\n"
+    assert f"{SITE}/1.mp3" in relay.mail[0].text

@@ -1,7 +1,5 @@
 """`flask subscribe feed`."""
 
-from collections import Counter
-
 import click
 
 from ..mailings import feeds
@@ -14,10 +12,10 @@ _WORDS = {"recorded": "recorded on this first read, and not mailed", "known": "a
 @click.argument("source", metavar="URL_OR_FILE")
 def feed(source: str) -> None:
     """Turn a feed's new entries into posts. The first read mails nothing."""
-    outcomes = feeds.Download(source).take_in_each()
-    counts = Counter(outcome.kind for outcome in outcomes)
+    download = feeds.Download(source)
+    counts = download.take_in()
     told = [f"{count:,} {_WORDS.get(kind, kind)}" for kind, count in counts.items()]
     click.echo(f"Entries: {', '.join(told) or 'none'}.")
-    for outcome in outcomes:
+    for outcome in download.outcomes:
         if outcome.remark:
             click.echo(f"  {outcome.title!r} ({outcome.kind}): {outcome.remark}")

@@ -1,7 +1,7 @@
 """Posts from a feed, for blogs that have no publish step.
 
-`polling` fetches the feed, `xml_feed` or `json_feed` reads its items, `entries` makes posts of
-them, and `matching` decides which are new.
+`polling` fetches the feed, `xml_feed` or `json_feed` reads its items within `limits`, `entries`
+makes posts of them, and `matching` decides which are new.
 """
 
 from .matching import Outcome

@@ -2,17 +2,18 @@
 
 import hashlib
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from urllib.parse import urljoin
 
 from markupsafe import escape
 
-from ... import clock, hooks
+from ... import clock
 from ...characters import is_one_line
 from ...errors import InvalidInput
 from ...store.row_types import PostRow
-from ...values import MAX_TOPIC_KEY, Post
-from ..snapshots import Snapshot
+from ...values import MAX_TOPIC_KEY, Post, Topic
+from ..snapshots import MAX_BYTES, Snapshot
 from . import dates, json_feed, texts, xml_feed
 from .items import Item
 
@@ -58,18 +59,20 @@ def digest(text: str) -> str:
     return PREFIX + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:40]
 
 
-def parse(data: bytes, url: str, blog_zone: str) -> tuple[list[Entry], list[tuple[Item, str]]]:
+def parse(
+    data: bytes, url: str, blog_zone: str, topics: Iterable[Topic]
+) -> tuple[list[Entry], list[tuple[Item, str]]]:
     """The entries, oldest first, and the items that are no posts, each with the reason.
 
     `url` is empty for a file.
     """
     feed = json_feed.read(data) if json_feed.is_json(data) else xml_feed.read(data)
     try:
-        base = urljoin(url, feed.home)
+        base = urljoin(url, feed.home[: MAX_BYTES["url"]])
         urljoin(base, "entry")
     except ValueError:  # such as a theme's placeholder, https://[your-domain]/
         base = url
-    topic_keys = {word.casefold(): t.key for t in hooks.topics() for word in (t.name, t.key)}
+    topic_keys = {word.casefold(): t.key for t in topics for word in (t.name, t.key)}
     entries, skipped = [], []
     for item in reversed(feed.items):
         try:

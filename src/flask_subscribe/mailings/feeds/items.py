@@ -19,8 +19,8 @@ class Item:
     categories: list[str]
     cover: str
     pictures: list[str]  # attached to the item, and perhaps in its HTML too
-    # feedparser's own readings, which drop a title's angle brackets and take most zone names for
-    # UTC. The database may hold them, so they serve to recognise a post, and for nothing else.
+    # The parsers' own readings, which drop a title's angle brackets or keep its entities, and take
+    # most zone names for UTC. The database may hold them, so they serve only to recognise a post.
     lax_title: str = ""
     lax_date: datetime | None = None
 

@@ -1,13 +1,14 @@
 """Which of a feed's entries are new. One that only might be is held for an admin."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from ... import clock, state
-from ...store import session
+from ...store import by_key, session
 from ...store.row_types import PostRow
 from ...store.tables import mailings
 from .. import identity, posts
@@ -25,6 +26,13 @@ UNREADABLE_DATE = "Its date in the feed cannot be read."
 UNKNOWN_ZONE = "Its date in the feed is in the time zone {!r}, which is unknown or ambiguous."
 SEVERAL_UNDATED = "It is one of several that appeared in the feed with no date."
 
+# Of every kind, or the database might prefer the index on `kind`, and read all posts each time.
+_MAILINGS_AFTER = (
+    sa.select(*mailings.c["id", "kind", "reference", "url", "published_at", "title"])
+    .where(mailings.c.id > sa.bindparam("last_id"))
+    .order_by(mailings.c.id)
+)
+
 
 class Outcome(NamedTuple):
     """What became of an entry. Only a first read has `recorded` ones."""
@@ -34,26 +42,53 @@ class Outcome(NamedTuple):
     remark: str | None = None  # what the blog's owner should know
 
 
+class _PostIndex:
+    """The stored posts by link, date and title.
+
+    The table has no such indexes, and searching it for each entry of an archive takes minutes.
+    """
+
+    _FIELDS = ("url", "published_at", "title")
+
+    def __init__(self) -> None:
+        self.from_feeds: deque[tuple[int, str]] = deque(maxlen=LOOK_BACK)  # the newest first
+        self._ids: dict[tuple[str, object], list[int]] = defaultdict(list)
+        self._last_id = 0
+
+    def add_new_posts(self) -> None:
+        for row in session.execute(_MAILINGS_AFTER, {"last_id": self._last_id}):
+            self._last_id = row.id
+            if row.kind != "post":
+                continue
+            for field in self._FIELDS:
+                self._ids[field, getattr(row, field)].append(row.id)
+            if row.reference.startswith(PREFIX):
+                self.from_feeds.appendleft((row.id, row.reference))
+
+    def latest_with(self, field: str, value: object) -> Iterator[int]:
+        return reversed(self._ids.get((field, value), [])[-LOOK_BACK:])
+
+
 class Matcher:
     """For one reading of a feed."""
 
-    def __init__(self, entries: list[Entry], *, read_before: bool) -> None:
+    def __init__(self, entries: list[Entry]) -> None:
         references = sa.select(mailings.c.reference).filter_by(kind="post")
         stored = set(session.scalars(references))
-        self._entries = shared_guids.separate(entries, stored)
-        self._ids = {entry.id for entry in self._entries}
+        self.entries = shared_guids.separate(entries, stored)
+        self._ids = {entry.id for entry in self.entries}
         self._links = Counter(entry.snapshot.url for entry in entries)
-        has_moved = not self._ids.isdisjoint(stored)  # a feed is known by its entries too
-        self._first_read = not read_before and not has_moved
-        self._undated = sum(not e.date.moment and e.id not in stored for e in self._entries)
+        self._index = _PostIndex()
+        self.knows_an_entry = not self._ids.isdisjoint(stored)
+        self._undated = sum(not e.date.moment and e.id not in stored for e in self.entries)
 
-    def take_all(self) -> list[Outcome]:
-        return [self._take(entry) for entry in self._entries]
-
-    def _take(self, entry: Entry) -> Outcome:
-        if self._first_read:
+    def record(self, entry: Entry) -> Outcome:
+        """For a first read. Another reader may have finished it, and found this entry since."""
+        if not posts.is_known(entry.id):
             posts.publish(replace(entry.post, notify=False))
-            return Outcome("recorded", entry.snapshot.title)
+        return Outcome("recorded", entry.snapshot.title)
+
+    def take(self, entry: Entry) -> Outcome:
         if rows := session.rows(PostRow, posts.rows_of(entry.id)):
             return self._take_known_id(entry, rows)
         return self._take_new_id(entry)
@@ -114,20 +149,20 @@ class Matcher:
             return UNREADABLE_DATE
         return SEVERAL_UNDATED if self._undated > 2 else None
 
-    def _candidates(self, entry: Entry) -> list[PostRow]:
-        """The posts that share a field with the entry, and the latest from any feed."""
-        m, new = mailings.c, entry.snapshot
-        likenesses = (
-            m.url == new.url,
-            m.published_at.in_({new.published_at, entry.item.lax_date or new.published_at}),
-            m.title == new.title,
-            m.reference.startswith(PREFIX),
-        )
-        latest = sa.select(mailings).filter_by(kind="post").order_by(m.id.desc()).limit(LOOK_BACK)
-        found = {
-            row.id: row for like in likenesses for row in session.rows(PostRow, latest.where(like))
-        }
-        return list(found.values())
+    def _candidates(self, entry: Entry) -> Iterator[PostRow]:
+        """The posts that share a field with the entry, and the latest that have left a feed."""
+        new, index = entry.snapshot, self._index
+        index.add_new_posts()
+        ids = [
+            *index.latest_with("url", new.url),
+            *index.latest_with("published_at", new.published_at),
+            *index.latest_with("published_at", entry.item.lax_date),
+            *index.latest_with("title", new.title),
+            *(row_id for row_id, reference in index.from_feeds if reference not in self._ids),
+        ]
+        for row_id in dict.fromkeys(ids):
+            if row := by_key.find(PostRow, mailings, id=row_id):
+                yield row
 
     def _compare(self, row: PostRow, entry: Entry) -> Match:
         old, new = Snapshot.stored_in(row), entry.comparable_to(row)
@@ -147,5 +182,5 @@ class Matcher:
 
     def _has_stock_text(self, entry: Entry) -> bool:
         """Some feeds give every entry the same description."""
-        others = [other.snapshot for other in self._entries[-3:] if other is not entry]
+        others = [other.snapshot for other in self.entries[-3:] if other is not entry]
         return any(identity.compare_texts(other, entry.snapshot) is Match.SAME for other in others)

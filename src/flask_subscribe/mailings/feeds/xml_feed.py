@@ -8,13 +8,16 @@ from typing import Any
 from markupsafe import Markup
 
 from ...errors import InvalidInput
-from . import texts
+from . import limits, texts
 from .items import Feed, Item
+
+MAX_LAX_TEXT = 20_000  # only its first words are used, and `striptags` is slow on a long text
 
 
 def read(data: bytes) -> Feed:
     import feedparser  # on use: few hosts need it, and every process loads this module
 
+    limits.check_xml(data)
     # Handed bytes, feedparser fetches nothing itself. Posts are cleaned when they are rendered.
     parsed = feedparser.parse(io.BytesIO(data), sanitize_html=False)
     if not parsed.get("version") or (parsed.bozo and not parsed.entries):
@@ -28,19 +31,25 @@ def _item(entry: Any, is_atom: bool) -> Item:
     summary = _html(entry.get("summary_detail"))
     return Item(
         guid=entry.get("id") or "",
-        link=entry.get("link") or "",
+        link=_link(entry),
         title=_title(entry.get("title_detail"), is_atom),
         summary=summary,
         content=_content(entry, summary, is_atom),
         published=fields.get("published") or "",
         updated=fields.get("updated") or "",
-        author=entry.get("author_detail", {}).get("name") or "",
-        categories=[tag.term for tag in entry.get("tags", []) if tag.term],
+        author=texts.unescape(entry.get("author_detail", {}).get("name") or ""),
+        categories=[texts.unescape(tag.term) for tag in entry.get("tags", []) if tag.term],
         cover="",
         pictures=_pictures(entry),
         lax_title=_lax_title(entry),
         lax_date=_lax_date(fields),
     )
+
+
+def _link(entry: Any) -> str:
+    """Many podcasts' episodes have no page, only their audio file."""
+    files = [_address(media) for media in entry.get("enclosures", [])]
+    return str(entry.get("link") or next(iter(files), ""))
 
 
 def _is_html(detail: Any) -> bool:
@@ -56,9 +65,10 @@ def _html(detail: Any) -> str:
 def _title(detail: Any, is_atom: bool) -> str:
     if not detail:
         return ""
+    title = str(detail.value)[: limits.MAX_FIELD]
     if not is_atom:
-        return texts.rss_title(detail.value)
-    return texts.html_title(detail.value) if _is_html(detail) else str(detail.value)
+        return texts.rss_title(title)
+    return texts.html_title(title) if _is_html(detail) else title
 
 
 def _content(entry: Any, summary: str, is_atom: bool) -> str:
@@ -99,7 +109,8 @@ def _lax_title(entry: Any) -> str:
 def _lax_text(detail: Any) -> str:
     if not detail:
         return ""
-    return Markup(detail.value).striptags() if _is_html(detail) else " ".join(detail.value.split())
+    start = detail.value[:MAX_LAX_TEXT]
+    return Markup(start).striptags() if _is_html(detail) else " ".join(start.split())
 
 
 def _lax_date(fields: dict[str, Any]) -> datetime | None:
