@@ -11,10 +11,10 @@ _GUARDED = re.compile(r"(^|[,;\t\r\n])'")
 
 def to_cell(value: object) -> str:
     """An apostrophe goes before whatever could run as a formula."""
-    return _RUNS.sub(r"\1'", _as_text(value))
+    return _RUNS.sub(r"\1'", as_text(value))
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, datetime):

@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -19,20 +19,18 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from ..errors import InvalidInput
-from .csv_escaping import to_cell
+from . import json_rows, limits
+from .limits import MAX_BYTES, MAX_MEMBERS, MAX_ROW, SizeLimit
 from .platforms import ONLY_MEMBERS
 from .vocabulary import KNOWN_COLUMNS, STATUS_WORDS, slug
 
-MAX_BYTES = 1_000_000_000
-MAX_LINES = 20_000_000
-MAX_LINE = 1_000_000
-MAX_MEMBERS = 200
+__all__ = ["MAX_BYTES", "Line", "Sheet", "SizeLimit", "sheets"]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".zip")
-_ALONE = re.compile(r"\s*([^<>@]*<[^<>]+>|[^,;|\t]+)[\s,;]*")
+_ALONE = re.compile(r"\s*+([^<>@]*+<[^<>]++>|[^,;|\t]++)[\s,;]*+")
 _ADDRESS = re.compile(r"(?<![^\s,;|<>\"])[^\s,;|<>\"@]+@[^\s,;|<>\"]+")
-_NAME = re.compile(r"\"[^\"]{0,200}\"(?=\s*<)|[^<>@,;]{1,200}(?=<)")
+_NAME = re.compile(r"\"[^\"]{0,200}\"(?=\s*<)|[^<>@,;]{1,200}+(?=<)")
 _MAILBOX = re.compile(rf"(?:{_NAME.pattern})\s*<{_ADDRESS.pattern}>|{_ADDRESS.pattern}")
 # MailPoet quotes every field, and writes a quote inside one as \". A spreadsheet doubles that quote.
 _BACKSLASHED_QUOTE = re.compile(r'\\"(?!,"|$|"(?!,"|$))')
@@ -45,20 +43,7 @@ Line = tuple[int, list[str]]
 class Sheet:
     name: str  # as shown in messages
     lines: Iterator[Line]  # those that are not empty
-
-
-class SizeLimit:
-    """How many more bytes one import may read, counting ZIPs as unpacked."""
-
-    def __init__(self, limit: int = MAX_BYTES) -> None:
-        self._limit = self._left = limit
-
-    def spend(self, name: str, size: int) -> None:
-        self._left -= size
-        if self._left < 0:
-            raise InvalidInput(
-                f"{name} takes this import past its limit of {self._limit // 10**6:,} MB, unpacked."
-            )
+    is_json: bool = False
 
 
 @contextmanager
@@ -77,14 +62,17 @@ def sheets(name: str, file: IO[bytes], size_limit: SizeLimit, depth: int = 0) ->
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         if not (file.read(2) == b"PK" and zipfile.is_zipfile(file)):
-            size_limit.spend(name, 0 if depth else size)
-            file.seek(0)
-            yield Sheet(name, _filled(name, _text(name, file)))
+            size_limit.add_file(name, 0 if depth else size)
+            is_json = json_rows.is_json(file)
+            lines = enumerate(json_rows.read(name, file), 1) if is_json else _text(name, file)
+            yield Sheet(name, _filled(name, lines, size_limit, limits.MAX_LINES), is_json)
             return
         archive = zipfile.ZipFile(file)
         if "xl/workbook.xml" in archive.namelist():
-            size_limit.spend(name, sum(member.file_size for member in archive.infolist()))
-            yield from _workbook(name, file)
+            size_limit.add_file(name, sum(member.file_size for member in archive.infolist()))
+            limits.check_packing(name, archive.infolist())
+            limits.check_workbook(name, archive)
+            yield from _workbook(name, file, size_limit)
         elif depth < 2:
             yield from _archive(name, archive, size_limit, depth)
         else:
@@ -100,43 +88,51 @@ def _archive(
         members = [m for m in members if any(fnmatch(bases[m], one) for one in ONLY_MEMBERS)]
     if len(members) > MAX_MEMBERS:
         raise InvalidInput(f"{name} holds more than {MAX_MEMBERS} tables. Unpack the one you need.")
-    size_limit.spend(name, sum(member.file_size for member in members))
+    size_limit.add_file(name, sum(member.file_size for member in members))
+    limits.check_packing(name, members)
     for member in members:
         with archive.open(member) as packed, tempfile.TemporaryFile() as unpacked:
             shutil.copyfileobj(packed, unpacked)
             yield from sheets(f"{name}/{member.filename}", unpacked, size_limit, depth + 1)
 
 
-def _workbook(name: str, file: IO[bytes]) -> Iterator[Sheet]:
+def _workbook(name: str, file: IO[bytes], size_limit: SizeLimit) -> Iterator[Sheet]:
     import openpyxl
 
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # type: ignore[union-attr, attr-defined, unused-ignore]
-        rows = ([_cell(value) for value in row] for row in sheet.iter_rows(values_only=True))
+        rows = map(_cells, sheet.iter_rows(values_only=True))
         title = f"{name}/{sheet.title}"
-        yield Sheet(title, _filled(title, enumerate(rows, 1)))
+        yield Sheet(title, _filled(title, enumerate(rows, 1), size_limit, limits.MAX_SHEET_LINES))
 
 
-def _cell(value: Any) -> str:
-    return "" if value is None else str(value)
+def _cells(row: Sequence[Any]) -> list[str]:
+    # A row that is coloured to the sheet's edge has 16,384 cells.
+    beyond = row[limits.MAX_COLUMNS :]
+    if beyond.count(None) == len(beyond):
+        row = row[: limits.MAX_COLUMNS]
+    return ["" if value is None else str(value) for value in row]
 
 
-def _filled(name: str, lines: Iterable[Line]) -> Iterator[Line]:
+def _filled(name: str, lines: Iterable[Line], size_limit: SizeLimit, most: int) -> Iterator[Line]:
+    size_limit.add_table(name)
     with _reading(name):
         for number, cells in lines:
-            if number > MAX_LINES:
-                raise InvalidInput(f"{name} has more than the limit of {MAX_LINES:,} lines.")
+            if number > most:
+                raise InvalidInput(f"{name} has more than the limit of {most:,} lines.")
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
+                size_limit.add_row(name, number, cells)
                 yield number, cells
 
 
 def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
     import charset_normalizer
 
+    file.seek(0)
     matches = charset_normalizer.from_bytes(_start_of(file), cp_isolation=_ENCODINGS, threshold=10)
     # Windows-1252 fits any bytes, and may score better than UTF-8 whose only signs are ticks.
     is_utf_8 = any(match.encoding == "utf_8" for match in matches)
@@ -148,14 +144,10 @@ def _text(name: str, file: IO[bytes]) -> Iterator[Line]:
     sample = _without_marks(text.read(20_000))
     text.seek(0)
     try:
-        if re.match(r"\s*\[\s*[{\]]", sample):
-            file.seek(0)
-            yield from _json(file)
-        else:
-            lines = _lines(text)
-            if ',"Global status"' in sample.partition("\n")[0]:
-                lines = (_BACKSLASHED_QUOTE.sub('""', line) for line in lines)
-            yield from _delimited(name, lines, _delimiter(sample))
+        lines = _lines(name, text)
+        if ',"Global status"' in sample.partition("\n")[0]:
+            lines = (_BACKSLASHED_QUOTE.sub('""', line) for line in lines)
+        yield from _delimited(name, lines, _delimiter(sample))
     finally:
         if not file.closed:
             text.detach()  # the file is its owner's to close
@@ -175,10 +167,10 @@ def _without_marks(text: str) -> str:
     return text.replace("\0", "").removeprefix("\ufeff")
 
 
-def _lines(text: IO[str]) -> Iterator[str]:
-    while line := text.readline(MAX_LINE):
-        if len(line) == MAX_LINE:
-            raise ValueError(f"a line is longer than {MAX_LINE:,} characters")
+def _lines(name: str, text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_ROW):
+        if len(line) == MAX_ROW:
+            raise InvalidInput(f"{name} {limits.TOO_LONG}.")
         yield _without_marks(line)
 
 
@@ -239,45 +231,26 @@ def _delimited(name: str, lines: Iterator[str], delimiter: str | None) -> Iterat
         return
     padding = re.compile(rf'(?<=") +(?=[{delimiter}]|$)')  # after a closing quote
     lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+    number, length = 1, 0  # of the row that is being read
+
+    def measured() -> Iterator[str]:
+        """Within quotes, a row goes on over any number of lines."""
+        nonlocal length
+        for line in lines:
+            length += len(line)
+            if length > MAX_ROW:
+                raise InvalidInput(f"{name}, line {number}, {limits.TOO_LONG}.")
+            yield line
+
     # Strict, or a quote that is never closed would swallow every row after it.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
-    number = 1
+    reader = csv.reader(
+        measured(), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
+    )
     try:
         for cells in reader:
             yield number, cells
-            number = reader.line_num + 1
+            number, length = reader.line_num + 1, 0
     except csv.Error as error:
         raise InvalidInput(
             f"{name}, line {number}: a quote or a field does not end as it should ({error})."
         ) from None
-
-
-def _json(file: IO[bytes]) -> Iterator[Line]:
-    """An array of objects, such as our own export. Their keys are the header."""
-    keys: dict[str, None] = {}
-    for item in _items(file):
-        if not isinstance(item, dict) or len(keys := keys | dict.fromkeys(item)) > 1000:
-            raise ValueError("it is not an array of like objects")
-    yield 1, list(keys)
-    file.seek(0)
-    for number, item in enumerate(_items(file), 2):
-        yield number, [to_cell(item.get(key)) for key in keys]
-
-
-def _items(file: IO[bytes]) -> Iterator[Any]:
-    import ijson
-
-    try:
-        for item in ijson.items(file, "item"):
-            yield dict(_flattened(item)) if isinstance(item, dict) else item
-    except (ijson.JSONError, RecursionError) as error:
-        raise ValueError(error) from None
-
-
-def _flattened(item: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """An inner object's keys are columns too, such as `preferences.newsletter`."""
-    for key, value in item.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

@@ -96,7 +96,7 @@ class RowReader:
 
     def entries(self) -> Iterator[Entry]:
         for number, cells in self._table.lines():
-            if self._is_own:
+            if self._is_own and not self._table.is_json:  # JSON has no guards against formulas
                 cells = [from_cell(cell) for cell in cells]
             mailbox = _mailbox(cells[self._address])
             yield Entry(

@@ -21,15 +21,15 @@ from .profiles import Profile, tidy
 
 LOOKAHEAD = 200
 BATCH = 500
-MAX_COLUMNS = 1_000
+BATCH_CHARACTERS = 5_000_000
 _LIKE_AN_ADDRESS = re.compile(r"([^<>@]*<)?[^\s@<>/]+@[^\s@<>/]+>?\"?")
 
 
 class Table:
     def __init__(self, sheet: Sheet, answers: Answers, spool: IO[str]) -> None:
-        self.name = sheet.name
+        self.name, self.is_json = sheet.name, sheet.is_json
         self._answers, self._spool = answers, spool
-        start = list(islice(sheet.lines, LOOKAHEAD))
+        start = _take(sheet.lines, LOOKAHEAD)
         self._header, head = _split_header(start)
         self._top = start[: len(start) - len(head)]  # any titles, and then the header
         self.headings = Headings(sheet.name, answers)
@@ -44,13 +44,13 @@ class Table:
         self.address_columns = self._find_addresses(head)  # more than one is a question
 
     def _widen(self, width: int) -> None:
-        if width > MAX_COLUMNS:
-            raise InvalidInput(f"{self.name} has more than the limit of {MAX_COLUMNS:,} columns.")
+        names = {column.name.lower() for column in self.columns}
         for position in range(len(self.columns), width):
             title = tidy(self._header[position]) if position < self.header_width else ""
             name = title or f"column {position + 1}"
-            if any(name.lower() == column.name.lower() for column in self.columns):
+            if name.lower() in names:
                 name = f"{name} (column {position + 1})"
+            names.add(name.lower())
             profile = Profile()
             profile.add_one("", self.row_count)
             self.columns.append(Column(position, name, v.slug(title), profile))
@@ -75,7 +75,7 @@ class Table:
         """Read every line, and decide what the columns mean."""
         address = self.address_columns[0].position
         self._note_titles(address)
-        while lines := list(islice(self._unread, BATCH)):
+        while lines := _take(self._unread, BATCH):
             self._widen(max(len(cells) for _, cells in lines))
             kept, rows = [], []
             for number, cells in lines:
@@ -127,6 +127,17 @@ class Table:
         for batch in self._spool:
             for number, cells in json.loads(batch):
                 yield number, cells + [""] * (len(self.columns) - len(cells))
+
+
+def _take(lines: Iterator[Line], most: int) -> list[Line]:
+    """Fewer if they are long, so that memory stays flat."""
+    taken, length = [], 0
+    for number, cells in islice(lines, most):
+        taken.append((number, cells))
+        length += sum(map(len, cells))
+        if length > BATCH_CHARACTERS:
+            break
+    return taken
 
 
 def _addresses(cells: list[str]) -> list[int]:
