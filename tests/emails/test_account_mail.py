@@ -49,13 +49,20 @@ def test_a_manage_link_names_the_topic_that_it_offers(blog, relay):
     assert "You asked" not in plain.text and "Manage my subscription" in plain.text
 
 
+def test_an_offer_names_the_topics_of_a_loader_that_needs_a_request(blog, relay):
+    blog.add(OLD, topics=["atlas"])
+    blog.submit(OLD, topics=["kiln"])
+    blog.subscribe.topics_loader(lambda: [] if request.args else blog.topics)
+    blog.tick()
+    assert "You asked to follow Kiln." in relay.mail[0].text
+
+
 @pytest.mark.every_database
-@pytest.mark.parametrize("fault", ["request", "query", "removed"])
+@pytest.mark.parametrize("fault", ["query", "removed"])
 def test_an_offer_goes_without_names_that_cannot_be_had(blog, relay, fault):
     blog.add(OLD, topics=["atlas"])
     blog.submit(OLD, topics=["kiln"])
     loaders = {
-        "request": lambda: request.args,
         "query": lambda: blog.db.session.execute(blog.db.text("SELECT * FROM missing")),
         "removed": list,
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from .. import hooks, i18n, state
+from .. import hooks, i18n, state, urls
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import confirmations
@@ -29,9 +29,9 @@ def offered_topics(send: ClaimedSend) -> tuple[str, ...] | None:
 
 
 def topic_names(language: str | None) -> Mapping[str, str]:
-    """By key. Empty if the host's loader fails, as it may where there is no request."""
+    """By key. Empty if the host's loader fails."""
     try:
-        with i18n.speaking(language):
+        with i18n.speaking(language), urls.under_base_url():
             return {topic.key: str(topic.name) for topic in hooks.topics()}
     except Exception as error:
         session.roll_back()  # the loader may have failed in a query
