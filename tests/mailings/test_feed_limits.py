@@ -118,10 +118,11 @@ def test_the_tick_does_not_parse_a_feed_that_is_unchanged(make_blog, source, tim
     blog = make_blog(feed_url=f"{source.url}/feed")
     source.files["/feed"] = rss(items(1))
     blog.tick()
-    monkeypatch.delattr(entries, "parse")
+    parsed = []
+    monkeypatch.setattr(entries, "parse", lambda *arguments: parsed.append(arguments))
     time.advance(minutes=5)
     blog.tick()
-    assert (len(source.requests), blog.cli("status").exit_code) == (2, 0)
+    assert (len(source.requests), parsed) == (2, [])
 
 
 def test_unrelated_entries_of_an_archive_are_not_compared(blog, monkeypatch):
