@@ -12,6 +12,7 @@ from functools import partial
 from statistics import median
 
 from .everyday import everyday
+from .monthly import monthly
 from .rig import Rig, call, finish, sending, show, start
 from .workload import LOOSE_BUDGET
 
@@ -182,7 +183,7 @@ def start_up(rig, options):
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (fast, slow, databases, workers, scale, everyday, start_up)
+    for measure in (fast, slow, databases, workers, scale, monthly, everyday, start_up)
 }
 
 if __name__ == "__main__":

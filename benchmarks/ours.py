@@ -58,7 +58,9 @@ class Blog:
         assert result.exit_code == 0, result.output
 
     def announce(self, id, topics=()):
-        post = Post(id, w.SUBJECT, f"/posts/{id}", clock.now(), html=w.HTML, topics=topics)
+        post = Post(
+            id, f"{w.SUBJECT} {id}", f"/posts/{id}", clock.now(), html=w.HTML, topics=topics
+        )
         on_published.send(self.app, post=post)
 
 
@@ -71,14 +73,17 @@ def _median(action, times):
     return statistics.median(spans[1:])
 
 
-def move_in(database, count, digests=False):
+def move_in(database, count, digests=False, cadence=None):
     blog, result = Blog(database), {}
     blog.run("upgrade")
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-        file.write("email,name,status,created_at" + ",cadence,topics" * digests + "\n")
+        file.write(
+            "email,name,status,created_at" + ",cadence,topics" * bool(digests or cadence) + "\n"
+        )
         chance = random.Random(1)
         for number, (address, _) in enumerate(w.readers(count)):
             choices = f",weekly,{'|'.join(chance.sample(TOPICS, 7))}" * digests
+            choices = f",{cadence}," if cadence else choices
             file.write(f"{address},{w.name(number)},active,2021-03-04T05:06:07Z{choices}\n")
         file.flush()
         with w.timed(result):
@@ -95,7 +100,7 @@ def bare_insert(database, count):
     with w.timed(result):
         connection.cursor().executemany(
             "INSERT INTO subscribe_subscribers (email, secret, created_at, confirmed_at, status,"
-            " cadence, topics, settled, source) VALUES (%s, %s, %s, %s, 'confirmed', 'each', '', 0,"
+            " cadence, topics, revision, source) VALUES (%s, %s, %s, %s, 'confirmed', 'each', '', 0,"
             " 'imported from a file (list.csv)')",
             rows,
         )

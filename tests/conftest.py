@@ -3,6 +3,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 
 import hypothesis
 import pytest
@@ -16,7 +17,7 @@ from support.source import Source
 
 from flask_subscribe import clock
 from flask_subscribe.delivery import dispatcher
-from flask_subscribe.store import schema
+from flask_subscribe.store import schema, tables
 
 DATABASES = ("sqlite", "postgres", "mariadb")
 
@@ -139,8 +140,42 @@ def install(migrated, file):
         connection.execute(installed, [clock.now().isoformat()])
 
 
+@cache
+def statements_that_make_the_tables(server):
+    """They are quicker than the migrations, which change most tables after making them."""
+    engine = sa.create_engine(server.new_database(), poolclass=sa.NullPool)
+    schema.upgrade(engine)
+    with engine.connect() as connection:
+        names = sa.inspect(connection).get_table_names()
+        made = [connection.exec_driver_sql(f"SHOW CREATE TABLE {name}").one()[1] for name in names]
+        revision = connection.scalar(sa.text(f"SELECT * FROM {schema.VERSION_TABLE}"))
+    return [*made, f"INSERT INTO {schema.VERSION_TABLE} VALUES ('{revision}')"]
+
+
+@cache
+def migrated_template(server):
+    url = server.new_database()
+    schema.upgrade(sa.create_engine(url, poolclass=sa.NullPool))
+    return sa.make_url(url).database
+
+
+def install_on(server, url):
+    """As `install` does, in a server's database that nothing has used yet."""
+    name, statements = sa.make_url(url).database, ["DELETE FROM subscribe_facts"]
+    if isinstance(server, servers.Postgres):
+        server.run(f"DROP DATABASE {name}")
+        server.run(f"CREATE DATABASE {name} TEMPLATE {migrated_template(server)}")
+    else:
+        statements = statements_that_make_the_tables(server)
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+        installed = {"name": "installed", "value": clock.now().isoformat()}
+        connection.execute(tables.facts.insert(), installed)
+
+
 @pytest.fixture
-def make_blog(database, relay, tmp_path, migrated_sqlite):
+def make_blog(request, database, relay, tmp_path, migrated_sqlite):
     """Takes settings without their prefix: `make_blog(budget="20/hour")`."""
     blogs = []
 
@@ -156,6 +191,9 @@ def make_blog(database, relay, tmp_path, migrated_sqlite):
         is_the_usual_file = config["SQLALCHEMY_DATABASE_URI"] == f"sqlite:///{file}"
         if create and is_the_usual_file and not file.exists() and "database_url" not in settings:
             install(migrated_sqlite, file)
+        server = {"postgresql": "postgres", "mysql": "mariadb"}.get(database.partition("+")[0])
+        if create and server and not blogs and "database_url" not in settings:
+            install_on(request.getfixturevalue(server), database)
         blogs.append(Blog(config, tmp_path, before, create))
         return blogs[-1]
 

@@ -27,7 +27,6 @@ def packages_with(pattern):
     [
         ("sends", "outbox"),
         ("subscribers", "subscribers"),
-        ("counter", "subscribers"),
         ("relays", "relays"),
     ],
 )
@@ -37,8 +36,17 @@ def test_one_package_writes_a_table(table, owner):
     assert packages_with(f"{by_method}|{by_function}") == {owner}
 
 
-def test_only_subscribers_locks_cursors_and_readers():
-    assert packages_with(r"cursors\.lock\(|\brows\.lock") == {"subscribers"}
+def test_one_file_writes_a_mailing():
+    writing = (
+        r"\bmailings\.(insert|update|delete)\(|\b(insert\w*|update|delete)\((\w+, )?mailings[,)]"
+    )
+    assert [name for name, code in SOURCES.items() if re.search(writing, code)] == [
+        "mailings/transitions.py"
+    ]
+
+
+def test_only_subscribers_locks_readers():
+    assert packages_with(r"\brows\.lock") == {"subscribers"}
 
 
 def test_only_forms_read_what_was_submitted():

@@ -197,7 +197,7 @@ def test_authentic_webhooks_of_any_shape(make_blog):
 
 def well_formed(mail, allowed):
     assert mail.data.isascii() and mail.data.endswith(b"\r\n")
-    assert not re.search(rb"\r(?!\n)|(?<!\r)\n|\n\.|\0|[^\r\n]{999}", mail.data)
+    assert not re.search(rb"\r(?!\n)|(?<!\r)\n|\0|[^\r\n]{999}", mail.data)
     names = list(mail.message.keys())
     assert len(names) == len(set(names)) and set(names) <= allowed
 
@@ -232,7 +232,7 @@ def test_whatever_a_host_passes_is_refused_or_becomes_well_formed_mail(blog):
         queued = 0
         with suppress(InvalidInput):
             blog.publish(
-                next(numbers),
+                number := next(numbers),
                 title=title,
                 author=other,
                 excerpt=other,
@@ -240,6 +240,7 @@ def test_whatever_a_host_passes_is_refused_or_becomes_well_formed_mail(blog):
                 url=f"/{url}",
                 image=url,
             )
+            blog.call("release", number)  # it is held if it repeats an earlier one
             queued += 1
         with suppress(InvalidInput):
             blog.call(

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 ON_USE = set(
-    "alembic charset_normalizer css_inline dns email_validator feedparser flask_limiter httpx ijson"
+    "alembic charset_normalizer css_inline dns email_validator feedparser flask_limiter httpx"
     " markdown_it mjml nh3 openpyxl redis rq rq_scheduler selectolax".split()
 )
 HOST = """

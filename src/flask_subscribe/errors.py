@@ -21,6 +21,10 @@ class InvalidAddress(InvalidInput):
     """The text is not an address that we can mail."""
 
 
+class Refused(InvalidInput):
+    """An action does not apply to things as they stand, so nothing was changed."""
+
+
 class TemplateError(SubscribeError):
     """A template is broken or out of reach. Its mail waits until that is mended."""
 

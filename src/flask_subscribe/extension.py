@@ -9,6 +9,7 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
@@ -16,15 +17,17 @@ from flask import Flask, has_app_context
 from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
+from .actions import mailings
 from .config import DEFAULT, Config
 from .emails import transactional
-from .errors import ConfigError, InvalidInput
+from .errors import ConfigError, InvalidInput, Refused
 from .jobs import runners
-from .mailings import controls, posts
+from .mailings import posts
 from .mailings.watch import announcing, listeners
 from .monitoring import progress
 from .outbox import lookup
-from .outbox.states import Lane
+from .outbox.audience import Audience
+from .outbox.states import Kind, Lane
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
 from .subscribers import address_change, lifecycle, preferences, privacy, rows, search, signup
@@ -231,11 +234,11 @@ class Subscribe:
             privacy.erase(email)
 
     def count(self, topic: str | None = None) -> int:
-        """How many readers are confirmed: in all, or of those who would get a post on a topic."""
-        if topic is not None:
-            topic_keys([topic])
+        """How many readers are confirmed or, with a topic, would get a post on it now."""
         with session.public_read():
-            return search.count_confirmed(topic)
+            if topic is None:
+                return search.count_confirmed()
+            return Audience.of(Kind.POST, topic_keys([topic])).count(Kind.POST)
 
     def subscribers(self, status: str | None = None) -> Iterator[Subscriber]:
         """Everybody, or those with a status, oldest first and read a page at a time."""
@@ -282,17 +285,25 @@ class Subscribe:
         return found.public() if found else None
 
     def release(self, post_id: object) -> Mailing | None:
-        """Send a held post. Returns what `get_mailing` does."""
-        with session.public_write():
-            if row := posts.latest(announcing.reference_of(post_id)):
-                controls.release_held(row.id)
-        return self.get_mailing(post_id)
+        """Send a held post. This and the next three return what `get_mailing` then does."""
+        return self._steer(mailings.release, post_id)
+
+    def pause(self, post_id: object) -> Mailing | None:
+        """Keep a post's unsent mail waiting, in digests too."""
+        return self._steer(mailings.pause, post_id)
+
+    def resume(self, post_id: object) -> Mailing | None:
+        return self._steer(mailings.resume, post_id)
 
     def cancel(self, post_id: object) -> Mailing | None:
-        """Cancel a post's unsent mail, for good. Returns what `get_mailing` does."""
-        with session.public_write():
+        """Cancel a post's unsent mail, for good."""
+        return self._steer(mailings.cancel, post_id)
+
+    def _steer(self, action: Callable[[int], str], post_id: object) -> Mailing | None:
+        """If the action does not apply, nothing changes, and the status says why."""
+        with session.public_write(), suppress(Refused):
             if row := posts.latest(announcing.reference_of(post_id)):
-                controls.cancel(row.id)
+                action(row.id)
         return self.get_mailing(post_id)
 
     def send_email(

@@ -89,7 +89,7 @@ class Subscriber:
 
 @dataclass(frozen=True)
 class Mailing:
-    """How a post's mail stood when it was read. The counts leave out digests."""
+    """How a post's mail stood when it was read. The counts are of readers, on any cadence."""
 
     status: str
     reason: str | None  # why it is held
@@ -102,7 +102,7 @@ class Mailing:
     bounced: int = 0  # at once, or after it was sent
     complained: int = 0
     unsubscribed: int = 0
-    merged: int = 0  # into digests
+    merged: int = 0  # of the sent and the waiting, those for whom it is in a digest
 
 
 @dataclass(frozen=True)

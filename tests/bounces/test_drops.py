@@ -194,6 +194,25 @@ def test_an_event_that_names_no_send_to_its_address_changes_none(blog, relay, ma
     assert len(relay.to(OTHER)) == 1
 
 
+def test_a_provider_that_replaces_the_message_id_quotes_a_header_instead(blog, relay):
+    for post in (1, 2, 3):
+        blog.publish(post)
+        blog.tick()
+    first, second, third = (mail.message for mail in relay.mail)
+    report(blog, "postmark", postmark("Blocked", Metadata=[first["X-PM-Metadata-subscribe"]]))
+    report(blog, "brevo", brevo("error", **{"X-Mailin-custom": second["X-Mailin-custom"]}))
+    report(blog, "resend", resend("failed", headers=[{"value": third["X-Subscribe-Send"]}]))
+    assert statuses(blog) == ["failed"] * 3
+
+
+def test_the_hosts_own_header_wins_and_other_providers_get_none(make_blog, relay):
+    blog = make_blog(webhook_secrets={"brevo": SECRET})
+    blog.call("send_email", READER, subject="Hi", text="Hi", headers={"x-mailin-custom": "mine"})
+    blog.tick()
+    extra = [value for name, value in relay.mail[0].message.items() if name[:2].lower() == "x-"]
+    assert extra == ["mine"]
+
+
 def test_a_reader_who_left_meanwhile_is_not_mailed_again(blog, relay, time, mail):
     blog.call("unsubscribe", READER)
     report(blog, "sendgrid", sendgrid(reason=QUOTA), mail)

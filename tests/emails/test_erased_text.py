@@ -69,6 +69,4 @@ if __name__ == "__main__":
     blog.template("receipt.mjml", RECEIPT)
     blog.template("subscribe/email/post.mjml", POST)
     mail_and_erase(blog, f"{number:x}")
-    with blog.app.app_context():
-        blog.db.engine.clear_compiled_cache()
     print(f"Sent {len(sent)}", *holders_of(number), sep="\n")

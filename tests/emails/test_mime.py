@@ -27,7 +27,7 @@ def test_a_value_survives_encoding_in_every_place(before, value, after):
     assert mail.html == text.replace(SLOT, str(escape(value)))
     head, _, body = data.decode("ascii").partition("\r\n\r\n")
     for line in body.split("\r\n"):
-        assert len(line) <= 76 and not re.search(r"^\.|\s$|\n", line)
+        assert len(line) <= 76 and not re.search(r"\s$|\n", line)
     for line in head.split("\r\n"):
         if word := re.search(r"=\?\S+", line):
             assert len(line) <= 76 and decode_header(word[0])[0][0].decode()

@@ -43,7 +43,8 @@ class FullDisk:
     ],
 )
 def test_a_failing_step_stops_no_mail_and_is_reported(blog, owner, relay, time, words, step):
-    blog.add()
+    blog.add(cadence="weekly")
+    blog.call("update", READER, cadence="each")  # which gives them a turn at packing
     blog.publish()
     reset_password(blog)
     disk = FullDisk(blog, *words)
@@ -145,12 +146,6 @@ def test_mail_does_not_wait_for_a_slow_feed(make_blog, relay, source):
             answer.set()
 
 
-OPEN_CALLS = {
-    "add": lambda blog: blog.subscribe.add("new@example.com", confirmed=True),
-    "update": lambda blog: blog.subscribe.update("daily@example.com", cadence="each"),
-}
-
-
 def tick_beside(blog, call, times=1):
     """Tick while a host's transaction is open. Returns what `status` says meanwhile."""
 
@@ -165,8 +160,19 @@ def tick_beside(blog, call, times=1):
 
 
 @pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
-@pytest.mark.parametrize("call", OPEN_CALLS.values(), ids=OPEN_CALLS)
-def test_an_open_host_transaction_holds_up_no_queued_mail(blog, relay, time, call):
+def test_an_open_add_or_update_holds_up_nothing(blog, relay):
+    def add_and_update(blog):
+        blog.subscribe.add("new@example.com", confirmed=True)
+        blog.subscribe.update(READER, name="Sample")
+
+    blog.add()
+    blog.publish()
+    assert tick_beside(blog, add_and_update).exit_code == 0
+    assert relay.copies == {READER: 1}
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+def test_an_open_erasure_holds_up_no_queued_mail(blog, relay, time):
     readers = blog.add_many(3)
     blog.add("daily@example.com", cadence="daily")
     blog.publish(1)
@@ -174,7 +180,7 @@ def test_an_open_host_transaction_holds_up_no_queued_mail(blog, relay, time, cal
     time.advance(days=1)
     blog.publish(2)
     reset_password(blog)
-    status = tick_beside(blog, call, times=2)
+    status = tick_beside(blog, lambda blog: blog.subscribe.erase("daily@example.com"), times=2)
     assert relay.copies == dict.fromkeys([*readers, CUSTOMER], 1)
     assert (status.exit_code, "open transaction" in status.output) == (1, True)
     blog.tick()

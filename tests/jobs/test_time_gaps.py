@@ -43,7 +43,7 @@ def test_one_tick_with_the_clock_ahead_stops_nothing(make_blog, relay, time, rel
     for number in range(3, 9):  # past the week that the wrong clock was in
         blog.publish(number)
         blog.tick(max_emails=1)
-        blog.sql("DELETE FROM subscribe_sends WHERE kind = 'post'")
+        blog.sql("DELETE FROM subscribe_sends WHERE recipient <> :weekly", weekly=weekly)
         blog.run(time, every=3.5 * 24 * 60, days=7)
         assert f"Post {number}" in relay.to(weekly)[-1].text
     assert relay.to("later@example.com") == []

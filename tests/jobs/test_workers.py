@@ -22,7 +22,6 @@ from flask_subscribe.jobs.rq_runner import TickQueue, run_tick
 from flask_subscribe.jobs.tick import tick
 from flask_subscribe.jobs.ticker import Ticker
 from flask_subscribe.jobs.worker import _run_scheduler
-from flask_subscribe.mailings import controls
 from flask_subscribe.outbox import transitions
 from flask_subscribe.relays import relay_rows
 from flask_subscribe.store import admin_settings, session
@@ -413,7 +412,7 @@ def test_mail_that_has_to_wait_causes_a_tick_only_when_something_changes(blog, r
     change(relay_rows.stop, "default")
     blog.publish()
     poll_until_quiet()
-    change(controls.pause, 1)
+    blog.call("pause", 1)
     poll_until_quiet()
     for address in ("first@example.com", "second@example.com"):
         blog.submit(address)
@@ -424,6 +423,6 @@ def test_mail_that_has_to_wait_causes_a_tick_only_when_something_changes(blog, r
     change(relay_rows.resume, "default")
     poll_until_quiet()
     assert relay.copies == {"first@example.com": 1, "second@example.com": 1}
-    change(controls.resume, 1)
+    blog.call("resume", 1)
     poll_until_quiet()
     assert relay.copies[READER] == 1

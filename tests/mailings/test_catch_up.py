@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 from support.relay import DROP
 
+from flask_subscribe.mailings import packing
 from flask_subscribe.store.tables import mailings, sends
 
 READER = "reader@example.com"
@@ -73,7 +74,7 @@ def test_posts_merge_once_one_has_waited_over_a_day(blog, relay, time, owner):
     assert len(blog.sends(status="queued")) == 1
     assert "merged into one digest" in owner.get("").text
     merged = blog.call("get_mailing", 2)
-    assert (merged.status, merged.merged, merged.waiting) == ("sending", 1, 0)
+    assert (merged.status, merged.merged, merged.waiting) == ("sending", 1, 1)
     resume(blog)
     assert blog.call("get_mailing", 2).status == "finished"
     assert received(relay) == [[1, 2, 3, 4, 5]]
@@ -83,9 +84,9 @@ def test_posts_merge_once_one_has_waited_over_a_day(blog, relay, time, owner):
 def test_a_post_that_arrived_between_two_waiting_ones_is_not_repeated(blog, relay, time):
     blog.add()
     publish_while_paused(blog, time, 1, 2, hours=1)
-    blog.sql("UPDATE subscribe_mailings SET paused = (reference = '1')")
+    blog.call("pause", 1)
     resume(blog)
-    blog.sql("UPDATE subscribe_mailings SET paused = 0")
+    blog.call("resume", 1)
     time.advance(days=1)
     publish_while_paused(blog, time, 3)
     resume(blog)
@@ -124,6 +125,15 @@ def test_cancelling_a_run_costs_no_later_post(blog, relay, time, owner):
     assert received(relay) == [[3]]
 
 
+def test_cancelling_a_run_keeps_the_posts_that_were_added_to_it_later(blog, relay, time, owner):
+    blog.add()
+    publish_while_paused(blog, time, 1)
+    publish_while_paused(blog, time, 2, 3, 4, hours=1)
+    owner.post(f"/mailings/{mailing_id(blog, 'catch-up:2030-01-10')}", action="cancel")
+    resume(blog)
+    assert received(relay) == [[3, 4]]
+
+
 def test_a_reader_who_leaves_gets_no_merged_digest(blog, relay, time):
     blog.add()
     publish_while_paused(blog, time, 1, 2)
@@ -146,7 +156,7 @@ def test_a_ticks_statements_do_not_grow_with_the_waiting_mailings(make_blog, rel
         post |= {"published_at": time(), **now}
         send = {"kind": "post", "lane": 3, "recipient": READER, "subscriber_id": 1, **now}
         with blog.transaction():
-            rows = [{"id": n, "number": n, "reference": str(n), **post} for n in ids]
+            rows = [{"id": n, "released_at": time(), "reference": str(n), **post} for n in ids]
             blog.db.session.execute(mailings.insert(), rows)
             blog.db.session.execute(sends.insert(), [{"mailing_id": n, **send} for n in ids])
         time.advance(minutes=4)
@@ -156,7 +166,8 @@ def test_a_ticks_statements_do_not_grow_with_the_waiting_mailings(make_blog, rel
     assert counts[1] <= counts[0] + 10
 
 
-def test_a_long_backlog_loses_no_post_and_is_not_clipped(blog, relay, time):
+def test_a_long_backlog_loses_no_post_and_is_not_clipped(blog, relay, time, monkeypatch):
+    monkeypatch.setattr(packing, "ROOM", 14_000)
     blog.add()
     blog.cli("pause")
     for number in range(110):
@@ -166,7 +177,7 @@ def test_a_long_backlog_loses_no_post_and_is_not_clipped(blog, relay, time):
         time.advance(hours=25)
         publish_while_paused(blog, time, number, hours=0)
     resume(blog)
-    assert sorted(map(len, received(relay))) == [12, 100]
+    assert sorted(map(len, received(relay))) == [8, 52, 52]
     assert sorted(chain(*received(relay))) == list(range(112))
     assert all(len(mail.html) < 100_000 for mail in relay.mail)
 

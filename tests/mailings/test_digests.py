@@ -50,7 +50,7 @@ def test_a_digest_comes_at_eight_in_the_readers_zone(
     assert subject in relay.mail[0].html
 
 
-def test_a_digest_lists_twenty_and_counts_the_rest(make_blog, relay, time):
+def test_a_digest_shows_twenty_posts_and_gives_each_further_one_a_line(make_blog, relay, time):
     blog = make_blog(archive_url="/archive")
     blog.add(cadence="daily", topics=["atlas"])
     blog.publish(99, topics=["kiln"])
@@ -66,9 +66,10 @@ def test_a_digest_lists_twenty_and_counts_the_rest(make_blog, relay, time):
     (mail,) = relay.mail
     assert (mail.subject, contents(relay)) == (
         "Your daily digest from Example: 23 new posts",
-        [list(range(3, 23))],
+        [list(range(23))],
     )
-    assert "See 3 more: https://blog.example/archive" in mail.text
+    assert "Post 2: https://blog.example/posts/2\n" in mail.text
+    assert (mail.html.count("Read the post"), mail.html.count(">Post 2</a>")) == (20, 1)
     for expected in (
         "https://blog.example/22.png",
         "Sample Author",
@@ -79,6 +80,37 @@ def test_a_digest_lists_twenty_and_counts_the_rest(make_blog, relay, time):
     assert len(mail.data) < 60_000
 
 
+@pytest.mark.parametrize("title", ["A sample title " * 100, "見本の題名" * 30])
+def test_posts_that_do_not_fit_stay_owed(make_blog, relay, time, title):
+    blog = make_blog(archive_url="/archive", utm=True)
+    blog.add(cadence="daily")
+    for number in range(60):
+        blog.publish(number, title=f"{number} {title}")
+    at(blog, time, "2030-01-10 08:00")
+    (first,) = contents(relay)
+    assert first == list(range(len(first)))
+    assert f"See {60 - len(first)} more: https://blog.example/archive" in relay.mail[0].text
+    assert blog.call("get_mailing", 59).waiting == 1
+    blog.run(time, every=24 * 60, days=5)
+    assert [post for digest in contents(relay) for post in digest] == list(range(60))
+    html_parts = [mail.data[mail.data.index(b"text/html") :] for mail in relay.mail]
+    assert max(map(len, html_parts)) < 102_000
+
+
+def test_a_hosts_own_loop_over_the_posts_names_them_all(blog, relay, time):
+    blog.template(
+        "subscribe/email/digest.mjml",
+        '{% extends "subscribe/email/layout.mjml" %}{% block content %}<mj-text>'
+        "{% for post in posts %}<p>{{ post.url }}</p>{% endfor %}{{ more }} more</mj-text>"
+        "{% endblock %}",
+    )
+    blog.add(cadence="daily")
+    for number in range(21):
+        blog.publish(number)
+    at(blog, time, "2030-01-10 08:00")
+    assert (relay.mail[0].html.count("/posts/"), "0 more" in relay.mail[0].html) == (21, True)
+
+
 @pytest.mark.parametrize("change", ["nothing published", "withdrawn", "left"])
 def test_no_posts_no_email(blog, relay, time, change):
     blog.add(cadence="daily")
@@ -86,7 +118,7 @@ def test_no_posts_no_email(blog, relay, time, change):
         blog.publish()
     blog.cli("pause")
     at(blog, time, "2030-01-10 08:00")
-    assert len(blog.sends()) == (change != "nothing published")
+    assert len(blog.sends(kind="digest")) == (change != "nothing published")
     blog.withdraw() if change == "withdrawn" else blog.call("unsubscribe", READER)
     blog.cli("resume")
     blog.run(time, every=720, days=2)

@@ -1,240 +1,466 @@
-"""Random histories against a model of who is owed what: each matching post, once."""
+"""Random histories against a model: each reader gets each post that they are owed, once.
 
-import random
+MODEL_MINUTES=60 runs it for that long with new seeds, in place of the quick seeded run.
+"""
+
+import os
 import re
+import sys
+import threading
+import time as real_time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from support.admin import Owner
+from support.relay import DROP
+from support.servers import wait_until
 
-from flask_subscribe.store import session
-from flask_subscribe.subscribers import lifecycle, preferences
+from flask_subscribe.mailings import interruptions, packing, release
+from flask_subscribe.store import session, tables
+from flask_subscribe.subscribers import lifecycle, pauses, signup
 
-CADENCES = ("each", "each", "daily", "weekly", "monthly", "none")
-ZONES = ("Pacific/Kiritimati", "Pacific/Pago_Pago", "Europe/Madrid", "Australia/Lord_Howe", "")
-TOPICS = ([], ["atlas"], ["kiln"], ["atlas", "kiln"])
+KEEP = timedelta(days=40)
+CADENCES = st.sampled_from(["each", "daily", "each", "weekly", "monthly", "none"])
+TOPICS = st.sampled_from([(), ("atlas",), ("kiln",), ("atlas", "kiln")])
+ANY = st.integers(0, 5)  # picks a reader, a post or a run
 
 
-@dataclass
+@dataclass(eq=False)
 class Reader:
     email: str
     cadence: str
-    topics: list
-    confirmed: bool = True
+    topics: tuple
+    status: str = "confirmed"
     paused_until: object = None
-    owed: set = field(default_factory=set)
-    allowed: set = field(default_factory=set)
-    singly: set = field(default_factory=set)  # released while they were on `each`
-    got: list = field(default_factory=list)
+    owed: set = field(default_factory=set)  # these must arrive
+    allowed: set = field(default_factory=set)  # these may, as a choice has crossed their release
+    received: dict = field(default_factory=dict)  # the Message-ID that brought each post
 
-    def wants(self, post):
+    def follows(self, post):
         return not self.topics or bool(set(self.topics) & set(post.topics))
 
-    def goes_away(self):
-        self.owed.clear()
-        self.allowed.clear()
+    def wants(self, post, now):
+        is_paused = self.paused_until is not None and self.paused_until > now
+        return self.follows(post) and self.cadence != "none" and not is_paused
 
 
-@dataclass
-class Entry:
+@dataclass(eq=False)
+class Post:
     id: int
-    topics: list
+    topics: tuple
     date: object
-    held: bool
-    released: bool = False
     withdrawn: bool = False
+    stopped: str | None = None  # paused or cancelled
+    fanning_out: bool = True
+    joined: set = field(default_factory=set)  # the readers who were confirmed when it came due
+    passed_by: set = field(default_factory=set)  # those whom this fan-out may have missed
+    given_up: set = field(default_factory=set)  # those whose record has ended for good
 
 
-class History:
-    def __init__(self, blog, relay, time, seed):
-        self.blog, self.relay, self.time, self.random = blog, relay, time, random.Random(seed)
-        self.posts, self.log = [], []
-        pick = self.random.choice
-        self.readers = [Reader(f"r{n}@example.com", pick(CADENCES), pick(TOPICS)) for n in range(4)]
-        for r in self.readers:
-            blog.add(r.email, cadence=r.cadence, topics=r.topics, timezone=pick(ZONES))
+class Crash(BaseException):
+    pass
 
-    def step(self):
-        actions = {self.publish: 4, self.tick: 5, self.wait: 4, self.change: 4, self.withdraw: 1}
-        actions |= {
-            self.republish: 2,
-            self.pause: 1,
-            self.leave: 1,
-            self.come_back: 2,
-            self.outage: 1,
-            self.resume: 1,
-            self.leave_and_undo: 2,
-            self.move: 1,
-        }
-        (action,) = self.random.choices(list(actions), list(actions.values()))
-        reader = self.random.choice(self.readers)
-        post = self.random.choice(self.posts[-4:]) if self.posts else None
-        self.log.append((str(self.time()), action.__name__, reader.email, post and post.id))
-        action(reader, post)
 
-    def publish(self, *_):
-        days = self.random.choice([0, 0, 0, -3, -9, 2])
-        if len(self.posts) < 20:  # a digest shows no more
-            date = self.time() + timedelta(days=days)
-            self.posts.append(Entry(len(self.posts), self.random.choice(TOPICS), date, days < -7))
-            self.republish(None, self.posts[-1])
+class History(RuleBasedStateMachine):
+    def __init__(self, blog, owner, relay, time):
+        super().__init__()
+        self.blog, self.owner, self.relay, self.time = blog, owner, relay, time
+        self.readers, self.posts, self.addresses = [], [], 0
+        self.faults = 0
+        self.unrecorded = set()  # the Message-IDs of emails of which we cannot know if they went
+        with blog.transaction():
+            for table in tables.metadata.sorted_tables:
+                blog.db.session.execute(table.delete())
+        relay.mend()
+        relay.accepted.clear()
 
-    def republish(self, _, post):
-        if post:
-            if post.withdrawn and self.time() - post.date > timedelta(days=7):
-                post.held |= not post.released
-                for reader in self.readers:
-                    reader.owed.discard(post.id)
-            post.withdrawn = False
-            self.blog.publish(post.id, topics=post.topics, published_at=post.date)
+    # The model
 
-    def withdraw(self, _, post):
-        if post:
-            post.withdrawn = True
-            self.blog.withdraw(post.id)
+    def before_mail_may_go(self):
+        for post in self.posts:
+            for reader in self.readers:
+                if not reader.follows(post):
+                    reader.owed.discard(post)
+                if post.fanning_out and reader in post.joined:
+                    if reader.wants(post, self.time()):
+                        reader.allowed.add(post)
+                    else:
+                        post.passed_by.add(reader)
 
-    def wait(self, *_):
-        self.time.advance(hours=self.random.choice([-1, 1, 5, 20, 20, 70, 200, 2400]))
+    def after_a_tick(self):
+        for post in self.posts:
+            row = self.row_of(post)
+            if post.fanning_out and row.released_at and row.fanned_to is None:
+                post.fanning_out = False
+                for reader in post.joined - post.passed_by - post.given_up:
+                    reader.owed.add(post)
 
-    def outage(self, *_):
-        self.relay.refuse(
-            *self.random.choice([("connect", "554 Down"), ("rcpt", "554 Relay denied")])
-        )
-        self.tick()
-        self.time.advance(hours=30)
-        self.tick()
-        self.relay.mend()
+    def check_the_mail(self):
+        while self.relay.accepted:
+            mail = self.relay.accepted.pop(0).mail
+            for post in {self.posts[int(id)] for id in re.findall(r"/posts/(\d+)", mail.text)}:
+                (reader,) = [each for each in self.readers if mail.recipients == (each.email,)]
+                assert reader.status == "confirmed" and reader.wants(post, self.time())
+                assert post in reader.allowed and not post.withdrawn and not post.stopped
+                if post in reader.received:
+                    assert reader.received[post] in self.unrecorded, "a repeat"
+                elif mail.message["Message-ID"] not in self.unrecorded:
+                    words = {"each": ("Post", "Your digest")}.get(reader.cadence)
+                    assert mail.subject.startswith(words or f"Your {reader.cadence} digest")
+                reader.received[post] = mail.message["Message-ID"]
 
-    def change(self, reader, _):
-        reader.cadence = self.random.choice(CADENCES)
-        if self.random.random() < 0.3:
-            reader.topics = self.random.choice(TOPICS)
-            reader.owed = {id for id in reader.owed if reader.wants(self.posts[id])}
-        if reader.cadence == "none":
-            reader.goes_away()
-        changes = {"cadence": reader.cadence, "topics": reader.topics}
-        self.blog.call("update", reader.email, **changes, timezone=self.random.choice(ZONES))
+    def give_up(self, reader, posts):
+        for post in posts:
+            reader.owed.discard(post)
+            post.given_up.add(reader)
 
-    def pause(self, reader, _):
-        if reader.confirmed:
-            reader.paused_until = self.time() + timedelta(days=2)
-            self.as_reader(preferences.pause, reader.email, reader.paused_until)
+    def comes_due_again(self, post):
+        if not self.row_of(post).released_at:
+            post.joined = {each for each in self.readers if self.may_come_back(each)}
+            post.passed_by, post.given_up = set(), set()
 
-    def resume(self, reader, _):
-        reader.paused_until = None
-        self.as_reader(preferences.pause, reader.email, None)
+    def may_come_back(self, reader):
+        return reader.status in ("confirmed", "left")
 
-    def as_reader(self, action, *arguments):
+    # Ways to act
+
+    def pick(self, items, number, *statuses):
+        self.time.advance(seconds=1)
+        items = [each for each in items if not statuses or each.status in statuses]
+        return items[-1 - number % len(items)] if items else None
+
+    def row_of(self, post):
+        query = sa.select(tables.mailings).filter_by(kind="post", reference=str(post.id))
+        return self.blog.sql(query)[0]
+
+    def do(self, action, *arguments):
         with self.blog.app.app_context(), session.transaction():
             return action(*arguments)
 
-    def leave_and_undo(self, reader, _):
-        """They are owed everything, as if they had stayed. Meanwhile they get nothing."""
-        if not reader.confirmed:
+    def new_address(self):
+        self.addresses += 1
+        return f"reader{self.addresses}@example.com"
+
+    def run_a_tick(self, **bounds):
+        self.before_mail_may_go()
+        try:
+            self.blog.tick(**bounds)
+        finally:
+            wait_until(lambda: self.relay.open == 0)
+            self.check_the_mail()
+        self.after_a_tick()
+        with self.blog.app.app_context():
+            interrupted = interruptions.waiting()
+        for mailing in interrupted:
+            self.blog.cli("mailings", "--resume", mailing.id)
+            if mailing.kind == "post":
+                self.comes_due_again(self.posts[int(mailing.reference)])
+
+    # The host
+
+    @initialize(choices=st.lists(st.tuples(CADENCES, TOPICS), min_size=3, max_size=3))
+    def begin(self, choices):
+        for cadence, topics in choices:
+            self.add(cadence, topics)
+
+    @rule(cadence=CADENCES, topics=TOPICS)
+    def add(self, cadence, topics):
+        self.time.advance(seconds=1)
+        self.readers.append(Reader(self.new_address(), cadence, topics))
+        self.blog.add(self.readers[-1].email, cadence=cadence, topics=topics)
+
+    @rule(topics=st.lists(TOPICS, min_size=1, max_size=3), then_tick=st.booleans())
+    def publish(self, topics, then_tick):
+        for each in topics:
+            self.time.advance(seconds=1)
+            self.posts.append(post := Post(len(self.posts), each, self.time()))
+            self.blog.publish(post.id, topics=post.topics)
+            self.comes_due_again(post)
+        if then_tick:
+            self.queue_only()
+
+    @rule(number=ANY, topics=TOPICS)
+    def change_a_posts_topics(self, number, topics):
+        post = self.pick(self.posts, number)
+        if post and not post.withdrawn and topics != post.topics:
+            released_at = self.row_of(post).released_at
+            is_just_out = released_at and self.time() - released_at <= timedelta(hours=1)
+            if is_just_out and set(topics) - set(post.topics):
+                post.fanning_out = True
+            post.topics = topics
+            self.blog.publish(post.id, topics=topics, published_at=post.date)
+            self.comes_due_again(post)
+
+    @rule(number=ANY)
+    def withdraw_or_bring_back(self, number):
+        post = self.pick(self.posts, number)
+        if post and post.withdrawn:
+            self.blog.publish(post.id, topics=post.topics, published_at=post.date)
+            self.blog.call("release", post.id)  # if it is held for its age
+            if self.time() - post.date > timedelta(days=7):
+                for reader in self.readers:
+                    self.give_up(reader, [post])
+            self.comes_due_again(post)
+        elif post:
+            self.blog.withdraw(post.id)
+        if post:
+            post.withdrawn = not post.withdrawn
+
+    @rule(number=ANY, how=st.sampled_from(["unsubscribe", "erase"]))
+    def remove(self, number, how):
+        if reader := self.pick(self.readers, number):
+            self.blog.call(how, reader.email)
+            reader.status = "gone"
+            if how == "erase":
+                self.readers.remove(reader)
+
+    # Readers
+
+    @rule(number=ANY, cadence=st.none() | CADENCES, topics=st.none() | TOPICS)
+    def choose(self, number, cadence, topics):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            self.blog.call("update", reader.email, cadence=cadence, topics=topics)
+            reader.cadence = cadence or reader.cadence
+            reader.topics = reader.topics if topics is None else topics
+            if reader.cadence == "none":
+                self.give_up(reader, self.posts)
+
+    @rule(number=ANY, days=st.sampled_from([2, None, 20]))
+    def pause_or_resume(self, number, days):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            reader.paused_until = days and self.time() + timedelta(days=days)
+            self.do(pauses.pause, reader.email, reader.paused_until)
+
+    @rule(number=ANY)
+    def leave(self, number):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            self.do(lifecycle.unsubscribe, reader.email, "reader")
+            reader.status = "left"
+
+    @rule(number=ANY)
+    def come_back(self, number):
+        """By Undo if there is still time, or else afresh."""
+        reader = self.pick(self.readers, number, "left", "gone", "suppressed")
+        if reader is None or self.blog.get(reader.email) is None:  # the clean-up has deleted them
             return
-        self.as_reader(lifecycle.unsubscribe, reader.email, "reader")
-        if self.random.random() < 0.5 and not self.something_is_overdue():
-            self.publish()
-            assert not [
-                mail
-                for mail in self.tick()
-                if "/posts/" in mail.text and mail.recipients == (reader.email,)
+        if reader.status == "left" and self.do(lifecycle.undo, reader.email):
+            reader.allowed |= {post for post in self.posts if reader in post.joined}
+        else:
+            self.do(lifecycle.lift, reader.email)
+            assert self.do(signup.resubscribe, reader.email)
+            reader.owed, reader.paused_until = set(), None
+            for post in self.posts:
+                post.joined.discard(reader)
+        reader.status = "confirmed"
+
+    @rule(number=ANY)
+    def move(self, number):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            old, reader.email = reader.email, self.new_address()
+            assert self.blog.call("change_email", old, reader.email)
+
+    @rule(number=ANY, other=ANY)
+    def move_onto_another(self, number, other):
+        mover = self.pick(self.readers, number, "confirmed")
+        stays = self.pick([r for r in self.readers if r is not mover], other, "confirmed")
+        if stays is None:
+            return
+        self.before_mail_may_go()
+        assert self.blog.call("change_email", mover.email, stays.email)
+        self.readers.remove(mover)
+        for post in self.posts:
+            if self.time() - post.date > KEEP:  # we no longer know who had it
+                self.give_up(stays, [post])
+                stays.received.pop(post, None)
+            elif post in mover.received:
+                if post not in stays.allowed:
+                    stays.received[post] = mover.received[post]
+                post.given_up.add(stays)
+            elif post in mover.owed:
+                stays.owed.add(post)
+            if mover in post.given_up:
+                post.given_up.add(stays)
+            if mover in post.joined:
+                post.joined.add(stays)
+        stays.allowed |= mover.allowed
+        stays.cadence, stays.topics = mover.cadence, mover.topics
+        stays.paused_until = self.blog.get(stays.email).paused_until
+        if stays.cadence == "none":
+            self.give_up(stays, self.posts)
+
+    # An admin
+
+    @rule(number=ANY, verb=st.sampled_from(["pause", "resume", "pause", "resume", "cancel"]))
+    def steer_a_post(self, number, verb):
+        if post := self.pick(self.posts, number):
+            before = self.blog.call("get_mailing", post.id).status
+            after = self.blog.call(verb, post.id).status
+            if after != before:
+                post.stopped = after if after in ("paused", "cancelled") else None
+                if verb == "resume":
+                    self.comes_due_again(post)
+
+    @rule(number=ANY, verb=st.sampled_from(["pause", "resume", "cancel"]))
+    def steer_a_run(self, number, verb):
+        runs = self.blog.sql("SELECT id FROM subscribe_mailings WHERE kind = 'digest' ORDER BY id")
+        if run := self.pick(runs, number):
+            if verb == "cancel":
+                for email, post in self.blog.sql(POSTS_THAT_A_RUN_BEGAN_WITH, run=run.id):
+                    for reader in (each for each in self.readers if each.email == email):
+                        self.give_up(reader, [self.posts[int(post)]])
+            self.owner.post(f"/mailings/{run.id}", action=verb)
+
+    # The relay, the worker and the clock
+
+    @rule(most=st.sampled_from([None, 1, 2]))
+    def tick(self, most):
+        self.run_a_tick(max_emails=most)
+
+    def queue_only(self):
+        self.blog.cli("pause")
+        self.run_a_tick()
+        self.blog.cli("resume")
+
+    @rule(hours=st.sampled_from([0.1, 0.5, 25, 25, 170, 750]), then_tick=st.booleans())
+    def wait(self, hours, then_tick):
+        self.time.advance(hours=hours)
+        if then_tick:
+            self.queue_only()
+
+    @rule(number=ANY, cadence=st.none() | CADENCES, topics=st.none() | TOPICS, what=ANY)
+    def act_while_a_message_is_on_its_way(self, number, cadence, topics, what):
+        once, errors = threading.Lock(), []
+
+        def act(stage, _address):
+            if stage == "data" and once.acquire(blocking=False):
+                try:
+                    self.check_the_mail()
+                    self.after_a_tick()
+                    acts = [self.leave, self.move, lambda n: self.steer_a_post(n, "pause")]
+                    acts += [lambda n: self.choose(n, cadence, topics)] * 3
+                    acts[what](number)
+                    self.before_mail_may_go()
+                except Exception as error:
+                    errors.append(error)
+
+        self.relay.rule = act
+        self.run_a_tick()
+        self.relay.mend()
+        assert errors == []
+
+    @rule(
+        fault=st.sampled_from(
+            [
+                ("connect", "554 Down"),
+                ("end", "451 4.3.0 Try again later"),
+                ("end", "552 5.2.2 Mailbox full"),
+                ("silent", DROP),
             ]
-        assert self.as_reader(lifecycle.undo, reader.email)
-
-    def something_is_overdue(self):
-        return any(not (post.released or post.held) for post in self.posts)
-
-    def move(self, reader, _):
-        old, reader.email = reader.email, f"moved{len(self.log)}@example.com"
-        assert self.blog.call("change_email", old, reader.email).email == reader.email
-
-    def leave(self, reader, _):
-        reader.confirmed, reader.paused_until = False, None
-        reader.goes_away()
-        self.blog.call("unsubscribe", reader.email)
-
-    def come_back(self, *_):
-        for reader in [reader for reader in self.readers if not reader.confirmed][:1]:
-            self.blog.cli("resume")
-            self.blog.call("add", reader.email, cadence=reader.cadence, topics=reader.topics)
-            for mail in self.tick():
-                if mail.recipients == (reader.email,):
-                    answer = self.blog.press(mail.link("/confirm/"))
-                    reader.confirmed |= answer.status_code == 303
-            if reader.confirmed:
-                self.blog.call("update", reader.email, cadence=reader.cadence, topics=reader.topics)
-
-    def tick(self, *_):
-        for reader in self.readers:
-            if reader.paused_until and reader.paused_until <= self.time():
-                reader.paused_until = None
-            gone = {post.id for post in self.posts if post.withdrawn}
-            reader.owed -= gone - (reader.singly - self.merged_for(reader))
-        due = [p for p in self.posts if not (p.released or p.held or p.withdrawn)]
-        self.blog.tick(max_emails=self.random.choice([None, None, 1]))
-        numbered = self.blog.sql(
-            "SELECT reference FROM subscribe_mailings WHERE number IS NOT NULL"
         )
-        for post in due:
-            if (str(post.id),) in numbered:
-                assert post.date <= self.time()
-                self.release(post)
-        mail, self.relay.accepted = self.relay.mail, []
-        for each in mail:
-            self.receive(each)
-        return mail
+    )
+    def tick_with_a_faulty_relay(self, fault):
+        if self.faults < 3:  # an email has five attempts
+            self.faults += 1
+            self.relay.refuse(*fault)
+            self.run_a_tick()
+            self.relay.mend()
+            self.unrecorded |= {send.message_id for send in self.blog.sends(maybe_sent=True)}
+            self.blog.cli("retry")
 
-    def merged_for(self, reader):
-        """A digest drops a withdrawn post for good, where its own email would come back."""
-        merged = self.blog.sql(
-            "SELECT reference FROM subscribe_sends JOIN subscribe_mailings m ON m.id = mailing_id"
-            " WHERE recipient = :email AND cancel_reason = 'merged' AND m.kind = 'post'",
-            email=reader.email,
-        )
-        return {int(row.reference) for row in merged}
+    @rule(number=ANY)
+    def report_a_bounce(self, number):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            self.do(lifecycle.suppress, reader.email, "bounce", "550 No such user")
+            reader.status = "suppressed"
 
-    def release(self, post):
-        post.released = True
-        for r in self.readers:
-            if r.confirmed and not r.paused_until and r.cadence != "none":
-                r.allowed |= {post.id} if r.wants(post) or r.cadence != "each" else set()
-                r.owed |= {post.id} if r.wants(post) else set()
-                r.singly |= {post.id} if r.cadence == "each" else set()
+    @rule(statements=st.sampled_from(range(5, 200)))
+    def crash_in_a_tick(self, statements):
+        """From some statement on, nothing more reaches the database."""
+        if self.faults >= 3:
+            return
+        self.faults += 1
+        left = iter(range(statements))
 
-    def receive(self, mail):
-        for id in map(int, set(re.findall(r"/posts/(\d+)", mail.text))):
-            (reader,) = [r for r in self.readers if mail.recipients == (r.email,)]
-            assert id in reader.allowed and id not in reader.got, (reader, id, self.log)
-            assert not self.posts[id].withdrawn
-            assert reader.wants(self.posts[id])
-            reader.got.append(id)
+        def die(*_):
+            if next(left, None) is None:
+                raise Crash
 
-    def finish(self):
-        for _ in range(3):
-            self.time.advance(days=33)
-            self.tick()
-            self.blog.sql("UPDATE subscribe_mailings SET paused = :no", no=False)  # by a long gap
-            while self.tick():
-                pass
-        assert all(post.released or post.held or post.withdrawn for post in self.posts)
-        for reader in self.readers:
-            owed = {id for id in reader.owed if not self.posts[id].withdrawn}
-            assert owed <= set(reader.got), (reader, self.log)
+        with self.blog.app.app_context():
+            engine = self.blog.db.engine
+        self.before_mail_may_go()
+        sa.event.listen(engine, "before_cursor_execute", die)
+        with suppress(Crash):
+            self.blog.tick()
+        sa.event.remove(engine, "before_cursor_execute", die)
+        engine.dispose()
+        wait_until(lambda: self.relay.open == 0)
+        self.check_the_mail()
+        self.after_a_tick()
+        self.unrecorded |= {send.message_id for send in self.blog.sends(started=True)}
+
+    def teardown(self):
+        if sys.exception():
+            return
+        self.relay.mend()
+        for post in self.posts:
+            if post.stopped == "paused" and not post.withdrawn:
+                self.blog.call("resume", post.id)
+                post.stopped = None
+                self.comes_due_again(post)
+        for run in self.blog.sql("SELECT id FROM subscribe_mailings WHERE kind = 'digest'"):
+            self.blog.cli("mailings", "--resume", run.id)
+        for _ in range(8 + len(self.posts)):
+            self.run_a_tick()
+            self.run_a_tick()
+            if not self.blog.sql(WAITING_RECORDS):
+                break
+            self.time.advance(days=32)
+        assert self.blog.sql(WAITING_RECORDS) == []
+        for reader in (each for each in self.readers if each.status == "confirmed"):
+            owed = {post for post in reader.owed if not (post.withdrawn or post.stopped)}
+            assert {post.id for post in owed - set(reader.received)} == set(), reader.email
+        for post in self.posts:
+            assert self.blog.call("get_mailing", post.id).waiting == 0
 
 
-@pytest.mark.parametrize(
-    ("database", "seed"),
-    [
-        *(("sqlite", n) for n in range(16)),
-        *((db, n) for db in ("postgres", "mariadb") for n in (16, 17)),
-    ],
-    indirect=["database"],
-)
-def test_each_reader_gets_each_matching_post_once(make_blog, relay, time, seed):
-    blog = make_blog(keep_sends_days=40)
-    time.set(["2030-03-25 12:00", "2030-10-01 12:00"][seed % 2])  # before the clocks change
-    history = History(blog, relay, time, seed)
-    for _ in range(70):
-        history.step()
-    history.finish()
+POSTS_THAT_A_RUN_BEGAN_WITH = """
+    SELECT reader.email, post.reference FROM subscribe_sends AS record
+    JOIN subscribe_sends AS digest ON digest.id = record.digest_id
+    JOIN subscribe_mailings AS post ON post.id = record.mailing_id
+    JOIN subscribe_subscribers AS reader ON reader.id = record.subscriber_id
+    WHERE digest.mailing_id = :run AND NOT record.added_later
+"""
+WAITING_RECORDS = """
+    SELECT send.id, send.kind, send.status FROM subscribe_sends AS send
+    LEFT JOIN subscribe_mailings AS mailing ON mailing.id = send.mailing_id
+    WHERE send.status IN ('owed', 'queued', 'sending') OR mailing.fanned_to IS NOT NULL
+    UNION SELECT id, kind, status FROM subscribe_mailings WHERE status = 'scheduled'
+"""
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+def test_each_reader_gets_each_post_once(make_blog, relay, time, monkeypatch):
+    monkeypatch.setattr(release, "STEP", 2)
+    monkeypatch.setattr(packing, "STEP", 2)
+    monkeypatch.setattr(packing, "ROOM", 4 * packing.LINE_MARKUP + 100)
+    blog = make_blog(keep_sends_days=KEEP.days, connections=1, recent_posts=0)
+    owner = Owner(blog)
+
+    def new_history():
+        time.set("2030-03-25 12:00")
+        return History(blog, owner, relay, time)
+
+    minutes = float(os.environ.get("MODEL_MINUTES", 0))
+    options = settings(max_examples=12, stateful_step_count=40, phases=[Phase.generate])
+    if not minutes:
+        run_state_machine_as_test(new_history, settings=options)
+    end = real_time.monotonic() + minutes * 60
+    while real_time.monotonic() < end:
+        longer = settings(options, derandomize=False, max_examples=40, stateful_step_count=60)
+        run_state_machine_as_test(new_history, settings=longer)

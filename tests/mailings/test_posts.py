@@ -178,14 +178,60 @@ def test_a_change_of_cadence_in_the_middle_of_a_fan_out_loses_nothing(
     to_each = blog.add("digest@example.com", cadence="daily")
     blog.publish()
     with blog.app.app_context():
-        release.step()
-        release.step()
+        release.release_next()
+        release.fan_out_next()
+    time.advance(seconds=1)
     assert len(blog.sends()) == 2
     blog.call("update", readers[4], cadence="daily")
     blog.call("update", to_each, cadence="each")
     blog.add("late@example.com")
     blog.run(time, every=720, days=2)
     assert relay.copies == dict.fromkeys([*readers, to_each], 1)
+
+
+@pytest.mark.every_database
+def test_only_those_who_were_confirmed_when_it_came_due_get_a_post(blog, relay, time, tmp_path):
+    early = blog.add("early@example.com")
+    blog.publish(published_at=time() + timedelta(hours=1))
+    time.advance(minutes=30)
+    in_time = blog.add("in-time@example.com", cadence="daily")
+    time.advance(minutes=31)
+    (tmp_path / "list.csv").write_text("email,status\nimported@example.com,subscribed\n")
+    assert blog.cli("import", tmp_path / "list.csv").exit_code == 0
+    blog.add("late@example.com")
+    blog.run(time, every=24 * 60, days=1)
+    assert relay.copies == {early: 1, in_time: 1}
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize(("minutes", "copies"), [(0, 1), (60, 1), (61, 0)])
+def test_a_topic_that_is_added_within_an_hour_reaches_its_followers(
+    blog, relay, time, minutes, copies
+):
+    blog.add("all@example.com")
+    blog.add("each@example.com", topics=["kiln"])
+    blog.add("daily@example.com", topics=["kiln"], cadence="daily")
+    published_at = time()
+    blog.publish()
+    blog.tick()
+    time.advance(minutes=minutes, seconds=0.001 * (minutes == 0))
+    blog.add("late@example.com", topics=["kiln"])
+    for topics in (["kiln"], ["kiln", "atlas"]):
+        blog.publish(topics=topics, published_at=published_at)
+        blog.tick()
+    blog.run(time, every=24 * 60, days=1)
+    names = ("all", "each", "daily", "late")
+    assert [relay.copies[f"{name}@example.com"] for name in names] == [1, copies, copies, 0]
+
+
+def test_a_count_is_of_those_who_would_be_mailed(blog, relay, time):
+    blog.add("each@example.com", topics=["kiln"])
+    blog.add("other@example.com", topics=["atlas"])
+    blog.add("quiet@example.com", topics=["kiln"], cadence="none")
+    blog.add("also-quiet@example.com", cadence="none")
+    blog.publish(topics=["kiln"])
+    blog.tick()
+    assert (blog.call("count", "kiln"), len(relay.mail), blog.call("count")) == (1, 1, 4)
 
 
 def test_a_bare_date_keeps_its_day(make_blog, relay, time):

@@ -99,9 +99,13 @@ class Editor:
             self.session.delete(self.article(id))
 
 
-@pytest.fixture(params=["shared database", "own database"])
+# Where our tables are elsewhere, a note is written only after the host's commit.
+with_either_database = pytest.mark.parametrize("blog", ["shared", "own"], indirect=True)
+
+
+@pytest.fixture
 def blog(request, make_blog, time, tmp_path):
-    own = request.param == "own database"
+    own = getattr(request, "param", "shared") == "own"
     blog = make_blog(database_url=f"sqlite:///{tmp_path}/subscribe.db" if own else None)
     blog.add()
     return blog
@@ -124,6 +128,7 @@ def mailed(blog, relay):
 
 
 @pytest.mark.every_database
+@with_either_database
 def test_an_insert_publishes_with_the_rows_id_and_defaults(editor, mailed, relay):
     editor.write()
     assert mailed() == ["First light"]
@@ -131,6 +136,7 @@ def test_an_insert_publishes_with_the_rows_id_and_defaults(editor, mailed, relay
     assert "https://blog.example/articles/1" in relay.mail[0].html
 
 
+@with_either_database
 def test_a_rollback_publishes_nothing(blog, editor, mailed):
     with blog.app.app_context():
         editor.session.add(editor.models.Article(title="Never saved"))
@@ -140,6 +146,7 @@ def test_a_rollback_publishes_nothing(blog, editor, mailed):
     assert mailed() == []
 
 
+@with_either_database
 def test_a_commit_that_fails_publishes_nothing(blog, editor, mailed, monkeypatch):
     def refuse(connection):
         connection.rollback()
@@ -170,6 +177,7 @@ def test_a_state_that_lasted_only_until_the_next_flush_is_not_mailed(blog, edito
 
 
 @pytest.mark.parametrize("database", ["postgres"], indirect=True)
+@with_either_database
 def test_a_savepoint_that_is_rolled_back_takes_only_its_own_row(blog, editor, mailed):
     with blog.transaction():
         with editor.session.begin_nested():
@@ -187,6 +195,7 @@ def unseen(blog, editor, days_old, **columns):
     blog.sql(sa.insert(editor.models.Article.__table__).values(title="Old", date=date, **columns))
 
 
+@with_either_database
 def test_a_draft_going_live_is_a_first_publication_however_old(editor, mailed, time):
     editor.write(draft=True)
     time.advance(days=40)
@@ -213,6 +222,7 @@ def test_editing_a_row_that_we_never_saw_mails_nothing(blog, editor, mailed, day
     assert blog.call("get_mailing", 1) is None
 
 
+@with_either_database
 def test_a_draft_from_before_the_installation_is_mailed_when_it_goes_live(blog, editor, mailed):
     unseen(blog, editor, 30, draft=True)
     editor.edit(draft=False)
@@ -289,6 +299,7 @@ def test_a_fault_in_the_function_keeps_the_article_and_is_reported(blog):
 
 
 @pytest.mark.parametrize("undo", [Editor.delete, lambda editor: editor.edit(draft=True)])
+@with_either_database
 def test_a_deletion_or_a_return_to_draft_withdraws(blog, editor, mailed, undo):
     editor.write()
     undo(editor)
@@ -304,6 +315,7 @@ def test_going_live_a_second_time_mails_nobody_twice(editor, mailed):
     assert mailed() == ["First light"]
 
 
+@with_either_database
 def test_a_new_row_with_a_deleted_rows_id_is_a_new_post(editor, mailed, time):
     editor.write()
     mailed()
@@ -356,6 +368,7 @@ def test_a_corrected_slug_that_is_the_id_mails_nobody_twice(blog, mailed):
 
 
 @pytest.mark.parametrize("count, expected", [(10, 10), (11, 0)])
+@with_either_database
 def test_more_than_ten_new_posts_in_a_transaction_are_all_held(
     blog, editor, mailed, count, expected
 ):
@@ -403,6 +416,7 @@ def test_a_session_that_the_host_made_itself_is_watched_too(blog, editor, mailed
     assert mailed() == ["From a script"]
 
 
+@with_either_database
 def test_a_request_publishes_too(blog, editor, mailed):
     @blog.app.post("/new")
     def new():
@@ -561,6 +575,7 @@ SESSIONS = [in_a_factory_session, on_another_engine, in_an_async_session, under_
 
 
 @pytest.mark.parametrize("save", SESSIONS)
+@with_either_database
 def test_a_save_in_any_session_is_announced_at_once(blog, editor, save):
     article = editor.models.Article
     with blog.app.app_context():
@@ -571,13 +586,13 @@ def test_a_save_in_any_session_is_announced_at_once(blog, editor, save):
     assert blog.call("get_mailing", 1).status == "withdrawn"
 
 
-@pytest.mark.parametrize("blog", ["shared database"], indirect=True)
 def test_a_save_with_no_app_context_is_announced_by_the_next_tick(editor, mailed, database):
     with Session(sa.create_engine(database, poolclass=sa.NullPool)) as session, session.begin():
         session.add(editor.models.Article(title="From a script"))
     assert mailed() == ["From a script"]
 
 
+@with_either_database
 def test_a_plain_model_in_a_database_of_its_own(blog, mailed, tmp_path):
     class Entry(declarative_base()):
         __tablename__ = "entry"
@@ -650,6 +665,7 @@ def test_deleting_a_row_withdraws_a_post_that_the_host_had_announced_itself(blog
         ("UPDATE article SET title = 'Corrected'", ["Corrected"]),
     ],
 )
+@with_either_database
 def test_a_row_is_read_once_more_before_its_release(blog, editor, mailed, time, sql, expected):
     blog.app.config["SUBSCRIBE_HOLD_MINUTES"] = 5
     editor.write()
@@ -703,7 +719,6 @@ def test_a_double_click_on_publish_mails_once(blog, editor, mailed):
 
 
 @pytest.mark.every_database
-@pytest.mark.parametrize("blog", ["shared database"], indirect=True)
 def test_saves_from_several_sessions_never_fail_mail_a_draft_or_miss_a_post(
     blog, editor, mailed, time, monkeypatch
 ):

@@ -53,14 +53,14 @@ def test_each_event_counts_once_for_its_own_mailing_and_is_kept(blog, relay, tim
     assert [figures(blog, 1), figures(blog, 2)] == expected
 
 
-def test_erasing_and_retrying_in_the_middle_keep_them_right(blog, relay, owner):
+def test_erasing_and_retrying_in_the_middle_keep_them_right(blog, relay, owner, time):
     readers = blog.add_many(4)
     relay.refuse("rcpt", "552 5.2.2 Mailbox full", only=readers[:1])
     blog.publish()
     blog.tick(max_emails=1)
     blog.call("erase", readers[1])
     blog.call("erase", readers[3])
-    blog.tick()
+    blog.run(time, every=1, minutes=1)
     found = blog.call("get_mailing", 1)
     assert (found.total, found.sent, found.failed) == (4, 2, 1)
     relay.mend()
@@ -94,3 +94,31 @@ def test_each_late_bounce_counts_and_sending_again_takes_it_back(blog, relay, ow
     owner.post("/mailings/2", action="resend", send=2)
     blog.tick()
     assert (figures(blog, 2), len(relay.mail)) == ((1, 1, 0, 0, 0), 3)
+
+
+def test_digest_readers_count_in_a_posts_results(blog, relay, time, owner):
+    def results():
+        found = blog.call("get_mailing", 1)
+        return found.status, found.total, found.sent, found.failed, found.waiting
+
+    blog.add("each@example.com")
+    readers = [blog.add(f"daily{number}@example.com", cadence="daily") for number in range(3)]
+    blog.add("weekly@example.com", cadence="weekly")
+    blog.publish()
+    blog.tick()
+    assert results() == ("sending", 5, 1, 0, 4)
+    assert "For 4 readers it waits for a digest" in blog.call("get_mailing", 1).waits_for
+    relay.refuse("rcpt", "552 5.2.2 Mailbox full", only=readers[:1])
+    time.advance(days=1)
+    blog.run(time, every=1, minutes=1)
+    assert results() == ("sending", 5, 3, 1, 1)
+    relay.mend()
+    assert "Mailbox full" in owner.get("/mailings/1").text
+    owner.post("/mailings/1", action="retry")
+    blog.tick()
+    quoting = {"message-id": relay.to(readers[1])[0].message["Message-ID"]}
+    report(blog, "hard_bounce", readers[1], **quoting)
+    assert (results(), figures(blog, 1)[2]) == (("sending", 5, 4, 0, 1), 1)
+    blog.run(time, every=3 * 24 * 60, days=9)
+    assert blog.sends() == []
+    assert (results(), figures(blog, 1)[2]) == (("finished", 5, 5, 0, 0), 1)

@@ -10,14 +10,13 @@ from flask_subscribe.store import columns, row_types, tables
 
 def python_type(column):
     own = {columns.LongText: str, columns.Moment: datetime, columns.TopicKeys: tuple[str, ...]}
-    own[columns.IdList] = tuple[int, ...]
     return own.get(type(column.type)) or column.type.python_type
 
 
 @pytest.mark.parametrize(
     ("row_type", "table", "always_set"),
     [
-        (row_types.SubscriberRow, tables.subscribers, {"owed"}),
+        (row_types.SubscriberRow, tables.subscribers, set()),
         (row_types.ConfirmationRow, tables.confirmations, set()),
         (row_types.MailingRow, tables.mailings, set()),
         (row_types.PostRow, tables.mailings, {"url", "published_at"}),

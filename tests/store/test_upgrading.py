@@ -1,4 +1,4 @@
-"""Databases that the first release wrote open whole, and their links keep working."""
+"""Databases that earlier releases wrote open whole, and their links keep working."""
 
 import json
 import re
@@ -13,7 +13,8 @@ from support.admin import Owner
 from support.blog import TESTS
 
 from flask_subscribe import clock
-from flask_subscribe.store import schema, tables
+from flask_subscribe.store import schema, session, tables
+from flask_subscribe.subscribers import lifecycle
 
 STORED = TESTS / "stored"
 UNSUBSCRIBE_EACH1 = "/subscribe/unsubscribe/2.w3z4atDKgPky51dqaHEhxkTIx05I9NVVm_SWqt7zicI"
@@ -23,12 +24,14 @@ pytestmark = pytest.mark.every_database
 
 @pytest.fixture
 def stored_blog(make_blog, database, tmp_path, monkeypatch, time):
-    """Makes a blog whose database is in the first format, with the rows of a stored file."""
+    """Makes a blog whose database has the format and the rows of a stored file."""
 
-    def make_first_schema(connection):
-        folder = tmp_path / "first"
+    def make_schema(connection, revision):
+        folder = tmp_path / "earlier"
         folder.mkdir()
-        shutil.copy(schema.MIGRATIONS / "0001_initial.py", folder)
+        for migration in schema.MIGRATIONS.glob("0*.py"):
+            if migration.name[:4] <= revision:
+                shutil.copy(migration, folder)
         with monkeypatch.context() as patch:
             patch.setattr(schema, "MIGRATIONS", folder)
             schema.upgrade_on(connection)
@@ -40,7 +43,7 @@ def stored_blog(make_blog, database, tmp_path, monkeypatch, time):
             stored.executescript((STORED / name).read_text("utf-8"))
         if url.drivername != "sqlite":
             with connected(f"sqlite:///{file}") as source, connected(url) as target:
-                make_first_schema(target)
+                make_schema(target, name[:4])
                 copy_rows(source, target)
         return make_blog(create=False)
 
@@ -55,6 +58,7 @@ def copy_rows(source, target):
     for name in set(sa.inspect(source).get_table_names()) - {schema.VERSION_TABLE}:
         rows = source.execute(sa.Table(name, sa.MetaData(), autoload_with=source).select())
         table = sa.Table(name, sa.MetaData(), autoload_with=target)
+        target.execute(table.delete())  # what the migrations themselves wrote
         for row in rows.mappings():
             target.execute(table.insert(), {key: in_utc(value) for key, value in row.items()})
         if target.dialect.name == "postgresql" and "id" in table.c:
@@ -167,3 +171,101 @@ def test_an_interrupted_upgrade_can_be_run_again(half_sent, relay):
     assert half_sent.cli("upgrade").exit_code == 0
     half_sent.tick()
     assert received(relay) == [("each2", "half"), ("each3", "half")]
+
+
+@pytest.fixture
+def second_format(stored_blog, time):
+    """It has cursors, ranges, lists of ids, catch-ups, and sends that are `away` and `merged`."""
+    time.set("2030-01-11 10:00")
+    return stored_blog("0002.sql")
+
+
+# What 0.2.0 goes on to send each reader from that database, up to the first watched post.
+EVERYTHING = "fanning first half letter paused second third"
+OWED = {
+    "away": "half letter paused second third",
+    "daily0": "fanning half letter paused second third",
+    "daily1": EVERYTHING,
+    "each0": "fanning letter paused",
+    "each1": "fanning half letter paused second third",
+    "each2": "fanning",
+    "failed": EVERYTHING,
+    "kiln": "letter second",
+    "last": EVERYTHING,
+    "moved": "fanning half letter paused second third",
+    "quiet": "letter",
+    "resting": "first second",
+    "switched": "fanning half letter paused second third",
+    "undo": "fanning half letter paused second third",
+    "undoweekly": EVERYTHING,
+    "weekly": EVERYTHING,
+}
+
+
+def play_out(blog, relay, time):
+    for name in ("undo", "undoweekly"):
+        with blog.app.app_context(), session.transaction():
+            assert lifecycle.undo(f"{name}@example.com")
+    for post in ("watched1", "watched2"):
+        blog.withdraw(post)
+    blog.call("resume", "paused")
+    blog.cli("mailings", "--resume", 2)
+    blog.cli("retry")
+    blog.run(time, every=4 * 24 * 60, days=12)
+    found = {}
+    for name, *posts in received(relay):
+        found[name] = sorted([*found.get(name, []), *posts])
+    return {name: " ".join(posts) for name, posts in found.items()}
+
+
+def test_every_reader_is_owed_exactly_what_they_were(second_format, relay, time):
+    assert second_format.cli("upgrade").exit_code == 0
+    posts = ("withdrawn", "cancelled", "paused", "held", "approved", "watched1")
+    statuses = [second_format.call("get_mailing", post).status for post in posts]
+    assert statuses == ["withdrawn", "cancelled", "paused", "held", "paused", "scheduled"]
+    assert play_out(second_format, relay, time) == OWED
+
+
+def test_the_third_upgrade_can_be_interrupted_too(second_format, relay, time):
+    def interrupt(connection, cursor, statement, *_):
+        if at in statement:
+            raise ConnectionError
+
+    with second_format.app.app_context():
+        engine = second_format.db.engine
+    sa.event.listen(engine, "before_cursor_execute", interrupt)
+    for at in ("INSERT INTO subscribe_facts", "DROP COLUMN post_ids"):
+        assert second_format.cli("upgrade").exit_code == 1, at
+    sa.event.remove(engine, "before_cursor_execute", interrupt)
+    assert second_format.cli("upgrade").exit_code == 0
+    assert play_out(second_format, relay, time) == OWED
+
+
+def test_past_results_links_and_watched_rows_carry_over(second_format, relay, time):
+    blog, links = second_format, json.loads((STORED / "0002-links.json").read_text())
+
+    class Article(blog.db.Model):
+        id = sa.Column(sa.Integer, primary_key=True)
+
+    blog.subscribe.watch(Article)(lambda row: blog.post("watched1", title="Read again"))
+    blog.cli("upgrade")
+    with blog.transaction():
+        blog.db.create_all()
+    blog.sql("INSERT INTO article VALUES (1)")
+
+    first, second = (blog.call("get_mailing", post) for post in ("first", "second"))
+    assert (first.sent, first.bounced, first.total - first.waiting - first.failed) == (8, 1, 8)
+    # Of the seven for whom it had been merged, one has had it and one has left.
+    assert (second.sent, second.total) == (0, 15)
+
+    blog.press(links["confirm"])
+    assert "e•••@" in blog.open(links["preferences"]).text
+    for name in ("unsubscribe", "before_the_move"):
+        blog.press(links[name])
+    statuses = [blog.get(f"{name}@example.com").status for name in ("pending", "each0", "moved")]
+    assert statuses == ["confirmed", "unsubscribed", "unsubscribed"]
+    assert blog.call("add", "mover@example.com", confirmed=True) is None
+
+    blog.run(time, every=4 * 24 * 60, days=4)
+    assert "Read again" in [mail.subject for mail in relay.to("each1@example.com")]
+    assert blog.call("get_mailing", "watched2").status == "withdrawn"

@@ -99,7 +99,7 @@ class Blog:
 
     def add_many(self, count, start=0):
         emails = [f"reader{number}@example.com" for number in range(start, start + count)]
-        shared = {"status": "confirmed", "cadence": "each", "topics": (), "settled": 0}
+        shared = {"status": "confirmed", "cadence": "each", "topics": ()}
         shared |= {"secret": "0" * 32, "created_at": clock.now(), "confirmed_at": clock.now()}
         with self.transaction():
             self.db.session.execute(subscribers.insert(), [{"email": e, **shared} for e in emails])

@@ -49,5 +49,4 @@ def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:
 
 
 def _bounce(send: NamedSend, detail: str) -> None:
-    if transitions.bounce_after_all(send.id, storable(detail)[:1000]) and send.mailing_id:
-        totals.note_event(send.mailing_id, totals.Event.BOUNCE_AFTER_ALL)
+    transitions.bounce_after_all(send.id, storable(detail)[:1000])

@@ -2,9 +2,10 @@
 
 import click
 
-from ..mailings import controls
+from ..actions import mailings as actions
+from ..mailings.states import State
 from ..monitoring import progress
-from ..monitoring.progress import Progress
+from ..monitoring.progress import Progress, Stage
 from ..store import admin_settings, session
 from ..store.tables import mailings as table
 from .group import commands, printable, when
@@ -19,11 +20,13 @@ _NUMBER = click.IntRange(1, 2**63 - 1)
 @click.option("--cancel", type=_NUMBER, metavar="N", help="Cancel the unsent mail of number N.")
 def mailings(held: bool, limit: int, resume: int | None, cancel: int | None) -> None:
     """List posts, letters and runs of digests, newest first, with how far each has come."""
-    where = [table.c.status == "held", ~table.c.cancelled] if held else []
+    where = [table.c.status == State.HELD] if held else []
     if resume and cancel:
         raise click.UsageError("Give either --resume or --cancel.")
     if number := resume or cancel:
-        _steer(number, "resume" if resume else "cancel")
+        act = actions.resume if resume else actions.cancel
+        with session.transaction():
+            act(number)
         where = [table.c.id == number]
     found = progress.of_mailings(admin_settings.load(), *where, limit=limit)
     if not found:
@@ -31,7 +34,7 @@ def mailings(held: bool, limit: int, resume: int | None, cancel: int | None) -> 
     for each in found:
         mailing = each.mailing
         name = f"post {mailing.reference}" if mailing.kind == "post" else mailing.kind
-        if each.state == "paused":
+        if each.state is Stage.PAUSED:
             name += f" (number {mailing.id})"
         date = when(mailing.published_at or mailing.created_at)
         click.echo(
@@ -41,16 +44,6 @@ def mailings(held: bool, limit: int, resume: int | None, cancel: int | None) -> 
         )
 
 
-def _steer(number: int, action: str) -> None:
-    with session.transaction():
-        found = progress.of_locked(number, admin_settings.load())
-        if found is None:
-            raise click.ClickException(f"There is no mailing number {number}.")
-        if action not in found.actions:
-            raise click.ClickException(f"It is {found.state}, so nothing was changed.")
-        getattr(controls, action)(number)
-
-
 def _details(found: Progress) -> str:
     mailing = found.public()
     if mailing.reason:
@@ -58,7 +51,7 @@ def _details(found: Progress) -> str:
     if not mailing.total:
         return ""
     parts = [f"{mailing.sent:,} of {mailing.total:,} sent"]
-    for word in ("failed", "bounced", "complained", "unsubscribed", "merged"):
+    for word in ("failed", "bounced", "complained", "unsubscribed"):
         if count := getattr(found, word):
             parts.append(f"{count:,} {word}")
     if mailing.finishes_at:

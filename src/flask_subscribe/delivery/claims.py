@@ -22,7 +22,7 @@ from ..relays.relay import Relay
 from ..store import session
 from ..store.row_types import ClaimedSend, RelayRow
 from ..store.tables import confirmations, sends, subscribers
-from . import queues
+from . import queues, review
 from .leases import Lease
 from .queues import Queue
 
@@ -34,13 +34,17 @@ _NEVER_TURNED_AWAY = s.setbacks == 0
 def _claimed_sends() -> sa.Select[Any]:
     # A confirmation speaks the language that it was asked for in.
     asked_in = sa.select(confirmations.c.language).where(confirmations.c.id == s.confirmation_id)
-    of_the_reader = ("secret", "topics", "cadence", "settled", "name")
+    of_the_reader = ("secret", "topics", "name")
     columns: dict[str, Any] = {
         **dict(s.items()),
         **{name: subscribers.c[name] for name in of_the_reader},
         "language": sa.func.coalesce(asked_in.scalar_subquery(), subscribers.c.language),
         "reader_status": subscribers.c.status,
+        "reader_cadence": subscribers.c.cadence,
+        "paused": subscribers.c.paused_until.is_not(None),
         "wanted": WANTED,
+        "posts": sa.null(),  # `review` fills in these two for a digest
+        "more": sa.null(),
     }
     query = sa.select(*(columns[name].label(name) for name in ClaimedSend._fields))
     return query.outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
@@ -188,19 +192,18 @@ class Claimer:
             ids.append(due.id)
             recipients += weight
         if ids:
-            self._lease_out(lane, ids)
+            self._lease_out(lane, queue, ids)
         return recipients
 
-    def _lease_out(self, lane: Lane, ids: list[int]) -> None:
+    def _lease_out(self, lane: Lane, queue: Queue, ids: list[int]) -> None:
         relay, lease = self._relay, self._lease
         domain = relay.senders[relay.name].from_.address.partition("@")[2]
         transitions.claim(ids, relay.name, lease.token, lease.until(), domain)
         query = _CLAIMED_SENDS.where(session.among(s.id, ids)).order_by(s.id)
         claimed = session.rows(ClaimedSend, query)
-        if unwanted := [send.id for send in claimed if not send.wanted]:
-            transitions.cancel_claimed(lease.token, unwanted)
+        wanted = review.sort_out(claimed, queue.mailing_id)
+        if len(wanted) < len(claimed):
             self._claim.more = True
-        wanted = [send for send in claimed if send.wanted]
         self._claim.sends += wanted
         self._allowance.take(lane, sum(send.weight for send in wanted))
 

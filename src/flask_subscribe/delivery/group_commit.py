@@ -14,7 +14,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from .. import clock, signals, state
-from ..outbox import handover
+from ..outbox import digests, handover
 from ..store import session
 from ..store.lone_statements import LoneStatements
 from ..transports.attempt import Outcome
@@ -103,6 +103,7 @@ class GroupCommit:
                 time.sleep(min(0.05 * tries**2, 2))
 
     def _write(self, starting: list[int]) -> None:
+        starting = self._without_outdated_digests(starting)
         routine = all(
             pool.healthy and all(map(outcomes.is_plain_success, group))
             for pool, group in self._outcomes.items()
@@ -111,6 +112,17 @@ class GroupCommit:
             self._mark_sent_and_start(self._outcomes, starting, self._lone_statements.commit)
         else:
             self._write_in_full(self._outcomes, starting)
+
+    def _without_outdated_digests(self, starting: list[int]) -> list[int]:
+        """The last check of a digest also asks whether any of its posts has been stopped."""
+        sends = (request.attempt.send for _, request in self._requests)
+        posts_of = {send.id: send.posts for send in sends if send.posts}
+        if not posts_of:
+            return starting
+        named = {post_id for posts in posts_of.values() for post_id in posts}
+        stretch = {"first": min(named), "last": max(named)}
+        stopped = set(self._lone_statements.scalars(digests.STOPPED_POSTS, stretch))
+        return [send_id for send_id in starting if stopped.isdisjoint(posts_of.get(send_id, ()))]
 
     def _write_in_full(self, by_pool: OutcomesByPool, starting: list[int]) -> None:
         pools = sorted(by_pool, key=lambda pool: pool.relay.name)  # every tick locks in this order

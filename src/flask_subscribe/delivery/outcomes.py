@@ -163,8 +163,7 @@ def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
             record = replace(record, doubted=recoveries)
         transitions.defer(send.id, lease.token, _with_next_try(record, outcome, costs_an_attempt))
     elif status is Status.CANCELLED:
-        reason = CancelReason.NO_POSTS if send.kind == Kind.DIGEST else CancelReason.DEAD_ADDRESS
-        transitions.finish(send.id, lease.token, status, record, reason)
+        transitions.finish(send.id, lease.token, status, record, CancelReason.DEAD_ADDRESS)
     else:
         transitions.finish(
             send.id, lease.token, status, replace(record, attempts=send.attempts + 1)

@@ -10,7 +10,7 @@ from .. import state
 from ..addresses import Mailbox
 from ..config import Config, Sender
 from ..emails import test_mail, transactional
-from ..emails.composer import Composer, NoPostsLeft
+from ..emails.composer import Composer
 from ..emails.render import Content
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..outbox.states import CancelReason, Kind, Status
@@ -48,8 +48,6 @@ class Preparer:
                 return self._prepare_test(send, sender)
             data = self._composer.list_mail_bytes(send, sender)
             return self._attempt(send, sender, (send.recipient,), data)
-        except NoPostsLeft:
-            return _unsent(send, Verdict("cancel", CancelReason.NO_POSTS.explanation))
         except (InvalidInput, MessageError) as error:
             return _unsent(send, Verdict("fail", str(error)))
         except (TemplateError, sa.exc.SQLAlchemyError):

@@ -1,15 +1,17 @@
 """Tidying the queue before claims: plain SQL's rows, stale form mail, retries, stopped mailings."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from .. import clock
 from ..config import Config
-from ..outbox import digest_ranges, lookup, transitions
+from ..mailings import transitions as mailing_transitions
+from ..mailings.states import STILL_TO_GO, State
+from ..outbox import digests, lookup, transitions
 from ..outbox.eligibility import Condition
-from ..outbox.lookup import MAILING_STATES, QUEUED
+from ..outbox.lookup import QUEUED
 from ..outbox.states import CancelReason, Lane
 from ..store import session
 from ..store.tables import mailings, sends
@@ -17,11 +19,6 @@ from ..store.tables import mailings, sends
 s = sends.c
 BATCH = 5_000
 FORM_MAIL_LASTS = timedelta(days=1)
-
-
-class _Stopped(NamedTuple):
-    id: int
-    cancel_reason: str | None
 
 
 def _batch_of_queued(*where: Condition) -> sa.Select[Any]:
@@ -61,15 +58,15 @@ def bring_retries_forward(since: datetime) -> None:
 
 def cancel_stopped() -> bool:
     """Cancel one batch of a withdrawn or cancelled mailing's sends. False if there was none."""
-    stopped = next((each for each in lookup.queued_mailings() if each.cancel_reason), None)
+    stopped = next((m for m in lookup.queued_mailings() if m.status not in STILL_TO_GO), None)
     if stopped is None:
         return False
     with session.transaction():
         # Asked again under the row's lock, so that this cannot cross with restoring the mail.
-        (mailing,) = session.locked(_Stopped, MAILING_STATES.where(mailings.c.id == stopped.id))
-        if mailing.cancel_reason:
-            in_mailing = s.mailing_id == mailing.id
-            ids = session.scalars(_batch_of_queued(s.lane == Lane.BULK, in_mailing))
-            digest_ranges.detach_later_periods(ids)
-            transitions.cancel(CancelReason(mailing.cancel_reason), s.id.in_(ids), in_mailing)
+        (mailing,) = mailing_transitions.lock(mailings.c.id == stopped.id)
+        if mailing.status not in STILL_TO_GO:
+            is_for_good = mailing.status == State.CANCELLED
+            reason = CancelReason.BY_ADMIN if is_for_good else CancelReason.WITHDRAWN
+            ids = session.scalars(_batch_of_queued(s.lane == Lane.BULK, s.mailing_id == mailing.id))
+            transitions.cancel_owed(reason, digests.save_later_posts(ids))
     return True

@@ -29,7 +29,7 @@ class Step(Enum):
     RESCHEDULE = "Rescheduling digests"
     WATCH = "Reading saved rows"
     RELEASE = "Releasing posts"
-    MERGE = "Merging waiting posts"
+    RESUME = "Ending readers' pauses"
     DIGESTS = "Queueing digests"
     CANCEL = "Cancelling stopped mailings"
     ADMIT = "Admitting emails from plain SQL"

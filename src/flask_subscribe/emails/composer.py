@@ -1,7 +1,7 @@
 """From a claimed send to its bytes, rendering each distinct email only once."""
 
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -12,17 +12,17 @@ import sqlalchemy as sa
 
 from .. import clock, i18n, state
 from ..addresses import Mailbox
+from ..bounces import attribution
 from ..config import Config, Sender, extra_headers, host_names
 from ..errors import MessageError
-from ..mailings import digests
-from ..outbox.eligibility import follows
+from ..mailings import listing
+from ..outbox.lookup import NEWEST_FIRST
 from ..outbox.states import BULK_MAIL, Kind
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import mailings
 from ..subscribers import links
 from . import checks, list_mail, mime, names, offers, transactional
-from .memo import Memo
 from .post_views import PostText
 from .render import Content, Reader, Renderer
 from .skeletons import Skeletons
@@ -35,19 +35,9 @@ MAX_LISTED = 500  # posts whose text is kept
 WELCOME_POSTS = 5
 
 
-class NoPostsLeft(Exception):
-    """All of a digest's posts were withdrawn, or are outside the reader's topics."""
-
-
 class PostVersion(NamedTuple):
     id: int
     revision: int
-
-
-class _Released(NamedTuple):
-    id: int
-    revision: int
-    number: int
 
 
 class _LetterText(NamedTuple):
@@ -79,27 +69,11 @@ class _Drafts:
         return mime.Draft(content, self._headers, self._encoder)
 
 
-class _Period:
-    """The posts in a range, or with these ids, newest first."""
-
-    def __init__(self, after: int, upto: int, also: tuple[int, ...]) -> None:
-        posts = digests.posts_between(after, upto, also)
-        self._versions = tuple(PostVersion(post.id, post.revision) for post in posts)
-        self._places: Memo[str, list[int]] = Memo(
-            lambda topic: [n for n, post in enumerate(posts) if follows([topic], post.topics)]
-        )
-
-    def followed(self, topics: tuple[str, ...]) -> tuple[PostVersion, ...]:
-        if not topics:
-            return self._versions
-        places = {place for topic in topics for place in self._places[topic]}
-        return tuple(self._versions[place] for place in sorted(places))
-
-
 class Composer:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._recent_posts = config.recent_posts
+        self._providers = tuple(config.webhook_secrets)
         self._renderer = Renderer()
         self._remote: dict[str, Renderer] = {}
         self._writer = list_mail.Writer(config, self._renderer)
@@ -133,7 +107,7 @@ class Composer:
         draft = drafts.for_reader(name or None, token, send.language)
         values = {purpose: token(purpose) for purpose in draft.purposes}
         values["name"] = name or ""
-        return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send)}", values)
+        return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send, sender.headers)}", values)
 
     def transactional_bytes(
         self,
@@ -149,7 +123,7 @@ class Composer:
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         extra = extra_headers.merged(sender.headers, email.headers)
         headers += [extra_headers.written(name, value) for name, value in extra.items()]
-        return mime.Draft(content, headers, self._encoder).splice(self._stamp(send), {})
+        return mime.Draft(content, headers, self._encoder).splice(self._stamp(send, extra), {})
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
@@ -177,7 +151,7 @@ class Composer:
         writer, mailing_id = self._writer, send.mailing_id
         match send.kind:
             case Kind.POST:
-                post = self._recently_read(mailing_id, lambda: _read(_Released, mailing_id))
+                post = self._recently_read(mailing_id, lambda: _read(PostVersion, mailing_id))
                 earlier = self._posts_before(post)
                 return (post, earlier), lambda: self._write_post(post, earlier)
             case Kind.LETTER:
@@ -185,7 +159,7 @@ class Composer:
             case Kind.DIGEST:
                 return self._plan_digest(send)
             case Kind.WELCOME:
-                recent = self._posts(0, send.settled or 0, send.topics)[:WELCOME_POSTS]
+                recent = _versions(listing.for_reader(self._released(), send.topics, WELCOME_POSTS))
                 return recent, lambda: writer.welcome(self._listed(recent))
             case Kind.CONFIRM:
                 return None, writer.confirm
@@ -199,17 +173,13 @@ class Composer:
         raise MessageError(f"{send.kind!r} is not a kind of send.")
 
     def _plan_digest(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
-        posts = self._posts(
-            send.after_number or 0, send.upto_number or 0, send.topics, send.post_ids
-        )
-        shown, cadence = posts[: list_mail.DIGEST_LIMIT], send.cadence or ""
-        if send.upto_number is None:  # a catch-up digest, whose reader asked for every post
-            shown, cadence = posts, ""
-        if not posts:
-            raise NoPostsLeft
-        count = len(posts)
-        return (shown, count, cadence), lambda: self._writer.digest(
-            self._listed(shown), count, cadence
+        known: dict[int, PostVersion] = self._recently_read("versions", dict)
+        if unread := [post_id for post_id in send.posts if post_id not in known]:
+            query = sa.select(mailings).where(session.among(mailings.c.id, unread))
+            known.update((post.id, post) for post in session.rows(PostVersion, query))
+        posts, cadence = tuple(known[post_id] for post_id in send.posts), send.cadence or ""
+        return (posts, send.more, cadence), lambda: self._writer.digest(
+            self._listed(posts), cadence, send.more
         )
 
     def _offered_names(self, send: ClaimedSend) -> tuple[str, ...] | None:
@@ -221,23 +191,23 @@ class Composer:
         )
         return tuple(name for key, name in known.items() if key in keys)
 
-    def _posts_before(self, post: _Released) -> tuple[PostVersion, ...]:
-        count = self._recent_posts
-        return self._posts(0, post.number - 1, ())[:count] if count else ()
+    def _posts_before(self, post: PostVersion) -> tuple[PostVersion, ...]:
+        if not self._recent_posts:
+            return ()
+        return self._recently_read(
+            ("before", post.id),
+            lambda: _versions(listing.before(self._released(), post.id, self._recent_posts)),
+        )
 
-    def _write_post(self, post: _Released, earlier: tuple[PostVersion, ...]) -> Content:
+    def _write_post(self, post: PostVersion, earlier: tuple[PostVersion, ...]) -> Content:
         row = _read(PostText, post.id)
         content = self._writer.post(row, self._listed(earlier))
         for warning in (*content.warnings, *checks.warnings(content.html or "", self.config)):
             state.log.warning("In the post %r: %s", row.title, warning)
         return content
 
-    def _posts(
-        self, after: int, upto: int, topics: tuple[str, ...], also: tuple[int, ...] = ()
-    ) -> tuple[PostVersion, ...]:
-        """The posts in a range, or with these ids, that a reader follows."""
-        period = self._recently_read((after, upto, also), lambda: _Period(after, upto, also))
-        return period.followed(topics)
+    def _released(self) -> list[listing.Released]:
+        return self._recently_read("released", listing.posts)
 
     def _listed(self, posts: tuple[PostVersion, ...]) -> list[PostText]:
         """One post stands in many digests, and is read once for each of its revisions."""
@@ -257,8 +227,10 @@ class Composer:
             self._recent[key] = value
         return cast(T, self._recent[key])
 
-    def _stamp(self, send: ClaimedSend) -> str:
-        return f"Message-ID: {send.message_id}\r\nDate: {_date(int(clock.now().timestamp()))}\r\n"
+    def _stamp(self, send: ClaimedSend, hosts_headers: Collection[str]) -> str:
+        date = _date(int(clock.now().timestamp()))
+        echoed = attribution.echoed_headers(send.message_id, self._providers, hosts_headers)
+        return f"Message-ID: {send.message_id}\r\nDate: {date}\r\n{echoed}"
 
     def _headers(self, kind: str, sender: Sender) -> list[str]:
         headers = [
@@ -284,6 +256,10 @@ def _date(timestamp: int) -> str:
     return format_datetime(datetime.fromtimestamp(timestamp, UTC))
 
 
+def _versions(posts: list[listing.Released]) -> tuple[PostVersion, ...]:
+    return tuple(PostVersion(post.id, post.revision) for post in posts)
+
+
 def _read(row_type: type[session.R], mailing_id: int | None) -> session.R:
     return session.one(row_type, sa.select(mailings).filter_by(id=mailing_id))
 
@@ -297,5 +273,5 @@ def _listed_by_id(ids: Sequence[int]) -> dict[int, PostText]:
     m = mailings.c
     opening = sa.func.substr(m.html, 1, 20_000)  # a list needs only the start of each body
     columns = [opening if name == "html" else m[name] for name in PostText._fields]
-    query = sa.select(m.id, *columns).where(m.id.in_(ids)).order_by(*digests.NEWEST_FIRST)
+    query = sa.select(m.id, *columns).where(m.id.in_(ids)).order_by(*NEWEST_FIRST)
     return {post_id: PostText(*text) for post_id, *text in session.execute(query)}

@@ -22,8 +22,8 @@ from .post_views import PostText, PostView
 from .render import Content, Reader, Renderer
 
 KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome", "change", "moved")
-DIGEST_LIMIT = 20
 SAMPLE_READER = Reader("Sample Reader", lambda purpose: f"sample-{purpose}")
+IN_FULL = 20  # posts in a digest. Each further one gets a line
 # The purpose of the link without which a kind of email must not go.
 _REQUIRED_LINKS: dict[str, str] = {
     **dict.fromkeys(SUBSCRIBED_MAIL, "unsubscribe"),
@@ -102,7 +102,8 @@ class Writer:
         content = _shrunk_to_fit(body, write, self.encoder)
         return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
 
-    def digest(self, rows: list[PostText], count: int, cadence: str) -> Content:
+    def digest(self, rows: list[PostText], cadence: str, more: int = 0) -> Content:
+        count = len(rows)
         # A digest is sent after its period, and may be late, so "This month" would be untrue.
         periods = {
             "daily": _("Your daily digest"),
@@ -116,15 +117,14 @@ class Writer:
         }
         archive_url = self._absolute(self._config.archive_url)
 
-        def write(posts: list[PostView]) -> Content:
-            more = count - len(posts)
+        def write(in_full: int) -> Content:
+            posts = self._list(rows[:in_full])
+            posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
             return self._write("digest", values, archive_url=archive_url, posts=posts, more=more)
 
-        posts = self._list(rows)
-        if not mime.would_be_clipped(content := write(posts), self.encoder):
-            return content
+        content = write(IN_FULL)
         # Better every title than some posts in full.
-        return write([replace(post, image=None, excerpt=None) for post in posts])
+        return write(0) if mime.would_be_clipped(content, self.encoder) else content
 
     def letter(self, title: str, markdown: str) -> Content:
         from . import letter_markdown  # which loads the Markdown parser

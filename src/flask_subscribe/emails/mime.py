@@ -28,7 +28,6 @@ _RELATED = "=_related"
 _LINE = 76  # the most characters in a line that has encoded text, by RFC 2045 and RFC 2047
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _UNFOLDABLE = re.compile(r"(?<!\S)\S{900}")
-_LEADING_DOTS = re.compile(rb"\n\.+")
 
 
 def _slot(encoding: str, key: str) -> str:
@@ -112,13 +111,7 @@ def _quoted_lines(text: str) -> bytes:
     data = binascii.b2a_qp(f"{text}x".encode())[:-1]
     if "\n" in text:  # `b2a_qp` encodes a line's last space even where the line has no room for it
         data = data.replace(b"=20\n", b"=\n=20\n").replace(b"=09\n", b"=\n=09\n")
-    # No line may begin with a dot: then SMTP's dot-stuffing need not search every reader's copy.
-    data = _LEADING_DOTS.sub(_encoded_dots, b"\n" + data)[1:]
     return data.replace(b"\n", b"\r\n") + b"=\r\n"
-
-
-def _encoded_dots(found: re.Match[bytes]) -> bytes:
-    return found[0].replace(b".", b"=2E=\n")
 
 
 def _quoted_piece(value_encoding: str, text: str) -> bytes:

@@ -45,6 +45,7 @@ class PostView(Constant):
     subtitle: str | None = None
     minutes: int | None = None
     is_cut: bool = False
+    is_brief: bool = False  # a digest has only a line for it
 
     @property
     def paragraphs(self) -> list[list[str]]:
@@ -55,6 +56,10 @@ class PostView(Constant):
 def image_url(url: str | None) -> str | None:
     """The address under which mail shows one of the host's images."""
     return url and hooks.rewrite_image(urls.absolute(url))
+
+
+def brief(row: PostText, config: Config) -> PostView:
+    return replace(teaser(row._replace(image=None, excerpt=None, html=None), config), is_brief=True)
 
 
 def teaser(row: PostText, config: Config) -> PostView:

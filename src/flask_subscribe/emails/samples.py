@@ -1,6 +1,5 @@
 """Emails for previews and tests, of a writer's text or of sample data. No link is anybody's."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -8,7 +7,7 @@ from datetime import timedelta
 from .. import clock, i18n
 from ..config import Config
 from ..errors import InvalidInput
-from ..mailings import digests, posts
+from ..mailings import listing, posts
 from ..mailings.snapshots import Snapshot
 from ..store import session
 from ..values import Post, Preview
@@ -68,7 +67,7 @@ def draft(given: Post, config: Config, language: str | None = None) -> Content:
     row = PostText(*(getattr(snapshot, name) for name in PostText._fields))
     with session.public_read():
         known = posts.latest(given.id)
-        recent = posts_before(known.number if known else None, config)
+        recent = posts_before(known.id if known else None, config)
     return post(row, recent, config, language)
 
 
@@ -76,12 +75,12 @@ def post(row: PostText, recent: list[PostText], config: Config, language: str | 
     return written(lambda writer: writer.post(row, recent), config, language)
 
 
-def posts_before(number: int | None, config: Config) -> list[PostText]:
-    """The recent posts that a post's email links to. One that is not released has no number."""
+def posts_before(mailing_id: int | None, config: Config) -> list[PostText]:
+    """The recent posts that a post's email links to."""
     if not config.recent_posts:
         return []
-    earlier = digests.posts_between(0, sys.maxsize if number is None else number - 1)
-    return listed([each.id for each in earlier[: config.recent_posts]])
+    earlier = listing.before(listing.posts(), mailing_id, config.recent_posts)
+    return listed([each.id for each in earlier])
 
 
 def sample(kind: str, config: Config, language: str | None = None) -> Content:
@@ -89,7 +88,7 @@ def sample(kind: str, config: Config, language: str | None = None) -> Content:
     rows = [_post(title, days) for days, title in enumerate(titles)]
     write: dict[str, Callable[[Writer], Content]] = {
         "post": lambda writer: writer.post(rows[0], rows[1:][: config.recent_posts]),
-        "digest": lambda writer: writer.digest(rows, len(rows), "weekly"),
+        "digest": lambda writer: writer.digest(rows, "weekly"),
         "letter": lambda writer: writer.letter("A sample letter", _LETTER),
         "confirm": Writer.confirm,
         "manage": Writer.manage,

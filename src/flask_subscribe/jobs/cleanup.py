@@ -38,8 +38,8 @@ def run(config: Config, stop: threading.Event) -> None:
         return
     gaps, deadline = dialects.WriteGaps(database.engine()), time.monotonic() + TIME_BOX
     for chore in _chores(config):
-        done = batches.SIZE
-        while done == batches.SIZE:
+        done = 1
+        while done:
             if stop.is_set() or time.monotonic() > deadline:
                 return
             with session.transaction():

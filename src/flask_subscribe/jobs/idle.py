@@ -5,13 +5,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock
-from ..mailings import release
 from ..outbox import lookup
 from ..outbox.lookup import QUEUED
-from ..outbox.states import Lane, Status
+from ..outbox.states import Lane
 from ..store import admin_settings, session
 from ..store.columns import NOW
-from ..store.tables import mailings, relays, sends, subscribers
+from ..store.tables import relays, sends
+from . import due
 
 s = sends.c
 _HOSTS_MAIL = sa.select(s.id).where(QUEUED, s.lane == Lane.HOST, s.mailing_id.is_(None))
@@ -24,13 +24,10 @@ _QUEUED_MAIL = [
 _OTHER_WORK = [
     sa.select(s.id).where(QUEUED, s.lane == Lane.NEW),
     _HOSTS_MAIL.where(s.due_at.is_(None)),  # plain SQL has queued it again
-    sa.select(s.id).where(s.status == Status.SENDING, s.lease_until <= NOW),
-    sa.select(mailings.c.id).where(release.SCHEDULED, mailings.c.due_at <= NOW),
-    sa.select(mailings.c.id).where(mailings.c.fanned_to >= 0),
-    sa.select(subscribers.c.id).where(subscribers.c.digest_at <= NOW),
-    sa.select(subscribers.c.id).where(subscribers.c.paused_until <= NOW),
 ]
-_SIGNS = sa.select(*(query.limit(1).scalar_subquery() for query in _QUEUED_MAIL + _OTHER_WORK))
+_SIGNS = sa.select(
+    *(query.limit(1).scalar_subquery() for query in _QUEUED_MAIL + _OTHER_WORK + due.QUERIES)
+)
 _NEWEST_SEND = sa.select(sa.func.max(s.id)).scalar_subquery()
 # A retry adds no row, but it goes to the end of the queue.
 _LAST_TO_COME_DUE = (
@@ -56,9 +53,10 @@ class Poller:
         """
         session.follow_indexes()
         signs = session.execute(_SIGNS, {"now": clock.now()}).one()
-        queued_mail, other_work = signs[: len(_QUEUED_MAIL)], signs[len(_QUEUED_MAIL) :]
+        queued_mail, others = signs[: len(_QUEUED_MAIL)], signs[len(_QUEUED_MAIL) :]
+        other_work, times = others[: len(_OTHER_WORK)], others[len(_OTHER_WORK) :]
         before, self._last_seen = self._last_seen, None
-        if any(other_work):
+        if any(other_work) or any(map(due.has_come, times)):
             return True
         if not any(queued_mail):
             return False

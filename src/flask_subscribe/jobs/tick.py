@@ -1,33 +1,31 @@
 """The tick: do whatever is due, within a time box. Any number can run at once."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache
 
-import sqlalchemy as sa
 from flask import Flask
 
 from .. import clock, state
 from ..config import Config
-from ..delivery import heartbeat, leases, queue_upkeep
+from ..delivery import heartbeat, queue_upkeep
 from ..delivery.dispatcher import Dispatcher
 from ..delivery.tick_run import TickRun
 from ..delivery.tick_steps import Step
-from ..mailings import catch_up, digests, feeds, release
+from ..mailings import feeds, packing, release
 from ..mailings.watch import announcing
-from ..outbox import lookup, totals
+from ..outbox import totals
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays.relay import configured_relays
 from ..store import admin_settings, database, dialects, session
-from ..store.columns import NOW
-from ..store.tables import sends, subscribers
-from ..subscribers import digest_schedule
-from . import cleanup, time_gaps
+from ..subscribers import digest_schedule, pauses
+from . import cleanup, due, time_gaps
 
 TIME_BOX = 50  # seconds
 AFTER_FAILURE = timedelta(seconds=5)
-PROMPT_EVERY = 2  # seconds of queueing bulk mail between turns for prompt mail
+TURNS_EVERY = 0.4  # seconds of other work between turns for prompt mail
+PROMPT_TURN = 2  # seconds
 
 
 def tick(app: Flask, run: TickRun) -> TickRun:
@@ -44,8 +42,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
         _send(run, lanes)
         if download:
             _take_in_feed(download, config, run, lanes)
-        while steps.attempt(Step.TOTALS, totals.store_results) and not run.over:
-            continue
+        _repeat(lambda: steps.attempt(Step.TOTALS, totals.store_next_result), run)
         steps.attempt(Step.CLEAN_UP, cleanup.run, config, run.stop)
         steps.forget_mended()
         run.healthy &= not steps.failed
@@ -74,18 +71,30 @@ def _send(run: TickRun, lanes: tuple[Lane, ...]) -> None:
 
 def _queue_what_is_due(config: Config, run: TickRun) -> None:
     attempt = run.steps.attempt
+
+    def take_a_step() -> object:
+        times = due.times()
+        return (
+            (due.has_come(times.pause) and attempt(Step.RESUME, pauses.end_next))
+            or (times.fan_out and attempt(Step.RELEASE, release.fan_out_next))
+            or (due.has_come(times.release) and attempt(Step.RELEASE, release.release_next))
+            or attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
+            or (due.has_come(times.packing) and attempt(Step.DIGESTS, packing.pack_next, config))
+        )
+
     attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
-    gaps, turn_at = dialects.WriteGaps(database.engine()), time.monotonic() + PROMPT_EVERY
-    while not run.over and (
-        attempt(Step.RELEASE, release.step)
-        or attempt(Step.MERGE, catch_up.step)
-        or attempt(Step.DIGESTS, digests.step, config)
-        or attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
-    ):
+    _repeat(take_a_step, run)
+
+
+def _repeat(take_a_step: Callable[[], object], run: TickRun) -> None:
+    """Until nothing is left. Between steps, prompt mail and the host's writes get their turns."""
+    gaps = dialects.WriteGaps(database.engine(), every=TURNS_EVERY)
+    turn_at = time.monotonic() + TURNS_EVERY
+    while not run.over and take_a_step():
         gaps.leave_if_due()
         if time.monotonic() > turn_at:
             _send(run, PROMPT_LANES)
-            turn_at = time.monotonic() + PROMPT_EVERY
+            turn_at = time.monotonic() + TURNS_EVERY
 
 
 def _take_in_feed(
@@ -94,7 +103,7 @@ def _take_in_feed(
     """Mail has a turn after each step, so neither a slow server nor a long feed holds it up."""
     while run.steps.attempt(Step.FEED, download.step) and not run.told_to_stop:
         if run.over:  # a backlog has used up the time box, and would do so in the next tick too
-            _send(replace(run, began=time.monotonic(), seconds=PROMPT_EVERY), PROMPT_LANES)
+            _send(replace(run, began=time.monotonic(), seconds=PROMPT_TURN), PROMPT_LANES)
         else:
             _send(run, lanes)
     if download.has_new_posts and not run.over:
@@ -105,33 +114,7 @@ def _take_in_feed(
 def _when_to_tick_again(run: TickRun) -> datetime | None:
     if run.seconds_left <= 0:
         return clock.now()
-    due = _next_due()
-    if due and run.steps.failed:  # a failed step's work is still due, and would fail again now
-        due = max(due, clock.now() + AFTER_FAILURE)
-    return min(filter(None, (due, run.ready_at)), default=None)
-
-
-def _next_due() -> datetime | None:
-    """The soonest of all the times at which something comes due."""
-    now = clock.now()
-    # Bounded, since plain SQL can write times that Python cannot represent.
-    times = session.execute(_due_times(), {"now": now, "horizon": now + timedelta(days=366)})
-    return min(filter(None, times.one()), default=None)
-
-
-@cache
-def _due_times() -> "session.Query":
-    s, paused_until = sends.c, subscribers.c.paused_until
-    ahead = (s.due_at > NOW, s.due_at < sa.bindparam("horizon"))
-    of_mailings = lookup.mailings_with_first_due_at(*ahead).subquery()
-    next_send = sa.select(sa.func.min(s.due_at)).where(lookup.QUEUED, *ahead)
-    queries = [
-        release.next_due(),
-        digest_schedule.next_due(),
-        leases.next_expiry(),
-        sa.select(sa.func.min(paused_until)).where(paused_until.is_not(None)),
-        sa.select(sa.func.min(of_mailings.c.due_at)),
-    ]
-    for lane in ALL_LANES:
-        queries.append(next_send.filter_by(lane=lane, mailing_id=None))
-    return sa.select(*(query.scalar_subquery() for query in queries))
+    soonest = due.soonest()
+    if soonest and run.steps.failed:  # a failed step's work is still due, and would fail again now
+        soonest = max(soonest, clock.now() + AFTER_FAILURE)
+    return min(filter(None, (soonest, run.ready_at)), default=None)

@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from .. import clock, state
 from ..config import Config
 from ..delivery import heartbeat, leases
-from ..mailings import digests, interruptions
+from ..mailings import interruptions
+from ..mailings import transitions as mailing_transitions
 from ..outbox import transitions
 from ..relays import account, relay_rows
 from ..store import session
@@ -44,6 +45,6 @@ def _undo_future_times(config: Config) -> None:
         transitions.undo_future_times()
         transitions.shorten_leases(leases.Lease(config).until())
     with session.transaction():
-        digests.set_future_runs_aside()
+        mailing_transitions.set_future_runs_aside()
         interruptions.resume_after_false_gap()
     digest_schedule.undo_future_times(config)

@@ -10,14 +10,17 @@ import sqlalchemy as sa
 from .. import clock, state
 from ..outbox.eligibility import RUNNING
 from ..outbox.states import UNSENT, Kind, Lane
-from ..store import session
+from ..store import key_values, session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, sends
-from . import catch_up, release
+from . import packing, release, transitions
+from .states import State
 
 LONG_GAP = timedelta(days=7)
 JUST_WRITTEN = timedelta(days=1)  # such a mailing cannot come from an old backup
+NOTE = "No tick ran for over 7 days while it was due."
 m, s = mailings.c, sends.c
+_IS_INTERRUPTED = (m.status == State.PAUSED) & (m.note == NOTE)
 
 
 def pause_unfinished(last_tick: datetime) -> None:
@@ -25,22 +28,24 @@ def pause_unfinished(last_tick: datetime) -> None:
     now = clock.now()
     unsent = sa.select(s.id).where(s.lane == Lane.BULK, s.mailing_id == m.id, s.status.in_(UNSENT))
     has_more_to_send = unsent.limit(1).scalar_subquery().is_not(None) | m.fanned_to.is_not(None)
-    carries_single_posts = (m.kind != Kind.DIGEST) | catch_up.IS_RUN
+    carries_single_posts = (m.kind != Kind.DIGEST) | m.reference.startswith(packing.CATCH_UP)
     under_way = RUNNING & has_more_to_send & carries_single_posts
     came_due = release.SCHEDULED & m.notify & (m.due_at <= now)
     unfinished = sa.select(m.id).where(under_way | came_due, m.created_at < now - JUST_WRITTEN)
     if ids := session.scalars(unfinished):
-        paused = mailings.update().where(session.among(m.id, ids))
-        session.execute(paused.values(paused=True, interrupted_at=last_tick))
+        for mailing in transitions.lock(session.among(m.id, ids), RUNNING | release.SCHEDULED):
+            transitions.pause(mailing, NOTE)
+        key_values.put("interrupted", last_tick.isoformat())
         state.log.warning("No tick ran since %s, so unfinished mailings are paused.", last_tick)
 
 
 def resume_after_false_gap() -> None:
     """The clock has been set back, and by the true time there was no long gap."""
-    resumed = mailings.update().where(m.interrupted_at >= clock.now() - LONG_GAP)
-    session.execute(resumed.values(paused=False, interrupted_at=None))
+    last_tick = key_values.time_of("interrupted")
+    if last_tick and clock.now() - last_tick <= LONG_GAP:
+        for mailing in transitions.lock(_IS_INTERRUPTED):
+            transitions.resume(mailing)
 
 
 def waiting() -> list[MailingRow]:
-    query = sa.select(mailings).where(m.interrupted_at.is_not(None), m.status != "withdrawn")
-    return session.rows(MailingRow, query.order_by(m.id))
+    return session.rows(MailingRow, sa.select(mailings).where(_IS_INTERRUPTED).order_by(m.id))

@@ -17,11 +17,13 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..errors import SubscribeError
-from ..outbox.eligibility import RECEIVING, follows
+from ..outbox.audience import Audience
 from ..outbox.states import Kind
-from ..store import admin_settings, after_commit, by_key, session
+from ..store import admin_settings, session
 from ..store.columns import storable
-from ..store.tables import mailings, subscribers
+from ..store.tables import mailings
+from . import transitions
+from .states import State
 
 MAX_REVISION = 2**31 - 1
 # The `generation` of a letter's own row, and of the row with its changes.
@@ -52,8 +54,8 @@ class LetterRow(NamedTuple):
     id: int
     reference: str
     status: str
-    paused: bool
-    cancelled: bool
+    prior_status: str | None
+    released_at: datetime | None
     revision: int
     title: str
     markdown: str
@@ -90,22 +92,25 @@ class Letter:
 
     @property
     def is_scheduled(self) -> bool:
-        return self.row.status == "scheduled" and not self.row.cancelled
+        return self.row.status in (State.SCHEDULED, State.PAUSED) and not self.row.released_at
+
+    @property
+    def is_paused(self) -> bool:
+        return self.row.status == State.PAUSED
 
     @property
     def why_closed(self) -> str | None:
         """Why it can only be copied."""
-        if self.row.cancelled:
+        if self.row.status == State.CANCELLED:
             return "This letter was cancelled."
-        if self.row.status == "released":
+        if self.row.released_at:
             return "This letter has gone out, or begun to."
         return None
 
 
 def readers(topics: tuple[str, ...]) -> int:
     """How many would get a letter with these topics."""
-    by_topics = session.counts_by(subscribers.c.topics, RECEIVING)
-    return sum(n for followed, n in by_topics.items() if follows(followed, topics, Kind.LETTER))
+    return Audience.of(Kind.LETTER, topics).count(Kind.LETTER)
 
 
 def due_at(send_at: datetime | None) -> datetime:
@@ -115,7 +120,7 @@ def due_at(send_at: datetime | None) -> datetime:
 
 
 def drafts() -> list[ListedDraft]:
-    query = sa.select(mailings).filter_by(kind=Kind.LETTER, status="draft")
+    query = sa.select(mailings).filter_by(kind=Kind.LETTER, status=State.DRAFT)
     return session.rows(ListedDraft, query.order_by(m.created_at.desc(), m.id.desc()))
 
 
@@ -132,9 +137,7 @@ def find(mailing_id: int) -> Letter | None:
 def create(text: Text, reference: str | None = None, revision: int | None = None) -> Letter:
     """A new draft. The same reference makes one letter, however often it comes."""
     key = _key(reference or secrets.token_hex(16), _LETTER)
-    row = by_key.lock_or_insert(
-        LetterRow, mailings, key, status="draft", **_columns(text, revision)
-    )
+    row = transitions.find_or_create(LetterRow, key, **_columns(text, revision))
     return _lock(row.reference)
 
 
@@ -146,9 +149,9 @@ def save(reference: str, text: Text, seen: Collection[int], revision: int | None
     _require_seen(letter, seen)
     if letter.is_scheduled and not letter.changes:
         key = _key(reference, _CHANGES)
-        session.insert(mailings, **key, status="draft", **_columns(text, revision))
+        transitions.find_or_create(LetterRow, key, **_columns(text, revision))
     else:
-        _update(letter.latest, **_columns(text, revision))
+        transitions.edit(letter.latest.id, **_columns(text, revision))
     return _lock(reference)
 
 
@@ -164,9 +167,9 @@ def schedule(reference: str, seen: Collection[int]) -> Letter:
     require_schedulable(letter)
     _require_seen(letter, seen)
     text = letter.text._replace(send_at=due_at(letter.latest.due_at))
-    _update(letter.row, status="scheduled", **_columns(text))
+    transitions.edit(letter.row.id, **_columns(text))
+    transitions.schedule(letter.row, text.send_at)
     _delete(letter.changes)
-    after_commit.wake_runner()
     return _lock(reference)
 
 
@@ -176,14 +179,15 @@ def unschedule(reference: str) -> None:
     _require_open(letter)
     if not letter.is_scheduled:
         raise Conflict("This letter is a draft already.")
-    _update(letter.row, status="draft", paused=False, **_columns(letter.text))
+    transitions.edit(letter.row.id, **_columns(letter.text))
+    transitions.unschedule(letter.row)
     _delete(letter.changes)
 
 
 def delete_draft(reference: str, seen: Collection[int]) -> Letter:
     """Delete a draft, or a letter's changes. Returns the letter as it was."""
     letter = _lock(reference)
-    if letter.latest.status != "draft":
+    if letter.latest.status != State.DRAFT:
         raise Conflict(letter.why_closed or "This letter is scheduled.")
     _require_seen(letter, seen)
     _delete(letter.latest)
@@ -225,10 +229,6 @@ def _columns(text: Text, revision: int | None = None) -> dict[str, Any]:
     }
 
 
-def _update(row: LetterRow, **values: Any) -> None:
-    session.execute(mailings.update().filter_by(id=row.id).values(**values))
-
-
 def _delete(row: LetterRow | None) -> None:
     if row:
-        session.execute(mailings.delete().filter_by(id=row.id))
+        transitions.delete(row.id)

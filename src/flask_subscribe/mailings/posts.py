@@ -14,16 +14,19 @@ import sqlalchemy as sa
 
 from .. import clock, signals, state
 from ..errors import InvalidInput
+from ..outbox.states import Kind
 from ..store import admin_settings, after_commit, by_key, key_values, session
 from ..store.row_types import PostRow
 from ..store.tables import mailings
 from ..values import Post
-from . import identity
+from . import identity, transitions
 from .identity import Match
 from .snapshots import Snapshot
+from .states import STOPPED_BY_ADMIN, State
 
 AGE_LIMIT = timedelta(days=7)
 BEFORE_INSTALLATION = timedelta(days=1)
+LATE_TOPICS = timedelta(hours=1)  # as when an editor saves a post's tags after the post
 LOOK_BACK = 100  # how many recent posts a new one may be a repeat of
 
 # Why a post is held.
@@ -34,9 +37,9 @@ REPEAT = "It has the title and mostly the text of a recent post, whose id is {!r
 
 m = mailings.c
 _RECENT_POSTS = (
-    sa.select(m.id, m.title, m.number)
-    .where(m.kind == "post", m.notify, m.due_at > sa.bindparam("since"))
-    .where(m.number.is_not(None) | ((m.status == "scheduled") & ~m.cancelled))
+    sa.select(m.id, m.title, m.released_at)
+    .where(m.kind == Kind.POST, m.notify)
+    .where((m.released_at > sa.bindparam("since")) | (m.status == State.SCHEDULED))
     .order_by(m.id.desc())
     .limit(LOOK_BACK)
 )
@@ -55,27 +58,30 @@ def publish(post: Post, *, first: bool | None = None, doubt: str | None = None) 
         row = _row_of_edited(post.id, snapshot)
         if row is None:
             return False
-        if row.status == "withdrawn" or (not row.notify and not is_final(row)):
+        if row.status == State.WITHDRAWN or (not row.notify and not is_final(row)):
             correct(row, snapshot)  # anything more could start a mailing
             return False
     else:
         row, doubt = _row_of_published(post.id, snapshot, notify, doubt)
 
     is_unchanged = row.notify == notify and Snapshot.stored_in(row) == snapshot
-    if row.status == "scheduled" and is_unchanged and not doubt:
+    if row.status == State.SCHEDULED and is_unchanged and not doubt:
         return False
-    if row.number is None:
-        if notify and (row.status != "scheduled" or not row.notify):
-            doubt = doubt or _why_a_repeat(row.id, snapshot)
-        changes = _changes_before_release(row, snapshot.published_at, notify, doubt, bool(first))
+    _edit(row, snapshot, notify=row.notify if row.released_at else notify)
+    if row.released_at:
+        _publish_again(row, snapshot.published_at)
+        return False
+
+    reason = _why_to_hold(row, snapshot, doubt) if notify else None
+    if reason is None:
+        keeps_its_time = row.approved and row.published_at == snapshot.published_at
+        transitions.schedule(row, row.due_at if keeps_its_time else _due_at(snapshot.published_at))
+    elif first and not doubt and reason in (TOO_OLD, ARCHIVED):  # the host's word is as an admin's
+        transitions.approve(row, _due_at(snapshot.published_at))
     else:
-        changes = _changes_after_release(row, snapshot.published_at)
-    _write(row, **asdict(snapshot), **changes, revision=row.revision + 1)
-    after_commit.wake_runner()
-    held = changes.get("status") == "held"
-    if held and row.status != "held":
-        _announce_hold(post.id, changes["note"])
-    return held
+        _hold(row, post.id, reason)
+        return True
+    return False
 
 
 def _row_of_published(
@@ -83,8 +89,8 @@ def _row_of_published(
 ) -> tuple[PostRow, str | None]:
     """The locked row for a post, made if need be, and any reason to hold it."""
     key = {"kind": "post", "reference": reference(post_id)}
-    unseen = {**asdict(snapshot), **_unseen(notify)}
-    by_key.lock_or_insert(PostRow, mailings, {**key, "generation": 0}, **unseen)
+    text = {**asdict(snapshot), "notify": notify}
+    transitions.find_or_create(PostRow, {**key, "generation": 0}, **text)
     rows = session.locked(PostRow, rows_of(post_id))
     final = [row for row in rows if is_final(row)]
     open_row = next((row for row in rows if not is_final(row)), None)
@@ -92,15 +98,14 @@ def _row_of_published(
 
     if Match.SAME in matches:
         if open_row:  # the id has gone back to the earlier post
-            _write(open_row, status="withdrawn")
+            transitions.withdraw(open_row)
         return final[matches.index(Match.SAME)], None
-    if Match.UNCLEAR in matches or any(row.status != "withdrawn" for row in final):
+    if Match.UNCLEAR in matches or any(row.status != State.WITHDRAWN for row in final):
         doubt = REUSED_ID
     if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
-        _write(open_row, **unseen)  # the earlier post's hold or pause is not this one's
+        transitions.start_afresh(open_row)
     generation = open_row.generation if open_row else len(rows)
-    row = by_key.lock_or_insert(PostRow, mailings, {**key, "generation": generation}, **unseen)
-    return row, doubt
+    return transitions.find_or_create(PostRow, {**key, "generation": generation}, **text), doubt
 
 
 def _row_of_edited(post_id: object, snapshot: Snapshot) -> PostRow | None:
@@ -119,33 +124,32 @@ def is_known(post_id: object) -> bool:
 def latest(post_id: object) -> PostRow | None:
     """The row of the post that an id stands for now."""
     rows = session.rows(PostRow, rows_of(post_id))
-    published = [row for row in rows if row.status != "withdrawn"]
+    published = [row for row in rows if row.status != State.WITHDRAWN]
     return next(iter(published or rows), None)
 
 
 def hold(post_id: object, reason: str) -> None:
     """Hold a post that was about to be mailed."""
     row = latest(post_id)
-    if row and row.status == "scheduled" and row.notify and not is_final(row):
-        _write(row, status="held", note=reason)
-        _announce_hold(post_id, reason)
+    if row and row.status == State.SCHEDULED and row.notify and not is_final(row):
+        _hold(row, post_id, reason)
 
 
 def hold_if_repeated(mailing_id: int) -> bool:
     """Just before a release. Two saves at the same moment could not see each other."""
     row = session.one(PostRow, _POSTS.where(m.id == mailing_id))
-    if row.note or not row.notify or is_final(row):  # a note shows that an admin has let it go
+    if row.approved or not row.notify or is_final(row):
         return False
     reason = _why_a_repeat(row.id, Snapshot.stored_in(row), released_only=True)
     if reason:
-        hold(row.reference, reason)
+        _hold(row, row.reference, reason)
     return reason is not None
 
 
 def _why_a_repeat(mailing_id: int, snapshot: Snapshot, released_only: bool = False) -> str | None:
     """As after a double click on Publish, or when a file whose name is its id is renamed."""
     for other in session.execute(_RECENT_POSTS, {"since": clock.now() - AGE_LIMIT}).all():
-        if other.id == mailing_id or (released_only and other.number is None):
+        if other.id == mailing_id or (released_only and other.released_at is None):
             continue
         if identity.same_title(other.title, snapshot.title):
             row = session.one(PostRow, _POSTS.where(m.id == other.id))
@@ -154,30 +158,37 @@ def _why_a_repeat(mailing_id: int, snapshot: Snapshot, released_only: bool = Fal
     return None
 
 
-def _announce_hold(post_id: object, reason: str) -> None:
-    state.log.warning("Post %r is held and will not be mailed. %s", post_id, reason)
-    after_commit.send_signal(signals.on_held, post_id=post_id, reason=reason)
+def _hold(row: PostRow, post_id: object, reason: str) -> None:
+    transitions.hold(row, reason)
+    if row.status != State.HELD:
+        state.log.warning("Post %r is held and will not be mailed. %s", post_id, reason)
+        after_commit.send_signal(signals.on_held, post_id=post_id, reason=reason)
 
 
 def correct(row: PostRow, snapshot: Snapshot) -> None:
     """Bring a snapshot up to date, and change nothing about whether or when it is mailed."""
-    snapshot = replace(snapshot, published_at=row.published_at)
-    if snapshot != Snapshot.stored_in(row):
-        corrected = mailings.update().filter_by(id=row.id)
-        session.execute(corrected.values(**asdict(snapshot), revision=mailings.c.revision + 1))
+    _edit(row, replace(snapshot, published_at=row.published_at), row.notify)
+
+
+def _edit(row: PostRow, snapshot: Snapshot, notify: bool) -> None:
+    if snapshot == Snapshot.stored_in(row) and notify == row.notify:
+        return
+    transitions.edit(row.id, **asdict(snapshot), notify=notify, revision=row.revision + 1)
+    is_just_out = row.released_at is not None and clock.now() - row.released_at <= LATE_TOPICS
+    if is_just_out and notify and not set(snapshot.topics) <= set(row.topics):
+        transitions.fan_out_again(row)
 
 
 def change_id(old: object, new: object) -> None:
     """Move an id's rows to an id that has none yet."""
-    moved = mailings.update().filter_by(kind="post", reference=reference(old))
-    session.execute(moved.values(reference=reference(new)))
+    transitions.change_reference(Kind.POST, reference(old), reference(new))
 
 
 def withdraw(post_id: object) -> None:
     """The tick cancels the unsent mail, and no claim starts any meanwhile."""
-    posts = mailings.update().filter_by(kind="post", reference=reference(post_id))
-    session.execute(posts.values(status="withdrawn"))
-    after_commit.wake_runner()
+    if is_known(post_id):
+        for row in session.locked(PostRow, rows_of(post_id)):
+            transitions.withdraw(row)
 
 
 def reference(post_id: object) -> str:
@@ -195,7 +206,7 @@ def rows_of(post_id: object) -> sa.Select[Any]:
 
 
 def is_final(row: PostRow) -> bool:
-    return row.number is not None or row.cancelled
+    return row.released_at is not None or transitions.standing(row) == State.CANCELLED
 
 
 def compare(row: PostRow, snapshot: Snapshot) -> Match:
@@ -206,7 +217,7 @@ def compare(row: PostRow, snapshot: Snapshot) -> Match:
     return identity.under_same_id(
         stored,
         snapshot,
-        withdrawn=row.status == "withdrawn",
+        withdrawn=row.status == State.WITHDRAWN,
         stock_text=_has_stock_excerpt(row, snapshot),
     )
 
@@ -226,38 +237,18 @@ def archive_ends() -> datetime | None:
     return installed - BEFORE_INSTALLATION if installed else None
 
 
-def _unseen(notify: bool) -> dict[str, Any]:
-    """The state of a post that comes for the first time. `publish` then gives it its status."""
-    now = clock.now()
-    return {"status": "new", "notify": notify, "note": None, "paused": False, "created_at": now}
-
-
-def _write(row: PostRow, **values: Any) -> None:
-    by_key.update(mailings, {"id": row.id}, **values)
-
-
-def _scheduled(published_at: datetime) -> dict[str, Any]:
+def _due_at(published_at: datetime) -> datetime:
     delay = timedelta(minutes=admin_settings.load().hold_minutes)
-    return {"status": "scheduled", "due_at": max(published_at, clock.now()) + delay}
+    return max(published_at, clock.now()) + delay
 
 
-def _changes_before_release(
-    row: PostRow, published_at: datetime, notify: bool, doubt: str | None, first: bool
-) -> dict[str, Any]:
-    # A held post keeps its note when an admin says to send it, so that a correction does not
-    # hold it again. With notify off, a row is scheduled without any admin having said so.
-    approved = row.note and row.status == "scheduled" and row.notify
-    if approved:
-        moved = _scheduled(published_at) if published_at != row.published_at else {}
-        return {**moved, "notify": notify}
-    if not notify:
-        return {**_scheduled(published_at), "notify": False}
-    note = row.note or doubt or _too_old(row, published_at)
-    if first and not doubt and note in (TOO_OLD, ARCHIVED):  # the host's word is as an admin's
-        return {**_scheduled(published_at), "note": note, "notify": True}
-    if note:
-        return {"status": "held", "note": note, "notify": True}
-    return {**_scheduled(published_at), "notify": True}
+def _why_to_hold(row: PostRow, snapshot: Snapshot, doubt: str | None) -> str | None:
+    """A reason stays on its row until an admin answers it, whatever is published meanwhile."""
+    if row.approved or transitions.standing(row) in STOPPED_BY_ADMIN:
+        return None
+    reason = row.note or doubt or _too_old(row, snapshot.published_at)
+    is_on_its_way = row.status == State.SCHEDULED and row.notify
+    return reason or (None if is_on_its_way else _why_a_repeat(row.id, snapshot))
 
 
 def _too_old(row: PostRow, published_at: datetime) -> str | None:
@@ -265,22 +256,20 @@ def _too_old(row: PostRow, published_at: datetime) -> str | None:
     if archive_end and published_at < archive_end:
         return ARCHIVED
     first_seen = row.created_at
-    if row.status == "withdrawn" or not row.notify:
+    if row.status == State.WITHDRAWN or not row.notify:
         first_seen = clock.now()  # this is when it would start to be mailed
     if first_seen - published_at > AGE_LIMIT:
         return TOO_OLD
     return None
 
 
-def _changes_after_release(row: PostRow, published_at: datetime) -> dict[str, Any]:
-    """Being scheduled again restores a post's unsent mail, and mails nobody twice."""
+def _publish_again(row: PostRow, published_at: datetime) -> None:
+    """A second release restores a post's unsent mail, and mails nobody twice."""
     now = clock.now()
     if published_at > now:
-        return _scheduled(published_at)
-    if row.status == "scheduled":
-        return {"due_at": now}
-    if row.status != "withdrawn":
-        return {}
-    if now - published_at > AGE_LIMIT:
-        return {"status": "released", "lapsed": True}
-    return {**_scheduled(published_at), "lapsed": False}
+        transitions.schedule(row, _due_at(published_at))
+    elif row.status == State.WITHDRAWN:
+        is_too_late = now - published_at > AGE_LIMIT
+        transitions.schedule(row, None if is_too_late else _due_at(published_at))
+    elif row.due_at:  # its date was put off, and has been brought back
+        transitions.schedule(row, now)

@@ -1,92 +1,74 @@
-"""Releasing what is due: a number for the post or letter, then a send for each of its readers."""
+"""Releasing a post or a letter that is due, and then writing a record for each of its readers."""
 
 from datetime import timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
 from .. import clock, state
-from ..outbox import enqueue, transitions
-from ..outbox.enqueue import UNFINISHED_FAN_OUTS, FanOut
-from ..outbox.states import CancelReason, Kind, Lane
+from ..outbox import records
+from ..outbox import transitions as send_transitions
+from ..outbox.records import FanOut
+from ..outbox.states import CancelReason, Kind
 from ..store import session
-from ..store.columns import NOW
 from ..store.row_types import MailingRow
-from ..store.tables import mailings, sends, subscribers
-from ..subscribers import cursors
-from . import catch_up, posts
+from ..store.tables import mailings, subscribers
+from . import packing, posts, transitions
+from .states import State
 from .watch import announcing
 
-# Subscribers per transaction. The cursors, and on SQLite the whole database, are locked for that
-# long, so a fan-out to a long list goes in steps.
-STEP = 10_000
+STEP = 10_000  # subscribers per transaction, which on SQLite locks the whole database
 READ_AGAIN_AFTER = timedelta(minutes=1)
 m = mailings.c
-# A paused letter waits here, where it can still be edited. A paused post is due in digests.
-SCHEDULED = sa.and_(
-    m.status == "scheduled",
-    ~m.cancelled,
-    ~m.paused | (m.kind == Kind.POST),
-    m.interrupted_at.is_(None),
-)
-_ANY_TO_RELEASE = sa.select(
-    UNFINISHED_FAN_OUTS.with_only_columns(m.id).limit(1).scalar_subquery(),
-    sa.select(m.id).where(SCHEDULED, m.due_at <= NOW).limit(1).scalar_subquery(),
-)
+SCHEDULED = m.status == State.SCHEDULED
+NEXT_RELEASE = sa.select(sa.func.min(m.due_at)).where(SCHEDULED)
+NEXT_FAN_OUT = sa.select(sa.func.min(m.released_at)).where(m.fanned_to >= 0)
 
 
-def step() -> bool:
-    """Do one transaction's worth of releasing. False if there was nothing to do."""
-    waiting = session.execute(_ANY_TO_RELEASE, {"now": clock.now()}).one()
-    if not any(waiting) and not cursors.a_pause_has_ended():
-        return False
-    with session.transaction():
-        cursors.begin_release()
-        unfinished = UNFINISHED_FAN_OUTS.order_by(m.number).limit(1)
-        if fan_outs := session.locked(FanOut, unfinished, skip=True):
-            _continue_fan_out(fan_outs[0])
-            return True
+def release_next() -> bool:
+    """False if there was none that could be released."""
     due = sa.select(mailings).where(SCHEDULED, m.due_at <= clock.now())
     in_order = due.order_by(m.due_at, m.published_at, m.id)
     return any(map(_try_to_release, session.rows(MailingRow, in_order)))
 
 
-def _try_to_release(mailing: MailingRow) -> bool:
+def _try_to_release(due: MailingRow) -> bool:
     """False if it is locked, or no longer due."""
-    is_post = mailing.kind == Kind.POST
-    is_readable = not is_post or announcing.bring_up_to_date(mailing.reference)
+    is_post = due.kind == Kind.POST
+    is_readable = not is_post or announcing.bring_up_to_date(due.reference)
     # A correction that has just been read does not start the delay again.
     is_due = (m.due_at <= clock.now()) | (m.published_at <= clock.now())
     with session.transaction():
-        next_number = cursors.begin_release()
-        still_due = sa.select(mailings).where(m.id == mailing.id, SCHEDULED, is_due)
-        if not session.locked(MailingRow, still_due, skip=True):
+        records.lock()
+        still_due = sa.select(mailings).where(m.id == due.id, SCHEDULED, is_due)
+        found = session.locked(MailingRow, still_due, skip=True)
+        if not found:
             return False
         if not is_readable:  # so it may be a draft by now
-            put_off = mailings.update().filter_by(id=mailing.id)
-            session.execute(put_off.values(due_at=clock.now() + READ_AGAIN_AFTER))
-        elif not (is_post and posts.hold_if_repeated(mailing.id)):
-            _release(session.one(MailingRow, still_due), next_number)
+            transitions.schedule(found[0], clock.now() + READ_AGAIN_AFTER)
+        elif not (is_post and posts.hold_if_repeated(due.id)):
+            _release(found[0]._replace(due_at=due.due_at))
     return True
 
 
-def next_due() -> sa.Select[Any]:
-    return sa.select(sa.func.min(m.due_at)).where(SCHEDULED)
-
-
-def _release(mailing: MailingRow, next_number: int) -> None:
-    released = mailings.update().filter_by(id=mailing.id).values(status="released")
-    if mailing.number is not None:  # it was withdrawn, and has been published again
-        its_sends = (sends.c.lane == Lane.BULK, sends.c.mailing_id == mailing.id)
-        transitions.restore(CancelReason.WITHDRAWN, *its_sends)
-        session.execute(released)
-        return
-    cursors.record_release(next_number)
-    session.execute(released.values(number=next_number, fanned_to=0 if mailing.notify else None))
+def _release(mailing: MailingRow) -> None:
+    transitions.release(mailing)
+    if mailing.released_at:
+        send_transitions.restore_in(mailing.id, CancelReason.WITHDRAWN)
     state.log.info("Released the %s %r.", mailing.kind, mailing.title)
 
 
-def _continue_fan_out(mailing: FanOut) -> None:
+def fan_out_next() -> bool:
+    """One step of a fan-out. False if there was none to take."""
+    with session.transaction():
+        records.lock()
+        unfinished = sa.select(mailings).where(m.fanned_to >= 0).order_by(m.released_at, m.id)
+        found = session.locked(FanOut, unfinished.limit(1), skip=True)
+        if found:
+            _fan_out(found[0])
+    return bool(found)
+
+
+def _fan_out(mailing: FanOut) -> None:
     ids = subscribers.c.id
     this_step = ids > mailing.fanned_to
     last_id = session.scalar(
@@ -94,7 +76,9 @@ def _continue_fan_out(mailing: FanOut) -> None:
     )
     if last_id is not None:  # otherwise this is the last step
         this_step &= ids <= last_id
-    enqueue.fan_out(mailing, this_step)
-    if mailing.kind == Kind.POST and last_id is None:
-        catch_up.begin_if_behind()
-    session.execute(mailings.update().filter_by(id=mailing.id).values(fanned_to=last_id))
+    if mailing.fanned_to == 0:  # if it has gained a topic, these may be in its audience again
+        send_transitions.restore_in(mailing.id, CancelReason.UNWANTED)
+    records.owe(mailing, this_step)
+    if mailing.kind == Kind.POST:
+        packing.ask_for_catch_up(this_step)
+    transitions.record_fan_out(mailing.id, last_id)

@@ -12,7 +12,8 @@ from ..config import Config
 from ..delivery import broken_templates, heartbeat, tick_steps
 from ..delivery.heartbeat import OVERDUE
 from ..delivery.tick_steps import Step
-from ..mailings import catch_up, interruptions, posts, release
+from ..mailings import interruptions, packing, posts, release
+from ..mailings.states import State
 from ..mailings.watch import announcing
 from ..outbox.eligibility import RUNNING
 from ..outbox.lookup import QUEUED
@@ -101,11 +102,10 @@ def _failing_steps(config: Config, last_tick: datetime | None) -> Problems:
 
 def _unqueued_mailing(last_tick: datetime) -> Problems:
     """One that ticks skip because it is locked, or whose failure could not be stored."""
-    overdue = sa.select(mailings).where(~m.cancelled, m.due_at <= last_tick - OVERDUE).limit(1)
-    for unqueued in (release.SCHEDULED, m.fanned_to >= 0):
-        mailing = session.first(MailingRow, overdue.where(unqueued))
-        if mailing and mailing.due_at:
-            late = duration(clock.now() - mailing.due_at)
+    for is_unqueued, due_at in ((release.SCHEDULED, m.due_at), (m.fanned_to >= 0, m.came_due_at)):
+        overdue = sa.select(m.title, due_at).where(is_unqueued, due_at <= last_tick - OVERDUE)
+        if mailing := session.execute(overdue.limit(1)).first():
+            late = duration(clock.now() - mailing[1])
             what = f"“{mailing.title}” has been due for {late}, and is not queued."
             fix = "Look in the log, and for an open transaction that has changed it."
             yield Problem(what, fix, stuck=True)
@@ -169,7 +169,7 @@ def _emails(count: int) -> str:
 
 
 def _merged_posts() -> Problems:
-    merged_at = catch_up.last_merged_at()
+    merged_at = packing.last_catch_up()
     if merged_at and clock.now() - merged_at < MERGE_IS_NEWS_FOR:
         what = (
             "Posts have waited over a day to go out, so readers who chose every post get several"
@@ -193,7 +193,7 @@ def _form_mail() -> Problems:
 
 
 def _held_posts() -> Problems:
-    query = sa.select(mailings).where(m.status == "held", ~m.cancelled)
+    query = sa.select(mailings).where(m.status == State.HELD)
     if archive_ends := posts.archive_ends():  # editing an old post is no cause for alarm
         query = query.where(m.published_at >= archive_ends)
     held = session.rows(MailingRow, query.order_by(m.id.desc()))

@@ -1,8 +1,9 @@
 """How far each mailing has come, and what was sent lately."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from .. import clock
 from ..config import Config
 from ..delivery import broken_templates, heartbeat
 from ..errors import ConfigError
-from ..mailings import catch_up, posts
-from ..outbox import totals
-from ..outbox.eligibility import READER_IS_WILLING, RUNNING, Condition
-from ..outbox.states import UNSENT, Kind, Lane, Status
-from ..outbox.totals import Event
+from ..mailings import interruptions, posts, transitions
+from ..mailings.states import STILL_TO_GO, State
+from ..outbox import lookup, totals
+from ..outbox.eligibility import READER_IS_WILLING, Condition
+from ..outbox.states import UNSENT, Kind, Status
+from ..outbox.totals import IN_DIGEST, Event
 from ..relays.relay import relay_of
 from ..store import session
 from ..store.row_types import IdRow, MailingRow
@@ -27,42 +29,84 @@ from .outlook import Outlook
 m, s = mailings.c, sends.c
 
 
+class Stage(StrEnum):
+    """The word that a host and an admin are given. A released mailing's depends on its sends."""
+
+    HELD = "held"
+    SCHEDULED = "scheduled"
+    SENDING = "sending"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    NOT_MAILED = "not mailed"
+    WITHDRAWN = "withdrawn"
+    CANCELLED = "cancelled"
+
+
+# What can be done to a mailing at each stage, by a method, a command or a button.
+_ACTIONS = {
+    Stage.HELD: {"release", "send", "cancel"},
+    Stage.SCHEDULED: {"send", "pause", "cancel"},
+    Stage.SENDING: {"pause", "cancel", "resend", "retry"},
+    Stage.PAUSED: {"resume", "cancel", "resend", "retry"},
+    Stage.FINISHED: {"resend", "retry"},
+    Stage.WITHDRAWN: {"cancel"},
+}
+# In stored totals: readers who got a post in a catch-up digest whose fate was not recorded.
+_MERGED = "merged"
+
+
 @dataclass(frozen=True)
 class Progress:
+    """Its counts are of readers, whether the mail goes to them by itself or in a digest."""
+
     mailing: MailingRow
     counts: Counter[str]  # as `totals.of` gives them
-    finish: datetime | None = None  # if it is going out, and nothing leaves that open
+    finish: datetime | None = None  # of its own emails, if nothing leaves that open
     reasons: tuple[str, ...] = ()  # why its unsent mail waits
-    waits_in_digests: bool = False  # catch-up digests that list it have yet to go
+
+    def _with(self, *statuses: Status) -> int:
+        return sum(self.counts[each] + self.counts[IN_DIGEST + each] for each in statuses)
+
+    @property
+    def _is_dropped(self) -> bool:
+        """Then what waits is as good as cancelled, though no tick may have marked it yet."""
+        return self.mailing.status in (State.CANCELLED, State.WITHDRAWN)
 
     @property
     def total(self) -> int:
-        return sum(self.counts[status] for status in Status) + self.merged
+        return self._with(*Status) + self.counts[_MERGED]
 
     @property
     def unsent(self) -> int:
-        return sum(self.counts[status] for status in UNSENT)
+        return 0 if self._is_dropped else self._with(*UNSENT, Status.OWED)
+
+    @property
+    def owed(self) -> int:
+        """Those of the unsent that wait for their reader's digest, or for their pause to end."""
+        return 0 if self._is_dropped else self._with(Status.OWED)
 
     @property
     def sent(self) -> int:
         """All that the relay took, whatever became of them."""
-        return self.counts[Status.SENT] + self.counts[Event.BOUNCE_AFTER_ALL]
+        return self._with(Status.SENT) + self.counts[Event.BOUNCE_AFTER_ALL]
 
     @property
     def bounced(self) -> int:
-        return self.counts[Status.BOUNCED] + self.counts[Event.BOUNCE]
+        return self._with(Status.BOUNCED) + self.counts[Event.BOUNCE]
 
     @property
     def failed(self) -> int:
-        return self.counts[Status.FAILED]
+        return self._with(Status.FAILED)
 
     @property
     def merged(self) -> int:
-        return self.counts[totals.MERGED]
+        """For how many it is in a digest, sent or not."""
+        packed = (self.counts[IN_DIGEST + each] for each in (*UNSENT, Status.OWED, Status.SENT))
+        return sum(packed) + self.counts[_MERGED]
 
     @property
     def cancelled(self) -> int:
-        return self.counts[Status.CANCELLED]
+        return self._with(Status.CANCELLED, *UNSENT, Status.OWED) - self.unsent
 
     @property
     def complained(self) -> int:
@@ -73,39 +117,41 @@ class Progress:
         return self.counts[Event.UNSUBSCRIBE]
 
     @property
-    def state(self) -> str:
-        """The word that the admin area shows."""
+    def is_moving(self) -> bool:
+        """Whether its figures may change within minutes."""
+        in_the_queue = self.unsent > self.owed or self.mailing.fanned_to is not None
+        return self.state is Stage.SCHEDULED or (self.state is Stage.SENDING and in_the_queue)
+
+    @property
+    def state(self) -> Stage:
         mailing = self.mailing
-        if mailing.cancelled:
-            return "cancelled"
-        if mailing.status in ("held", "withdrawn"):
-            return mailing.status
-        is_sending = self.unsent > 0 or mailing.fanned_to is not None or self.waits_in_digests
+        if transitions.standing(mailing) is State.CANCELLED:
+            return Stage.CANCELLED
+        if mailing.status not in STILL_TO_GO:
+            return Stage(mailing.status)
+        is_sending = self.unsent > 0 or mailing.fanned_to is not None
         # A run of digests gets more sends as its period ends in other time zones.
-        has_more_to_come = mailing.status == "scheduled" or mailing.kind == Kind.DIGEST
-        if mailing.paused and (is_sending or has_more_to_come):
-            return "paused"
-        if mailing.status == "scheduled":
-            return "scheduled"
+        has_more_to_come = mailing.due_at is not None or mailing.kind == Kind.DIGEST
+        if mailing.status == State.PAUSED and (is_sending or has_more_to_come):
+            return Stage.PAUSED
         if is_sending:
-            return "sending"
-        return "finished" if mailing.notify else "not mailed"
+            return Stage.SENDING
+        return Stage.FINISHED if mailing.notify else Stage.NOT_MAILED
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self.state is Stage.PAUSED and self.mailing.note == interruptions.NOTE
 
     @property
     def actions(self) -> set[str]:
-        """What an admin can do to it now."""
-        actions = {
-            "held": {"send", "cancel"},
-            "scheduled": {"send", "pause", "cancel"},
-            "sending": {"pause", "cancel"},
-            "paused": {"resume", "cancel"},
-        }.get(self.state, set())
-        if self.waits_in_digests and not self.unsent:
-            actions.discard("pause")  # which would not stop those digests
+        """What can be done to it now."""
+        actions = set(_ACTIONS.get(self.state, ()))
+        if self.is_interrupted:
+            actions.add("release")
         if not self.mailing.notify:
             actions.discard("send")  # which would mail nobody
-        if self.state in ("sending", "paused", "finished"):
-            actions |= {"resend", "retry"} if self.failed else {"resend"}
+        if not self.failed:
+            actions.discard("retry")
         return actions
 
     @property
@@ -115,10 +161,10 @@ class Progress:
         return published_at is not None and published_at > clock.now()
 
     def public(self) -> Mailing:
-        refused_at_once = self.counts[Status.BOUNCED] - self.counts[Event.BOUNCE_AFTER_ALL]
+        refused_at_once = self._with(Status.BOUNCED) - self.counts[Event.BOUNCE_AFTER_ALL]
         return Mailing(
-            status=self.state,
-            reason=self.mailing.note if self.state == "held" else None,
+            status=self.state.value,
+            reason=self.mailing.note if self.state is Stage.HELD or self.is_interrupted else None,
             total=self.total,
             sent=self.sent,
             failed=self.failed + max(refused_at_once, 0),
@@ -140,6 +186,7 @@ class ListedSend(NamedTuple):
     status: str
     attempts: int
     error: str | None
+    mailing_id: int | None
     finished_at: datetime | None
     due_at: datetime | None
     reader_is_willing: bool
@@ -150,25 +197,15 @@ _LISTED_SENDS = sa.select(sends, READER_IS_WILLING.label("reader_is_willing"))
 
 def of_mailings(config: Config, *where: Condition, limit: int) -> list[Progress]:
     """Newest first. Drafts are not mailings yet."""
-    query = sa.select(mailings).where(m.status != "draft", *where)
+    query = sa.select(mailings).where(m.status != State.DRAFT, *where)
     newest_first = (m.created_at.desc(), m.id.desc())  # a letter's id is as old as its draft
     listed = session.rows(MailingRow, query.order_by(*newest_first).limit(limit))
     if not listed:
         return []
     ids = [mailing.id for mailing in listed]
     counts = totals.of(ids)
-    running = set(session.scalars(sa.select(m.id).where(RUNNING, m.id.in_(ids))))
     waits = _Waits(config)
-    found = []
-    for mailing in listed:
-        progress = Progress(mailing, counts[mailing.id])
-        if progress.unsent and mailing.id in running:
-            progress = Progress(mailing, progress.counts, *waits.of(mailing.id))
-        if progress.merged and mailing.id in running and waits.is_in_waiting_digests(mailing.id):
-            reasons = (*progress.reasons, "It waits in catch-up digests, which go in their turn.")
-            progress = replace(progress, reasons=reasons, waits_in_digests=True)
-        found.append(progress)
-    return found
+    return [waits.explain(Progress(mailing, counts[mailing.id])) for mailing in listed]
 
 
 def listed_after(mailing_id: int) -> Condition:
@@ -187,14 +224,20 @@ class _Waits:
     def _outlook(self) -> Outlook:
         return Outlook(relay_of(self._config.bulk_sender, self._config))
 
-    @cached_property
-    def _oldest_merged_post(self) -> int | None:
-        return catch_up.oldest_waiting_post()
+    def explain(self, found: Progress) -> Progress:
+        if found.mailing.status != State.RELEASED:
+            return found
+        own = sum(found.counts[status] for status in UNSENT)
+        finish, reasons = self._of_own_emails(found.mailing.id) if own else (None, ())
+        if packed := found.unsent - found.owed - own:
+            reasons += (f"For {_readers(packed)} it is in a digest that is on its way.",)
+        if found.owed:
+            reasons += (
+                f"For {_readers(found.owed)} it waits for a digest, or for a pause to end.",
+            )
+        return Progress(found.mailing, found.counts, finish, reasons)
 
-    def is_in_waiting_digests(self, mailing_id: int) -> bool:
-        return self._oldest_merged_post is not None and mailing_id >= self._oldest_merged_post
-
-    def of(self, mailing_id: int) -> tuple[datetime | None, tuple[str, ...]]:
+    def _of_own_emails(self, mailing_id: int) -> tuple[datetime | None, tuple[str, ...]]:
         """When a mailing will be done, and why it is not yet."""
         try:
             reasons = self._outlook.reasons_of(mailing_id)
@@ -205,6 +248,10 @@ class _Waits:
         if heartbeat.is_overdue(heartbeat.last()):
             return None, ("No tick has run lately.", *reasons)
         return self._outlook.finish_of(mailing_id), tuple(reasons)
+
+
+def _readers(count: int) -> str:
+    return "1 reader" if count == 1 else f"{count:,} readers"
 
 
 def of_locked(mailing_id: int, config: Config) -> Progress | None:
@@ -218,21 +265,17 @@ def of_post(post_id: object, config: Config) -> Progress | None:
     return of_mailings(config, m.id == row.id, limit=1)[0] if row else None
 
 
-def _sends_in(mailing_id: int, after_id: int, limit: int, *where: Condition) -> list[ListedSend]:
-    in_mailing = (s.lane == Lane.BULK, s.mailing_id == mailing_id, s.id > after_id)
-    query = _LISTED_SENDS.where(*in_mailing, *where).order_by(s.id).limit(limit)
-    return session.rows(ListedSend, query)
-
-
 def failures(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
-    """Who failed or bounced, and why."""
-    return _sends_in(mailing_id, after_id, limit, s.status.in_((Status.FAILED, Status.BOUNCED)))
+    """Who failed, bounced or was suppressed, and why."""
+    ids = [send_id for send_id in lookup.troubles_of(mailing_id) if send_id > after_id][:limit]
+    return session.rows(ListedSend, _LISTED_SENDS.where(s.id.in_(ids)).order_by(s.id))
 
 
 def deferred(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
     """Who was tried and will be tried again, and why."""
     was_tried = (s.attempts > 0) | (s.setbacks > 0)
-    return _sends_in(mailing_id, after_id, limit, s.status == Status.QUEUED, was_tried)
+    queued = _LISTED_SENDS.where(lookup.QUEUED_BULK, s.mailing_id == mailing_id, was_tried)
+    return session.rows(ListedSend, queued.where(s.id > after_id).order_by(s.id).limit(limit))
 
 
 def sent_since(when: datetime) -> int:

@@ -32,7 +32,6 @@ class _Dropped(NamedTuple):
     outcomes: str | None  # only if it has several recipients
     recipient: str | None
     subscriber_id: int | None
-    mailing_id: int | None
 
 
 def fail(send_id: int, address: str, error: str) -> None:
@@ -99,7 +98,7 @@ def _fail(send: _Dropped, address: str, error: str) -> None:
 
 
 def _take_back(send: _Dropped, **values: Any) -> None:
-    totals.note_change(send.mailing_id)
+    totals.note_change_to(sends.c.id == send.id)
     by_key.update(
         sends,
         {"id": send.id},

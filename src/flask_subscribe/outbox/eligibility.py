@@ -1,35 +1,19 @@
 """Who may get what. It is asked when a send is queued, claimed, and about to be finished."""
 
-from collections.abc import Collection
-
 import sqlalchemy as sa
 
 from ..store.tables import confirmations, mailings, sends, subscribers
-from .states import POST_MAIL, CancelReason, Kind
+from .states import POST_MAIL, Kind
 
 Condition = sa.ColumnElement[bool]
 
 
-def follows(followed: Collection[str], topics: Collection[str], kind: str = Kind.POST) -> bool:
-    """Whether a reader who follows some topics wants a post or a letter that has these."""
-    follows_everything = not followed
-    is_letter_to_all = kind == Kind.LETTER and not topics
-    return follows_everything or is_letter_to_all or not set(followed).isdisjoint(topics)
-
-
-# Conditions on a subscriber.
+# A condition on a subscriber.
 RECEIVING = sa.and_(subscribers.c.status == "confirmed", subscribers.c.paused_until.is_(None))
 
-# Conditions on a mailing.
-_WITHDRAWN = (mailings.c.status != "released") | mailings.c.lapsed
-RUNNING = sa.and_(~_WITHDRAWN, ~mailings.c.paused, ~mailings.c.cancelled)
-# Why its queued sends are to be cancelled, or null.
-CANCEL_REASON = sa.case(
-    (mailings.c.cancelled, CancelReason.BY_ADMIN.value), (_WITHDRAWN, CancelReason.WITHDRAWN.value)
-)
-
-# A condition on a send.
-IS_CATCH_UP = sends.c.post_ids.is_not(None) & sends.c.upto_number.is_(None)
+# A condition on a mailing. This is all that the outbox knows of `mailings/states.py`.
+RELEASED = "released"
+RUNNING = mailings.c.status == RELEASED
 
 # Conditions on a send and its subscriber. An opt-out or a complaint voids a confirmation.
 _CONFIRMATION_IS_OPEN = (
@@ -60,15 +44,11 @@ def _none_or_meets(reference: sa.Column[int], table: sa.Table, condition: Condit
     return reference.is_(None) | found.scalar_subquery().is_not(None)
 
 
-# The reader has paused, or has left in a way that they can undo.
-READER_IS_AWAY = _none_or_meets(
-    sends.c.subscriber_id,
-    subscribers,
-    sa.or_(
-        (subscribers.c.status == "confirmed") & subscribers.c.paused_until.is_not(None),
-        (subscribers.c.status == "unsubscribed") & (subscribers.c.reason == "reader"),
-    ),
-)
 READER_IS_WILLING = _none_or_meets(sends.c.subscriber_id, subscribers, _READER_AGREES)
-# The last check, just before the end of the message goes to the relay.
-MAY_START = READER_IS_WILLING & _none_or_meets(sends.c.mailing_id, mailings, RUNNING)
+MAILING_IS_RUNNING = _none_or_meets(sends.c.mailing_id, mailings, RUNNING)
+# The last check, just before the end of the message goes to the relay. The claim has asked about
+# the reader's cadence and topics, and its answer holds unless they have chosen again since.
+_NOTHING_NEW = subscribers.c.revision == sends.c.reader_revision
+MAY_START = MAILING_IS_RUNNING & _none_or_meets(
+    sends.c.subscriber_id, subscribers, _READER_AGREES & _NOTHING_NEW
+)

@@ -1,17 +1,16 @@
 """Putting sends in the queue."""
 
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from .. import clock
 from ..store import after_commit, by_key, key_values, session
-from ..store.columns import split_keys
-from ..store.tables import mailings, sends, subscribers
+from ..store.tables import sends, subscribers
 from ..values import Send
 from . import totals
-from .eligibility import RECEIVING, Condition, follows
+from .eligibility import Condition
 from .lookup import SendRow
 from .states import Kind, Lane
 
@@ -19,19 +18,6 @@ ORIGIN_COUNTS_FOR = timedelta(days=1)
 _COUNT_OF_ORIGIN = sa.select(sa.func.count()).where(
     sends.c.origin == sa.bindparam("origin"), sends.c.created_at > sa.bindparam("since")
 )
-
-
-class FanOut(NamedTuple):
-    """A released post or letter whose sends are still being queued."""
-
-    id: int
-    kind: str
-    topics: tuple[str, ...]
-    number: int
-    fanned_to: int  # the id of the last subscriber that it has reached
-
-
-UNFINISHED_FAN_OUTS = sa.select(mailings).where(mailings.c.fanned_to >= 0)
 
 
 def _new_send(kind: Kind, lane: Lane, values: dict[str, Any]) -> dict[str, Any]:
@@ -79,24 +65,3 @@ def queue_bulk(kind: Kind, mailing_id: int | None, who: Condition, **values: Any
     readers = sa.select(*(value.label(name) for name, value in columns.items()))
     session.insert_new_from(sends, readers.where(who).order_by(subscribers.c.id))
     totals.note_change(mailing_id)
-
-
-def fan_out(mailing: FanOut, among: Condition) -> None:
-    """Queue a post or a letter for those among some subscribers who should get it.
-
-    The caller has locked the cursors, so nobody's preferences change meanwhile.
-    """
-    s = subscribers.c
-    who = among & RECEIVING & _follows_topics_of(mailing, among)
-    if mailing.kind == Kind.POST:
-        who &= (s.cadence == "each") & (s.settled < mailing.number)
-    queue_bulk(Kind(mailing.kind), mailing.id, who)
-
-
-def _follows_topics_of(mailing: FanOut, among: Condition) -> Condition:
-    """Readers share a few choices of topics, so ask about each choice and not about each reader."""
-    as_stored = sa.type_coerce(subscribers.c.topics, sa.Text)
-    # Not DISTINCT, which on MySQL compares only the start of a long text.
-    choices = set(session.scalars(sa.select(as_stored).where(among)))
-    matching = [text for text in choices if follows(split_keys(text), mailing.topics, mailing.kind)]
-    return session.among(as_stored, matching)

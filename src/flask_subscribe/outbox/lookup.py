@@ -8,24 +8,33 @@ import sqlalchemy as sa
 from ..store import session
 from ..store.tables import mailings, sends
 from ..values import Send
-from .eligibility import CANCEL_REASON, RUNNING, Condition
-from .states import Lane, Status
+from .eligibility import RELEASED, Condition
+from .states import CancelReason, Lane, Status
 
 QUEUED = sends.c.status == Status.QUEUED
 QUEUED_BULK = QUEUED & (sends.c.lane == Lane.BULK)
 QUEUE_ORDER = (sends.c.mailing_id, sends.c.due_at, sends.c.id)  # that of the queue's index
+NEWEST_FIRST = (mailings.c.published_at.desc(), mailings.c.id.desc())
+
+# Sends, each with the digest that it is packed in, if any. Its fate is then that digest's status.
+DIGEST = sends.alias("digest")
+WITH_DIGEST = sends.outerjoin(DIGEST, DIGEST.c.id == sends.c.digest_id)
+FATE = sa.func.coalesce(DIGEST.c.status, sends.c.status)
+
+
+def has_status(*statuses: Status) -> Condition:
+    """In a form that no index serves. A planner would be drawn to that of the whole queue."""
+    return sa.or_(*(sends.c.status + "" == status.value for status in statuses))
 
 
 class QueuedMailing(NamedTuple):
     id: int
-    running: bool
-    cancel_reason: str | None
+    status: str
     due_at: datetime  # of its first send
 
-
-MAILING_STATES = sa.select(
-    mailings.c.id, RUNNING.label("running"), CANCEL_REASON.label("cancel_reason")
-)
+    @property
+    def running(self) -> bool:
+        return self.status == RELEASED
 
 
 class SendRow(NamedTuple):
@@ -45,6 +54,27 @@ class SendRow(NamedTuple):
 
 def public_sends(*where: Condition) -> list[Send]:
     return [row.public() for row in session.rows(SendRow, sa.select(sends).where(*where))]
+
+
+# Sends that an admin can do something about.
+_IN_TROUBLE = sends.c.status.in_((Status.FAILED, Status.BOUNCED)) | (
+    (sends.c.status == Status.CANCELLED) & (sends.c.cancel_reason == CancelReason.SUPPRESSED)
+)
+
+
+def carries(mailing_id: int | sa.ColumnElement[int]) -> Condition:
+    """Whether a send is a digest that has a certain post in it."""
+    record = sends.alias()
+    its_own = (record.c.subscriber_id == sends.c.subscriber_id, record.c.mailing_id == mailing_id)
+    digest_id = sa.select(record.c.digest_id).where(*its_own).correlate_except(record)
+    return sends.c.id == digest_id.scalar_subquery()
+
+
+def troubles_of(mailing_id: int) -> list[int]:
+    """The ids of a mailing's emails that failed, bounced or were suppressed, digests included."""
+    its_emails = (sends.c.mailing_id == mailing_id) | carries(mailing_id)
+    query = sa.select(sends.c.id).where(_IN_TROUBLE, sends.c.lane == Lane.BULK, its_emails)
+    return sorted(session.scalars(query))
 
 
 def _from_first_to_last_queued() -> Condition:
@@ -68,7 +98,7 @@ def mailings_with_first_due_at(*where: Condition) -> sa.Select[Any]:
     """It is one statement however many mailings there are, with one index probe for each."""
     first = first_due_at(QUEUED_BULK, sends.c.mailing_id == mailings.c.id, *where)
     due_at = first.correlate(mailings).scalar_subquery().label("due_at")
-    return MAILING_STATES.add_columns(due_at).where(_MAY_HAVE_QUEUED_SENDS)
+    return sa.select(mailings.c.id, mailings.c.status, due_at).where(_MAY_HAVE_QUEUED_SENDS)
 
 
 _WITH_ANY_QUEUED_SEND = mailings_with_first_due_at()

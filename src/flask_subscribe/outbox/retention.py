@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .. import addresses
-from ..store import batches, session
+from ..store import batches, by_key, session
 from ..store.row_types import IdRow
-from ..store.tables import sends
+from ..store.tables import mailings, sends
 from . import totals
-from .states import FINISHED, UNSENT, CancelReason, Kind, Lane, Status
+from .lookup import FATE, WITH_DIGEST
+from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s = sends.c
+AT_ONCE = 500  # old sends, each of which may be a digest with many records
 # The content may have secrets in it, such as a link that resets a password.
 _ERASED: dict[str, Any] = {
     "erased": True,
@@ -40,18 +42,28 @@ def erase_content(finished_by: datetime, failed_by: datetime) -> int:
 
 
 def delete_finished(finished_by: datetime) -> int:
-    """One batch."""
-    old = sa.select(s.id).where(s.finished_at <= finished_by, _NOT_UNSENT)
-    is_owed = s.cancel_reason.is_not_distinct_from(CancelReason.AWAY)  # a pause can last two years
-    old = old.where(~is_owed).limit(batches.SIZE)
+    """One batch. None during a fan-out, which needs the old records to refuse a second one."""
+    if session.exists(sa.select(mailings.c.id).where(mailings.c.fanned_to >= 0)):
+        return 0
+    old = sa.select(s.id).where(s.finished_at <= finished_by, _NOT_UNSENT).limit(AT_ONCE)
     return _delete(session.locked(IdRow, old, skip=True))
 
 
 def _delete(locked: list[IdRow]) -> int:
-    for batch in batches.of([send.id for send in locked]):
-        totals.note_deletion(batch)
-        session.execute(sends.delete().where(session.among(s.id, batch)))
+    delete([send.id for send in locked])
     return len(locked)
+
+
+def delete(ids: list[int]) -> None:
+    """Delete locked sends, and the records that are packed in them. Their totals are kept."""
+    record = sends.alias()
+    in_them = (record.c.subscriber_id == s.subscriber_id, record.c.digest_id == s.id)
+    for batch in batches.of(ids):
+        digests = (session.among(s.id, batch), s.kind == Kind.DIGEST)
+        packed = session.scalars(sa.select(record.c.id).where(*digests, *in_them))
+        for part in (*batches.of(packed), batch):
+            totals.note_deletion(part)
+            session.execute(sends.delete().where(session.among(s.id, part)))
 
 
 def forget_origins(queued_by: datetime) -> int:
@@ -66,16 +78,16 @@ def delete_for(subscriber_ids: list[int]) -> None:
 
 def delete_all_but_sent(subscriber_id: int) -> None:
     """Requests to change address go too, since they may name a stranger."""
-    theirs = sa.select(s.id).filter_by(subscriber_id=subscriber_id)
-    _delete(
-        session.locked(IdRow, theirs.where((s.status != Status.SENT) | (s.kind == Kind.CHANGE)))
-    )
+    theirs = sa.select(s.id).select_from(WITH_DIGEST).where(s.subscriber_id == subscriber_id)
+    ids = session.scalars(theirs.where((FATE != Status.SENT) | (s.kind == Kind.CHANGE)))
+    _delete(session.locked(IdRow, sa.select(s.id).where(session.among(s.id, ids))))
 
 
 def delete_sent_to(email: str, subscriber_ids: list[int]) -> None:
     """Delete the sends that went to an address which these readers have since moved from."""
-    theirs = sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids), s.recipient == email)
-    _delete(session.locked(IdRow, theirs))
+    theirs = sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids))
+    to_it = theirs.where(s.recipient == sa.bindparam("email"))
+    _delete(session.locked(IdRow, to_it, {"email": email}))
 
 
 def delete_change_requests(confirmation_ids: Sequence[tuple[int, int]]) -> None:
@@ -92,18 +104,18 @@ def erase_address(email: str) -> None:
     """
     columns = (s.recipient, s.cc, s.bcc, s.reply_to)
     # SQL can only narrow the search: plain SQL may have spelled the domain in another way.
-    local_part = email.partition("@")[0] + "@"
+    # For that it does not matter if LIKE takes a `_` in the address for any character.
+    local_part = {"local_part": email.partition("@")[0] + "@"}
     candidates = sa.select(sends).where(
         s.status.in_(FINISHED),
         s.lane.in_((Lane.NEW, Lane.HOST)),
-        sa.or_(*(sa.func.lower(c).contains(local_part, autoescape=True) for c in columns)),
+        sa.or_(*(sa.func.lower(c).contains(sa.bindparam("local_part")) for c in columns)),
     )
     may_name_them = dict.fromkeys(("subject", "error", "reply", "outcomes"))
-    for send_id, *lists in session.rows(_Addressed, candidates):
+    for send_id, *lists in session.rows(_Addressed, candidates, local_part):
         if any(addresses.mentions(text or "", email) for text in lists):
             others = {c.name: _without(email, text) for c, text in zip(columns, lists, strict=True)}
-            erase = sends.update().filter_by(id=send_id)
-            session.execute(erase.values(**_ERASED, **may_name_them, **others))
+            by_key.update(sends, {"id": send_id}, **_ERASED, **may_name_them, **others)
 
 
 def _without(email: str, text: str | None) -> str | None:

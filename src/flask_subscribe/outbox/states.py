@@ -9,12 +9,16 @@ Each arrow is a function in `transitions.py` or `handover.py`:
                   |  |   defer,     |  +------------------------------------> FAILED, BOUNCED
                   |  |   recover    |                                            |
                   |  +--------------|--------------------------------------------+
-                  |  |              |  retry_failed, resend_bounced, refund_attempts
-                  |  |              | finish, cancel_claimed
+                  |  |              |  retry_failed, resend, refund_attempts
+                  |  |              | finish, cancel_locked
                   |  | restore      v
                   |  +--------- CANCELLED
                   +---------------^
                        cancel
+
+A post's send is also the record that its reader is owed that post, as `records.py` explains. So it
+has two more statuses. `set_aside` makes a claimed one OWED, and `digests.py` makes an owed or queued
+one PACKED. `queue_alone` takes both back to QUEUED.
 
 `admit` fails a malformed row from plain SQL straight from QUEUED. Plain SQL may also queue a
 finished transactional email again, and `start_afresh` then makes a new message of it.
@@ -26,6 +30,8 @@ from enum import IntEnum, StrEnum
 
 
 class Status(StrEnum):
+    OWED = "owed"  # it waits for its reader's digest, or for their pause to end
+    PACKED = "packed"  # a digest carries it, and its fate is that digest's
     QUEUED = "queued"
     SENDING = "sending"  # a tick has claimed it
     SENT = "sent"
@@ -71,13 +77,13 @@ ALL_LANES = (*PROMPT_LANES, Lane.BULK)
 
 class CancelReason(StrEnum):
     WITHDRAWN = "withdrawn"  # restored if the post is published again
-    UNWANTED = "unwanted"  # never restored
-    AWAY = "away"  # restored when the reader's pause ends, or if they undo leaving
+    UNWANTED = "unwanted"  # restored if the reader undoes leaving
+    SUPPRESSED = "suppressed"  # an admin can send it again, once that is lifted
     BY_ADMIN = "by_admin"
     EXPIRED = "expired"
     NO_POSTS = "no_posts"
     DEAD_ADDRESS = "dead_address"
-    MERGED = "merged"  # its post goes in a digest instead
+    UNPACKED = "unpacked"  # a digest, made for a cadence that its reader has since changed
 
     @property
     def explanation(self) -> str:
@@ -88,12 +94,12 @@ class CancelReason(StrEnum):
 _EXPLANATIONS = {
     CancelReason.WITHDRAWN: "The post was withdrawn.",
     CancelReason.UNWANTED: "The reader no longer wants this mail.",
-    CancelReason.AWAY: "The reader paused or unsubscribed before it went.",
+    CancelReason.SUPPRESSED: "The address was suppressed, after a bounce or a complaint.",
     CancelReason.BY_ADMIN: "Cancelled by an admin.",
     CancelReason.EXPIRED: "It could not be sent within a day.",
     CancelReason.NO_POSTS: "No posts were left for it.",
     CancelReason.DEAD_ADDRESS: "The address is known to be dead.",
-    CancelReason.MERGED: "The post went into a digest instead.",
+    CancelReason.UNPACKED: "Its posts go in another email.",
 }
 
 MAX_ATTEMPTS = 5

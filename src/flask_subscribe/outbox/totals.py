@@ -1,7 +1,7 @@
 """Each mailing's totals, which outlive its sends.
 
-While a mailing is going out, its sends are counted. Once it has none left to send, a tick stores
-the result. All this is kept as entries in `subscribe_tallies` that are only added and deleted, so
+While a mailing is going out, its sends are counted, a packed one by its digest's status. Once it
+has none left in the queue, a tick stores the result. All this is kept as entries in `subscribe_tallies` that are only added and deleted, so
 nobody waits for another's lock, and sending a message writes nothing here.
 """
 
@@ -13,13 +13,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..store import key_values, session
-from ..store.tables import sends, tallies
+from ..store.tables import mailings, sends, tallies
 from .eligibility import Condition
-from .states import UNSENT, CancelReason, Lane, Status
+from .lookup import DIGEST, FATE, WITH_DIGEST, carries
+from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s, t = sends.c, tallies.c
-MERGED = CancelReason.MERGED.value  # counted apart from the other cancelled sends
-AT_ONCE = 20  # how many mailings one transaction counts
+IN_DIGEST = "packed:"  # before a status, for the records whose digests have it
 
 
 class Entry(StrEnum):
@@ -53,24 +53,38 @@ def note_change(*mailing_ids: int | None) -> None:
     _add(Entry.CHANGED, [(mailing_id, "", 0) for mailing_id in mailing_ids if mailing_id])
 
 
+def mailings_of(*where: Condition) -> set[int]:
+    """Those whose totals some sends count in: their own, and for a digest its posts'."""
+    own = session.execute(sa.select(s.mailing_id, s.kind).where(*where).distinct()).all()
+    ids = {mailing_id for mailing_id, _ in own if mailing_id}
+    if any(kind == Kind.DIGEST for _, kind in own):
+        record = sends.alias()
+        in_them = (record.c.subscriber_id == s.subscriber_id, record.c.digest_id == s.id)
+        ids.update(
+            session.scalars(sa.select(record.c.mailing_id).where(*where, *in_them).distinct())
+        )
+    return ids
+
+
 def note_change_to(*where: Condition) -> None:
-    """Call it before finished sends get another status."""
-    note_change(*session.scalars(sa.select(s.mailing_id).where(*where).distinct()))
+    """Call it before sends that are not in the queue get another status."""
+    note_change(*mailings_of(*where))
 
 
 def note_deletion(ids: Collection[int]) -> None:
-    """Call it before sends are deleted, with their rows locked."""
-    alike = (s.mailing_id, s.status, s.cancel_reason)
-    groups = sa.select(*alike, sa.func.count()).where(session.among(s.id, ids)).group_by(*alike)
-    counts: Counter[tuple[int, str]] = Counter()
-    for mailing_id, status, cancel_reason, count in session.execute(groups):
-        if mailing_id is None:
-            continue
-        if status in UNSENT:
-            counts[mailing_id, Status.CANCELLED.value] += count
-        else:
-            counts[mailing_id, MERGED if cancel_reason == MERGED else status] += count
-    _add(Entry.DELETED, [(mailing_id, name, n) for (mailing_id, name), n in counts.items()])
+    """Call it before sends are deleted, with their rows locked. A digest goes after its records."""
+    alike = (s.mailing_id, s.status, FATE)
+    groups = sa.select(*alike, sa.func.count()).select_from(WITH_DIGEST).group_by(*alike)
+    counts = []
+    for mailing_id, status, fate, count in session.execute(groups.where(session.among(s.id, ids))):
+        if mailing_id and fate not in FINISHED:
+            note_change(mailing_id)
+            counts.append((mailing_id, Status.CANCELLED.value, count))
+        elif mailing_id:
+            counts.append(
+                (mailing_id, IN_DIGEST + fate if status == Status.PACKED else fate, count)
+            )
+    _add(Entry.DELETED, counts)
 
 
 def _entries(kind: Entry, ids: Collection[int]) -> sa.Select[Any]:
@@ -80,14 +94,14 @@ def _entries(kind: Entry, ids: Collection[int]) -> sa.Select[Any]:
 
 def _counting_sends(ids: Collection[int]) -> list[sa.Select[Any]]:
     theirs = (s.lane == Lane.BULK, s.mailing_id.in_(ids))
-    # Naming the statuses lets the queue's index answer this. Only cancelled rows must be read.
-    others = s.status.in_([status for status in Status if status is not Status.CANCELLED])
+    # Naming the statuses lets the queue's index answer this. Only packed rows must be read.
+    others = s.status.in_([status for status in Status if status is not Status.PACKED])
     by_status = sa.select(s.mailing_id, s.status, sa.func.count()).where(others, *theirs)
-    reason = sa.case((s.cancel_reason == MERGED, MERGED), else_=Status.CANCELLED.value)
-    cancelled = sa.select(s.mailing_id, reason, sa.func.count()).filter_by(status=Status.CANCELLED)
+    packed = sa.select(s.mailing_id, IN_DIGEST + DIGEST.c.status, sa.func.count())
+    packed = packed.where(s.status == Status.PACKED, *theirs, DIGEST.c.id == s.digest_id)
     return [
         by_status.group_by(s.status, s.mailing_id),
-        cancelled.where(*theirs).group_by(s.mailing_id, s.cancel_reason),
+        packed.group_by(s.mailing_id, DIGEST.c.status),
         _entries(Entry.DELETED, ids),
     ]
 
@@ -101,36 +115,43 @@ def _add_up(queries: list[sa.Select[Any]]) -> dict[int, Counter[str]]:
 
 
 def of(ids: Collection[int]) -> dict[int, Counter[str]]:
-    """For each mailing: its sends by status, those that were merged, and its events."""
+    """For each mailing: its sends by status, and its events."""
     changes = sa.select(t.mailing_id).where(t.kind == Entry.CHANGED, t.mailing_id.in_(ids))
     changed = set(session.scalars(changes.distinct()))
     queries = [_entries(Entry.EVENT, ids), _entries(Entry.RESULT, set(ids) - changed)]
     return _add_up(queries + _counting_sends(changed) if changed else queries)
 
 
-def _changed_and_done() -> sa.Select[Any]:
-    unsent = sa.select(s.id).where(
-        s.status.in_(UNSENT), s.lane == Lane.BULK, s.mailing_id == t.mailing_id
-    )
-    is_done = unsent.limit(1).scalar_subquery().is_(None)
-    return sa.select(t.mailing_id).where(t.kind == Entry.CHANGED, is_done).distinct()
+def _next_to_count() -> sa.Select[Any]:
+    changed = sa.select(t.mailing_id).where(t.kind == Entry.CHANGED).distinct().subquery()
+    unsent = sa.select(s.id).where(s.status.in_(UNSENT), s.lane == Lane.BULK).limit(1)
+    runs = sa.select(mailings.c.id).filter_by(kind=Kind.DIGEST)
+    own = unsent.where(s.mailing_id == changed.c.mailing_id)
+    digests = unsent.where(s.mailing_id.in_(runs), carries(changed.c.mailing_id))
+    loose_digests = unsent.where(s.mailing_id.is_(None), carries(changed.c.mailing_id))
+    is_done = (query.scalar_subquery().is_(None) for query in (own, digests, loose_digests))
+    return sa.select(changed.c.mailing_id).where(*is_done).limit(1)
 
 
-_TO_COUNT = _changed_and_done().limit(AT_ONCE)
+_NEXT_TO_COUNT = _next_to_count()
 
 
-def store_results() -> bool:
-    """Count some changed mailings that have nothing left to send. True if there may be more."""
-    if not (ids := session.scalars(_TO_COUNT)):
+def store_next_result() -> bool:
+    """Count a changed mailing that has nothing left in the queue. False if there was none."""
+    if (mailing_id := session.scalar(_NEXT_TO_COUNT)) is None:
         return False
+    # A change that commits after this read keeps its entry, and is counted later.
+    changes = session.scalars(sa.select(t.id).filter_by(kind=Entry.CHANGED, mailing_id=mailing_id))
+    result = _add_up(_counting_sends([mailing_id]))[mailing_id]  # slow, so before the transaction
     with session.transaction():
         key_values.lock("totals_lock")  # two ticks take turns
-        # A change that commits after this read keeps its entry, and is counted by a later tick.
-        seen = sa.select(t.id).where(t.kind == Entry.CHANGED, t.mailing_id.in_(ids))
-        changes = session.scalars(seen)
-        results = _add_up(_counting_sends(ids))
-        note_change(*(id_ for id_ in results if any(results[id_][name] for name in UNSENT)))
-        session.execute(tallies.delete().where(t.kind == Entry.RESULT, t.mailing_id.in_(ids)))
-        session.execute(tallies.delete().where(session.among(t.id, changes)))
-        _add(Entry.RESULT, [(id_, *each) for id_ in results for each in results[id_].items()])
-    return len(ids) == AT_ONCE
+        seen = session.among(t.id, changes)
+        if not changes or session.count(tallies, seen) < len(changes):
+            return True  # the other has counted it meanwhile
+        session.execute(tallies.delete().where(seen))
+        session.execute(tallies.delete().filter_by(kind=Entry.RESULT, mailing_id=mailing_id))
+        _add(Entry.RESULT, [(mailing_id, *each) for each in result.items()])
+        if any(result[name] or result[IN_DIGEST + name] for name in UNSENT):
+            note_change(mailing_id)
+            return False
+    return True

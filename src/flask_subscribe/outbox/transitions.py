@@ -16,9 +16,9 @@ from .. import clock
 from ..store import after_commit, dialects, session
 from ..store.tables import sends, subscribers
 from . import totals
-from .eligibility import READER_IS_AWAY, READER_IS_WILLING, Condition
-from .lookup import QUEUED
-from .states import SUBSCRIBED_MAIL, UNSENT, CancelReason, Kind, Lane, Status
+from .eligibility import READER_IS_WILLING, Condition
+from .lookup import QUEUED, has_status
+from .states import UNSENT, CancelReason, Kind, Lane, Status
 
 s = sends.c
 _NO_LEASE = {"lease": None, "lease_until": None, "started": False}
@@ -95,6 +95,13 @@ def return_to_place(ids: list[int]) -> None:
     _update(QUEUED, s.id.in_(ids), s.due_at <= clock.now(), due_at=s.created_at)
 
 
+def queue_alone(*where: Condition) -> None:
+    """Queue sends that are owed or packed, each as an email of its own."""
+    now, waiting = clock.now(), has_status(Status.OWED, Status.PACKED)
+    _revive(*where, waiting, digest_id=None, added_later=None, created_at=now, due_at=now)
+    after_commit.wake_runner()
+
+
 # While a tick has it
 
 
@@ -103,14 +110,22 @@ def claim(ids: list[int], relay: str, lease: str, until: datetime, domain: str) 
     # The send's id finds the row when a bounce quotes this, and the rest cannot be guessed.
     random = dialects.random_hex(session.connection(), s.id)
     message_id = "<" + sa.cast(s.id, sa.String) + "." + random + f"@{domain}>"
+    revision = sa.select(subscribers.c.revision).where(subscribers.c.id == s.subscriber_id)
     _update(
         session.among(s.id, ids),
         status=Status.SENDING,
+        reader_revision=revision.scalar_subquery(),
         relay=relay,
         lease=lease,
         lease_until=until,
         message_id=sa.func.coalesce(s.message_id, message_id),
     )
+
+
+def set_aside(ids: list[int]) -> None:
+    """Take sends that were just claimed out of the queue, until their readers want them."""
+    if ids:
+        _update(session.among(s.id, ids), status=Status.OWED, **_NO_LEASE)
 
 
 def renew(lease: str, until: datetime) -> None:
@@ -178,18 +193,21 @@ def recover(untried: list[int], to_retry: list[int], out_of_attempts: list[int])
     _end(Status.FAILED, s.id.in_(out_of_attempts), **lost_attempt)
 
 
-def bounce_after_all(send_id: int, error: str) -> bool:
+def bounce_after_all(send_id: int, error: str) -> None:
     """The relay took this send, and has since reported that its address is dead."""
     was_sent = (s.id == send_id, s.status == Status.SENT)
-    totals.note_change_to(*was_sent)
-    return bool(_update(*was_sent, status=Status.BOUNCED, error=error, reply="Accepted."))
+    mailing_ids = totals.mailings_of(*was_sent)
+    if _update(*was_sent, status=Status.BOUNCED, error=error, reply="Accepted."):
+        totals.note_change(*mailing_ids)
+        for mailing_id in mailing_ids:
+            totals.note_event(mailing_id, totals.Event.BOUNCE_AFTER_ALL)
 
 
 # Cancelling
 
 
 def _cancel(reason: CancelReason, *where: Condition) -> None:
-    _end(Status.CANCELLED, *where, cancel_reason=reason, error=reason.explanation)
+    _end(Status.CANCELLED, *where, cancel_reason=reason, error=reason.explanation, digest_id=None)
 
 
 def cancel(reason: CancelReason, *where: Condition) -> None:
@@ -197,28 +215,28 @@ def cancel(reason: CancelReason, *where: Condition) -> None:
     _cancel(reason, QUEUED, *where)
 
 
-def cancel_claimed(lease: str, ids: list[int]) -> None:
-    """Cancel sends that turn out to be unwanted when they are claimed."""
-    these = (_claimed_with(lease), s.id.in_(ids))
-    _cancel(CancelReason.AWAY, *these, s.kind.in_(SUBSCRIBED_MAIL), READER_IS_AWAY)
-    _cancel(CancelReason.UNWANTED, *these)
+def cancel_locked(reason: CancelReason, ids: Collection[int]) -> None:
+    """Cancel sends that no other tick can be sending: the caller has just claimed or locked them."""
+    if ids:
+        totals.note_change_to(session.among(s.id, ids))
+        _cancel(reason, session.among(s.id, ids))
 
 
-# Sends that wait, or that would come back if their post or their reader did.
-STILL_OWED = QUEUED | s.cancel_reason.in_((CancelReason.WITHDRAWN, CancelReason.AWAY))
+# Sends that wait, or that would come back if their post did.
+_STILL_OWED = has_status(Status.QUEUED, Status.OWED) | (s.cancel_reason == CancelReason.WITHDRAWN)
 
 
 def cancel_owed(reason: CancelReason, ids: Collection[int]) -> None:
     """Cancel sends that are still owed, so that only this reason can bring them back."""
     if ids:
-        totals.note_change_to(session.among(s.id, ids), s.status == Status.CANCELLED)
-        _cancel(reason, session.among(s.id, ids), STILL_OWED)
+        totals.note_change_to(session.among(s.id, ids))
+        _cancel(reason, session.among(s.id, ids), _STILL_OWED)
 
 
 @cache
 def _owed_to_a_reader(kinds: tuple[Kind, ...]) -> "session.Query":
     theirs = s.subscriber_id == sa.bindparam("reader")
-    return sa.select(s.id).where(theirs, s.kind.in_(kinds), STILL_OWED)
+    return sa.select(s.id).where(theirs, s.kind.in_(kinds), _STILL_OWED)
 
 
 def cancel_for(
@@ -234,15 +252,11 @@ def cancel_for(
 
 def restore(reason: CancelReason, *where: Condition) -> None:
     """Queue again the sends that were cancelled for a reason that no longer holds."""
-    _revive(s.status == Status.CANCELLED, s.cancel_reason == reason, *where, error=None)
+    _revive(s.cancel_reason == reason, *where, error=None)
 
 
-def restore_for(subscriber_ids: Collection[int]) -> None:
-    """Queue again what waited for readers when they went away."""
-    theirs = sa.select(s.id).where(session.among(s.subscriber_id, subscriber_ids))
-    if ids := session.scalars(theirs.where(s.cancel_reason == CancelReason.AWAY)):
-        restore(CancelReason.AWAY, session.among(s.id, ids))
-        after_commit.wake_runner()
+def restore_in(mailing_id: int, reason: CancelReason) -> None:
+    restore(reason, s.status == Status.CANCELLED, s.lane == Lane.BULK, s.mailing_id == mailing_id)
 
 
 def retry_failed(*where: Condition) -> int:
@@ -254,18 +268,17 @@ def retry_failed(*where: Condition) -> int:
     return _revive(s.status == Status.FAILED, ~s.erased, *where, outcomes=outcomes, **afresh)
 
 
-def resend_bounced(*where: Condition) -> int:
-    """Queue bounced sends as new messages, for readers whose suppression has been lifted."""
+def resend(send_id: int) -> bool:
+    """Make a new message of a bounced or suppressed send, whose reader may be mailed again."""
     after_commit.wake_runner()
     afresh = {"attempts": 0, "setbacks": 0, "error": None, "message_id": None, "reply": None}
     address = sa.select(subscribers.c.email).where(subscribers.c.id == s.subscriber_id)
-    bounced = (s.status == Status.BOUNCED, READER_IS_WILLING, *where)
+    was_stopped = (s.status == Status.BOUNCED) | (s.cancel_reason == CancelReason.SUPPRESSED)
+    this = (s.id == send_id, was_stopped, READER_IS_WILLING)
     # One that bounced after it was accepted counts as sent, and is about to be counted again.
-    for mailing_id in session.scalars(
-        sa.select(s.mailing_id).where(*bounced, s.reply.is_not(None))
-    ):
+    for mailing_id in totals.mailings_of(*this, s.reply.is_not(None)):
         totals.note_event(mailing_id, totals.Event.BOUNCE_AFTER_ALL, -1)
-    return _revive(*bounced, recipient=address.scalar_subquery(), due_at=clock.now(), **afresh)
+    return bool(_revive(*this, recipient=address.scalar_subquery(), due_at=clock.now(), **afresh))
 
 
 def refund_attempts(ids: Collection[int], recoveries: int) -> None:
@@ -289,12 +302,22 @@ def end_setbacks(relay: str) -> None:
     _update(QUEUED, s.relay == relay, s.attempts == 0, s.setbacks > 0, s.due_at > now, due_at=now)
 
 
+def take_out_of_run(digest_ids: Collection[int]) -> None:
+    """The run's totals keep them as they stand, and count an unsent one as cancelled."""
+    totals.note_deletion(digest_ids)
+    _update(session.among(s.id, digest_ids), mailing_id=None)
+
+
+def give_to(ids: Collection[int], subscriber_id: int) -> None:
+    _update(session.among(s.id, ids), subscriber_id=subscriber_id)
+
+
 def readdress(subscriber_id: int, email: str) -> None:
     """Readdress what a reader may yet be sent. A tick loses those that it has not started."""
     theirs = session.scalars(sa.select(s.id).filter_by(subscriber_id=subscriber_id))
     these = (session.among(s.id, theirs), s.kind.not_in((Kind.CHANGE, Kind.MOVED)))
     _requeue(*these, s.status == Status.SENDING, ~s.started)
-    _update(*these, s.status != Status.SENT, recipient=email)
+    _update(*these, s.status != Status.SENT, ~s.started, recipient=email)
 
 
 def undo_future_times() -> None:

@@ -31,19 +31,6 @@ class LongText(sa.TypeDecorator[str]):
         return _mysql_types().LONGTEXT() if _is_mysql(dialect) else sa.Text()
 
 
-class IdList(sa.TypeDecorator[tuple[int, ...]]):
-    """Ids, separated by commas."""
-
-    impl = LongText
-    cache_ok = True
-
-    def process_bind_param(self, value: Sequence[int] | None, dialect: sa.Dialect) -> str | None:
-        return ",".join(map(str, value)) if value else None
-
-    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> tuple[int, ...]:
-        return tuple(map(int, value.split(","))) if value else ()
-
-
 class Bytes(sa.TypeDecorator[bytes]):
     impl = sa.LargeBinary
     cache_ok = True

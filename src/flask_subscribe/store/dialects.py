@@ -25,7 +25,7 @@ _PLANNER = "SELECT " + ", ".join(
         *(f"enable_{p}" for p in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")),
     )
 )
-_TAKE_WRITE_LOCK = "UPDATE subscribe_counter SET number = number WHERE 0"
+_TAKE_WRITE_LOCK = "UPDATE subscribe_facts SET name = name WHERE 0"
 
 
 def isolation(bind: sa.Engine | sa.Connection) -> dict[str, Any]:
@@ -216,12 +216,12 @@ class WriteGaps:
 
     EVERY, GAP = 1.5, 0.11
 
-    def __init__(self, engine: sa.Engine) -> None:
-        self._needed = engine.dialect.name == "sqlite"
+    def __init__(self, engine: sa.Engine, every: float = EVERY) -> None:
+        self._needed, self._every = engine.dialect.name == "sqlite", every
         self._since = time.monotonic()
 
     def leave_if_due(self) -> None:
-        if self._needed and time.monotonic() - self._since > self.EVERY:
+        if self._needed and time.monotonic() - self._since > self._every:
             time.sleep(self.GAP)
             self._since = time.monotonic()
 

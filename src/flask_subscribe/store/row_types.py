@@ -27,7 +27,7 @@ class SubscriberRow(NamedTuple):
     topics: tuple[str, ...]
     timezone: str | None
     language: str | None
-    settled: int
+    revision: int
     digest_at: datetime | None
     paused_until: datetime | None
     source: str | None
@@ -38,9 +38,8 @@ class SubscriberRow(NamedTuple):
     detail: str | None
     prior_status: str | None
     left_from: int | None
-    left_after: int | None
     name: str | None
-    owed: tuple[int, ...]
+    joined_at: datetime | None
 
 
 class ConfirmationRow(NamedTuple):
@@ -62,10 +61,9 @@ class MailingRow(NamedTuple):
     kind: str
     reference: str
     status: str
-    paused: bool
-    cancelled: bool
+    prior_status: str | None
     note: str | None
-    number: int | None
+    released_at: datetime | None
     fanned_to: int | None
     title: str
     topics: tuple[str, ...]
@@ -73,7 +71,6 @@ class MailingRow(NamedTuple):
     published_at: datetime | None
     due_at: datetime | None
     created_at: datetime
-    interrupted_at: datetime | None
 
 
 class PostRow(NamedTuple):
@@ -83,9 +80,11 @@ class PostRow(NamedTuple):
     reference: str
     generation: int
     status: str
-    cancelled: bool
+    prior_status: str | None
     note: str | None
-    number: int | None
+    approved: bool
+    due_at: datetime | None
+    released_at: datetime | None
     revision: int
     notify: bool
     created_at: datetime
@@ -135,18 +134,19 @@ class ClaimedSend(NamedTuple):
     subscriber_id: int | None
     mailing_id: int | None
     confirmation_id: int | None
-    after_number: int | None
-    upto_number: int | None
-    post_ids: tuple[int, ...]
+    cadence: str | None
+    maybe_sent: bool
     template: str | None
     weight: int
     outcomes: str | None
     erased: bool
     secret: str | None
     topics: tuple[str, ...]
-    cadence: str | None
-    settled: int | None
+    reader_cadence: str | None
+    paused: bool
     language: str | None
     name: str | None
     reader_status: str | None
     wanted: bool  # whether the reader still wants it
+    posts: tuple[int, ...]  # the ids of those that a digest names, newest first
+    more: int  # how many did not fit in it

@@ -1,7 +1,8 @@
 """Running our SQL, and saying who commits it. `database.py` says in which session.
 
 A statement that runs often is built once, as a constant with `sa.bindparam`, since building it costs
-more than running it. `values` then fills in its parameters.
+more than running it. `values` then fills in its parameters. A statement about an address takes it
+in that way too, since SQLAlchemy keeps the values that a statement was first built with.
 """
 
 import threading
@@ -109,14 +110,14 @@ def among(column: Any, values: Collection[Any]) -> sa.ColumnElement[bool]:
     return dialects.among(connection(), column, values)
 
 
-def locked(row_type: type[R], query: Query, *, skip: bool = False) -> list[R]:
+def locked(row_type: type[R], query: Query, values: Any = None, *, skip: bool = False) -> list[R]:
     """The query's rows at their newest, locked until the transaction ends.
 
     A tick skips what others have locked: if it waited for a host's transaction, the two could
     deadlock.
     """
     begin_writing()
-    return rows(row_type, query.with_for_update(skip_locked=skip))
+    return rows(row_type, query.with_for_update(skip_locked=skip), values)
 
 
 def begin_writing() -> None:

@@ -7,7 +7,7 @@ out nulls. There are no foreign keys: SQLite ignores them, so deletes are explic
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table, Text
 
-from .columns import Bytes, Id, IdList, LongText, Moment, TopicKeys
+from .columns import Bytes, Id, LongText, Moment, TopicKeys
 
 metadata = sa.MetaData()
 
@@ -23,8 +23,8 @@ subscribers = Table(
     Column("topics", TopicKeys, nullable=False),
     Column("timezone", String(64)),
     Column("language", String(16)),
-    Column("settled", Id, nullable=False),  # the cursor: no post up to this number is owed
-    Column("digest_at", Moment),  # when the next digest is due
+    Column("revision", Id, nullable=False, default=0),  # goes up with each change of their choices
+    Column("digest_at", Moment),  # when what they are owed is next packed
     Column("digested_at", Moment),  # when the last was made, or this cadence began
     Column("paused_until", Moment),
     Column("source", String(200)),  # with confirmed_at, the consent record
@@ -36,9 +36,8 @@ subscribers = Table(
     Column("prior_status", String(16)),  # what lifting a suppression returns to
     Column("idle_since", Moment),  # the clean-up counts from here; null keeps the row
     Column("left_from", Id),  # the mailing whose link they unsubscribed by
-    Column("left_after", Id),  # the last release that had reached everybody when they unsubscribed
     Column("name", String(100)),
-    Column("owed", IdList),  # posts up to the cursor that their next digest must still list
+    Column("joined_at", Moment),  # they are owed no post that came due before this
     Index("subscribe_subscribers_email", "email", unique=True),
     Index("subscribe_subscribers_digest", "digest_at"),
     Index("subscribe_subscribers_paused", "paused_until"),
@@ -113,7 +112,7 @@ tickets = Table(
     Index("subscribe_tickets_expiry", "expires_at"),
 )
 
-# A post's snapshot, a letter, or one period's run of digests.
+# A post's snapshot, a letter, or one period's run of digests. Only `mailings/transitions.py` writes it.
 mailings = Table(
     "subscribe_mailings",
     metadata,
@@ -121,12 +120,13 @@ mailings = Table(
     Column("kind", String(16), nullable=False),  # post, letter or digest
     Column("reference", String(200), nullable=False),
     Column("generation", Integer, nullable=False, server_default="0"),  # counts reuses of an id
-    Column("status", String(16), nullable=False),  # draft, scheduled, held, released, withdrawn
-    Column("paused", Boolean, nullable=False, server_default=sa.false()),
-    Column("cancelled", Boolean, nullable=False, server_default=sa.false()),
-    Column("lapsed", Boolean, nullable=False, server_default=sa.false()),  # came back too late
-    Column("note", Text),  # why it is held
-    Column("number", Id),
+    Column("status", String(16), nullable=False),  # see `mailings/states.py`
+    Column("prior_status", String(16)),  # while it is withdrawn
+    Column("note", Text),  # why it is held, or was paused without an admin
+    Column("approved", Boolean, nullable=False, server_default=sa.false()),  # so it is not held
+    Column("came_due_at", Moment),  # before its release
+    Column("released_at", Moment),
+    Column("fanned_at", Moment),  # when its fan-out last took a step
     Column("fanned_to", Id),  # the last subscriber id that an unfinished fan-out reached
     Column("revision", Integer, nullable=False, server_default="0"),
     Column("title", Text, nullable=False),
@@ -140,13 +140,11 @@ mailings = Table(
     Column("topics", TopicKeys, nullable=False),
     Column("notify", Boolean, nullable=False, server_default=sa.true()),
     Column("published_at", Moment),
-    Column("due_at", Moment),
+    Column("due_at", Moment),  # of a release that is still to come
     Column("created_at", Moment, nullable=False),
     Column("subject", Text),
     Column("image_alt", Text),
-    Column("interrupted_at", Moment),  # the last tick before a long gap, if that paused it
     Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
-    Index("subscribe_mailings_number", "number", unique=True),
     Index("subscribe_mailings_due", "status", "due_at"),
     Index("subscribe_mailings_fanning", "fanned_to"),
 )
@@ -176,8 +174,10 @@ sends = Table(
     Column("subscriber_id", Id),
     Column("mailing_id", Id),
     Column("confirmation_id", Id),
-    Column("after_number", Id),  # a digest lists the posts above this number
-    Column("upto_number", Id),  # and up to this one
+    Column("digest_id", Id),  # of a post that is packed
+    Column("added_later", Boolean),  # than that digest was made
+    Column("cadence", String(16)),  # that a digest was made for
+    Column("reader_revision", Id),  # its subscriber's, when it was claimed
     Column("status", String(16), nullable=False, server_default="queued"),
     Column("attempts", SmallInteger, nullable=False, server_default="0"),
     Column("error", Text),
@@ -195,14 +195,12 @@ sends = Table(
     ),  # its last byte may be out
     Column("maybe_sent", Boolean, nullable=False, server_default=sa.false()),
     Column("setbacks", Integer, nullable=False, server_default="0"),  # tries that cost no attempt
-    Column("doubted", Integer),  # the relay's `recoveries` when its refusal of this was undone
+    Column("doubted", Integer),  # the relay's `recoveries` when it first turned this away
     Column("erased", Boolean, nullable=False, server_default=sa.false()),
     Column("created_at", Moment),
     Column("finished_at", Moment),
     Column("erase_from", Moment),  # when a send that still has its content finished
     Column("cancel_reason", String(16)),
-    Column("run_upto_number", Id),  # a digest's `upto_number` before later periods merged into it
-    Column("post_ids", IdList),  # a digest's posts outside its range, if it has one
     Column("origin", String(32)),  # for a day, a keyed hash of the network that caused form mail
     Column("turn", Integer, nullable=False, server_default="0"),  # its origin's earlier emails
     Column("from_name", Text),  # of a test, in place of its sender's
@@ -274,14 +272,6 @@ ledger = Table(
     Column("charged", Id, nullable=False),
     Column("charged_form", Id, nullable=False),
     Index("subscribe_ledger_window", "relay", "at", "id"),
-)
-
-# One row: the number of the last release.
-counter = Table(
-    "subscribe_counter",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("number", Id, nullable=False),
 )
 
 

@@ -3,17 +3,17 @@
 from dataclasses import asdict, replace
 
 from .. import clock
-from ..outbox import enqueue, transitions
+from ..outbox import enqueue, records, transitions
 from ..outbox.states import Kind, Lane
 from ..store import session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations
 from . import (
-    cursors,
     daily_limit,
     former_links,
     lifecycle,
     optouts,
+    pauses,
     preferences,
     privacy,
     rows,
@@ -52,7 +52,7 @@ def confirm(email: str, confirmation_id: int) -> SubscriberRow | None:
 
     Returns the subscriber at that address, or None if the request no longer stands.
     """
-    number = cursors.lock()
+    records.lock()
     row = rows.lock(email)
     asked = signup.confirmation(row, confirmation_id) if row else None
     if row is None or not can_move(row) or asked is None or not asked.new_email:
@@ -64,51 +64,54 @@ def confirm(email: str, confirmation_id: int) -> SubscriberRow | None:
     if lifecycle.barred(asked.new_email, occupant) == "complaint":
         return None
     session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
-    return _move(row, asked.new_email, occupant, number, Lane.FORM)
+    return _move(row, asked.new_email, occupant, Lane.FORM)
 
 
 def change(email: str, new_email: str) -> SubscriberRow | None:
     """On the word of the host or an admin. None if `email` is unknown, or `new_email` is barred."""
-    number = cursors.lock()
+    records.lock()
     row = rows.lock(email)
     if row is None or new_email == email:
         return row
     occupant = rows.lock_address(new_email)
     if (occupant and optouts.reason_of(occupant)) or optouts.latest_reason(new_email):
         return None
-    return _move(row, new_email, occupant, number, Lane.HOST)
+    return _move(row, new_email, occupant, Lane.HOST)
 
 
 def _move(
-    row: SubscriberRow, new_email: str, occupant: SubscriberRow | None, number: int, lane: Lane
+    row: SubscriberRow, new_email: str, occupant: SubscriberRow | None, lane: Lane
 ) -> SubscriberRow:
     """`occupant` is the subscriber who has the new address already, if any."""
     if reason := optouts.reason_of(row):
         optouts.record({row.email: reason})  # which the row no longer says of the old address
     if occupant and occupant.status == "confirmed":
-        moved = _merge_into(occupant, row, number)
+        moved = _merge_into(occupant, row)
     else:
-        moved = _rename(row, new_email, occupant, number)
+        moved = _rename(row, new_email, occupant)
     if row.status == "confirmed":
         enqueue.queue(Kind.MOVED, lane, recipient=row.email, subscriber_id=moved.id)
     return moved
 
 
-def _merge_into(occupant: SubscriberRow, row: SubscriberRow, number: int) -> SubscriberRow:
-    """Both were subscribed. The new address keeps its own cursor, so that it gets no post twice."""
+def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
+    """Both were subscribed. The new address gets what either was owed, once."""
     if row.status == "confirmed":
-        chosen = replace(Preferences.of(row), name=row.name or occupant.name)
-        preferences.apply(occupant, chosen, number)
+        records.move(row.id, occupant.id)
+        transitions.readdress(occupant.id, occupant.email)
+        preferences.apply(occupant, replace(Preferences.of(row), name=row.name or occupant.name))
         if row.paused_until:
-            preferences.pause(occupant.email, row.paused_until)
+            pauses.pause(occupant.email, row.paused_until)
+        # What was set aside for one reader may be due for the other.
+        records.queue_owed(occupant.id)
+        earliest = row.joined_at and occupant.joined_at and min(row.joined_at, occupant.joined_at)
+        rows.write(occupant, joined_at=earliest)
     former_links.follow_a_move(row, occupant.id, occupant.email)
     privacy.delete_merged(row)
     return _locked(occupant.email)
 
 
-def _rename(
-    row: SubscriberRow, new_email: str, occupant: SubscriberRow | None, number: int
-) -> SubscriberRow:
+def _rename(row: SubscriberRow, new_email: str, occupant: SubscriberRow | None) -> SubscriberRow:
     if occupant:
         former_links.follow_a_move(occupant, row.id, new_email)
         privacy.delete_merged(occupant)
@@ -122,7 +125,7 @@ def _rename(
     if optouts.forget(new_email):
         former_links.lead_to(moved)
     if lifecycle.has_only_bounced(row):  # it was the old address that was dead
-        lifecycle.join(moved, Preferences.of(row), number)
+        lifecycle.join(moved, Preferences.of(row))
     return _locked(new_email)
 
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from .. import clock
 from ..store import session
 from ..store.tables import subscribers
-from . import cursors, former_links, optouts, preferences, rows, signup
+from . import former_links, optouts, preferences, rows, signup
 from .preferences import Preferences
 
 s = subscribers.c
@@ -62,7 +63,7 @@ def add(new: list[NewSubscriber]) -> set[str]:
     Returns those that were left out, because another transaction has added them, opted them out
     or moved a reader from them since the caller looked.
     """
-    number = cursors.lock()
+    now = clock.now()
 
     @cache
     def columns_for(chosen: Preferences) -> dict[str, Any]:
@@ -76,7 +77,8 @@ def add(new: list[NewSubscriber]) -> set[str]:
             "name": reader.name,
             "secret": rows.new_secret(),
             "status": reader.status,
-            "settled": number,
+            "revision": 0,
+            "joined_at": now,
             "source": reader.source,
             "created_at": reader.created_at,
             "confirmed_at": reader.confirmed_at,

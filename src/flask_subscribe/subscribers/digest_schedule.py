@@ -3,7 +3,7 @@
 import calendar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -11,7 +11,21 @@ import sqlalchemy as sa
 from .. import clock
 from ..config import Config, parsers
 from ..store import key_values, session
+from ..store.row_types import IdRow
 from ..store.tables import subscribers
+from ..values import DIGESTS
+
+s = subscribers.c
+NEXT_TURN = sa.select(sa.func.min(s.digest_at)).where(s.digest_at.is_not(None))
+_TAKES_A_DIGEST = (s.status == "confirmed") & s.cadence.in_(DIGESTS)
+
+
+class DueReader(NamedTuple):
+    id: int
+    status: str
+    cadence: str
+    timezone: str | None
+    paused_until: datetime | None
 
 
 def zone_of(name: str | None, config: Config) -> ZoneInfo:
@@ -58,14 +72,40 @@ def schedule_for(cadence: str, zone: str | None, config: Config) -> Schedule:
     return Schedule(cadence, zone_of(zone, config), config)
 
 
-def next_due() -> sa.Select[Any]:
-    at = subscribers.c.digest_at
-    return sa.select(sa.func.min(at)).where(at.is_not(None))
+def next_digest_at() -> datetime | None:
+    """The soonest of anybody's."""
+    soonest: datetime | None = session.scalar(NEXT_TURN.where(_TAKES_A_DIGEST))
+    return soonest
+
+
+def lock_due(limit: int) -> list[DueReader]:
+    """Some readers whose turn at packing has come."""
+    due = sa.select(subscribers).where(s.digest_at <= clock.now()).order_by(s.digest_at)
+    return session.locked(DueReader, due.limit(limit), skip=True)
+
+
+def record_turn(readers: list[DueReader], next_at: datetime | None) -> None:
+    """Only a confirmed reader has a next one."""
+    theirs = subscribers.update().where(session.among(s.id, [reader.id for reader in readers]))
+    next_turn = sa.case((s.status == "confirmed", sa.literal(next_at, s.digest_at.type)))
+    session.execute(
+        theirs.values(digest_at=next_turn if next_at else None, digested_at=clock.now())
+    )
+
+
+def pack_soon(*who: sa.ColumnElement[bool]) -> int:
+    """Give a turn now to some of the readers on `each`. Returns to how many."""
+    theirs = sa.select(s.id).where(*who, s.cadence == "each", s.digest_at.is_(None))
+    ids = [reader.id for reader in session.locked(IdRow, theirs, skip=True)]
+    session.execute(
+        subscribers.update().where(session.among(s.id, ids)).values(digest_at=clock.now())
+    )
+    return len(ids)
 
 
 def _by_schedule(who: sa.ColumnElement[bool], config: Config) -> list[tuple[Schedule, sa.Update]]:
     """Each schedule that some digest readers have, with the statement that changes them."""
-    s = subscribers.c
+    who &= _TAKES_A_DIGEST
     choices = session.execute(sa.select(s.cadence, s.timezone).where(who).distinct())
     return [
         (
@@ -77,8 +117,12 @@ def _by_schedule(who: sa.ColumnElement[bool], config: Config) -> list[tuple[Sche
 
 
 def undo_future_times(config: Config) -> None:
-    """Plan again the digests that a tick planned while its clock was ahead."""
-    now, s = clock.now(), subscribers.c
+    """Plan again the digests that were planned while the clock was ahead."""
+    now = clock.now()
+    with session.transaction():
+        session.execute(subscribers.update().where(s.joined_at > now).values(joined_at=None))
+        soon = subscribers.update().where(s.digest_at > now, ~_TAKES_A_DIGEST)
+        session.execute(soon.values(digest_at=now))
     planned_in_future = s.digest_at.is_not(None) & (s.digested_at > now)
     for schedule, group in _by_schedule(planned_in_future, config):
         with session.transaction():
@@ -92,7 +136,7 @@ def follow_settings(config: Config) -> None:
     )
     if key_values.get("digest_rule") == rule:
         return
-    now, s = clock.now(), subscribers.c
+    now = clock.now()
     for schedule, group in _by_schedule(s.digest_at.is_not(None), config):
         _, passed = schedule.latest(now)
         # A moment that the change puts in the past still counts if it was today, or if the

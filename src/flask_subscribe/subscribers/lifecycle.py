@@ -11,13 +11,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock, signals
-from ..outbox import totals, transitions
+from ..outbox import records, totals, transitions
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
 from ..store import after_commit, by_key, session
 from ..store.columns import storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
-from . import cursors, former_links, optouts, owed, rows
+from . import former_links, optouts, rows
 from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
@@ -32,14 +32,15 @@ WHY_BARRED = {
 # In place of the report's own words, which may name the former address.
 _FOR_A_FORMER_ADDRESS = "Reported for an address that this reader had before."
 _NOT_LEFT = dict.fromkeys(
-    ("left_at", "left_from", "left_after", "reason", "detail", "prior_status", "idle_since")
+    ("left_at", "left_from", "reason", "detail", "prior_status", "idle_since")
 )
 
 
-def join(row: SubscriberRow, chosen: Preferences, number: int, **values: Any) -> None:
-    """Start mailing a reader, who is owed nothing up to the release `number`."""
-    transitions.cancel_for(row.id, *SUBSCRIBED_MAIL)
-    afresh = {"paused_until": None, "settled": number, "owed": ()}
+def join(row: SubscriberRow, chosen: Preferences, **values: Any) -> None:
+    """Start mailing a reader, who is owed nothing from before."""
+    reason = CancelReason.SUPPRESSED if row.status == "suppressed" else CancelReason.UNWANTED
+    transitions.cancel_for(row.id, *SUBSCRIBED_MAIL, reason=reason)
+    afresh = {"paused_until": None, "joined_at": clock.now(), "revision": row.revision + 1}
     _become_confirmed(row, **afresh, **asdict(chosen), **next_digest(chosen), **values)
 
 
@@ -60,8 +61,8 @@ def _stop_mail_about_moves(email: str) -> None:
     """Void any request to move to an address, and cancel any notice of a move from it."""
     by_key.update(confirmations, {"new_email": email}, status="void")
     if readers := former_links.readers_who_had(email):
-        notices = sa.select(sends.c.id).filter_by(kind=Kind.MOVED, recipient=email)
-        ids = session.scalars(notices.where(sends.c.subscriber_id.in_(readers)))
+        notices = sa.select(sends.c.id).filter_by(kind=Kind.MOVED, recipient=sa.bindparam("email"))
+        ids = session.scalars(notices.where(sends.c.subscriber_id.in_(readers)), {"email": email})
         transitions.cancel_owed(CancelReason.UNWANTED, ids)
 
 
@@ -91,19 +92,16 @@ def unsubscribe(email: str, by: str, mailing_id: int | None = None) -> None:
         optouts.record({email: "unsubscribed"})
         return
     void_confirmations(row)
-    transitions.cancel_for(row.id, Kind.MOVED)
-    reason = CancelReason.AWAY if by == "reader" else CancelReason.UNWANTED
-    transitions.cancel_for(row.id, *SUBSCRIBED_MAIL, reason=reason)
+    now = clock.now()
+    transitions.cancel_for(row.id, Kind.MOVED, *SUBSCRIBED_MAIL)
     if row.status == "suppressed":
         rows.write(row, prior_status="unsubscribed")
     elif row.status != "unsubscribed":
-        now = clock.now()
-        left = {"left_at": now, "idle_since": now, "digest_at": None, "left_from": mailing_id}
-        left_after = owed.last_complete_release() if by == "reader" else None
+        # A last turn at packing ends any record that a fan-out is writing right now.
+        left = {"left_at": now, "idle_since": now, "digest_at": now, "left_from": mailing_id}
         rows.write(
             row,
             status="unsubscribed",
-            left_after=left_after,
             reason=by,
             prior_status=row.status,
             **left,
@@ -124,11 +122,11 @@ def can_undo(row: SubscriberRow) -> bool:
 
 def undo(email: str) -> bool:
     """As if they had never left."""
-    cursors.lock()
+    records.lock()
     row = rows.lock(email)
-    if row and can_undo(row):
+    if row and row.left_at and can_undo(row):
         _become_confirmed(row, **next_digest(Preferences.of(row), after=row.left_at))
-        owed.restore_after_undo(row)
+        records.reopen(row.id, row.left_at)
         if row.left_from:
             totals.note_event(row.left_from, totals.Event.UNSUBSCRIBE, -1)
         return True
@@ -156,7 +154,7 @@ def suppress(email: str, reason: str, detail: str) -> bool:
             detail=storable(detail)[:1000],
             prior_status=row.prior_status if row.status == "suppressed" else row.status,
             left_at=row.left_at or clock.now(),
-            digest_at=None,
+            digest_at=clock.now(),  # a last turn at packing ends what they were owed
         )
     else:
         return False
@@ -177,10 +175,9 @@ def _soften(email: str, *reasons: str) -> None:
 
 def lift(email: str) -> None:
     """An admin's word. A reader who only bounced is back; any other must confirm again."""
-    number = cursors.lock()
     row = rows.lock(email)
     if row and has_only_bounced(row):
-        join(row, Preferences.of(row), number)
+        join(row, Preferences.of(row))
         return
     _soften(email, "blocked", "bounce", "complaint")
     if row and row.status == "suppressed":
@@ -199,5 +196,6 @@ def barred(email: str, row: SubscriberRow | None) -> str | None:
 
 def known_dead(emails: list[str]) -> set[str]:
     bounced = sa.select(subscribers.c.email).filter_by(status="suppressed", reason="bounce")
-    dead = set(session.scalars(bounced.where(subscribers.c.email.in_(emails))))
+    among_them = subscribers.c.email.in_(sa.bindparam("emails", expanding=True))
+    dead = set(session.scalars(bounced.where(among_them), {"emails": emails}))
     return dead | {email for email, why in optouts.reasons(emails).items() if why == "bounce"}

@@ -1,4 +1,4 @@
-"""What a reader gets and how often, and changing that without repeating or skipping a post."""
+"""What a reader gets and how often."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from .. import clock, i18n, state
 from ..characters import as_one_line
 from ..config import parsers
 from ..errors import InvalidInput
-from ..store import admin_settings, session
+from ..outbox import records, transitions
+from ..outbox.states import POST_MAIL
+from ..store import admin_settings, after_commit, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations
 from ..values import CADENCES, DIGESTS, topic_keys
-from . import cursors, owed, rows
+from . import rows
 from .digest_schedule import schedule_for
 
 MAX_TOPICS = 200
@@ -99,20 +101,18 @@ def next_digest(chosen: Preferences, after: datetime | None = None) -> dict[str,
 
 
 def lock_for_change(subscriber_id: int) -> SubscriberRow | None:
-    """For a caller who decides by the row what to change. The cursors' lock has to come first."""
-    cursors.lock()
-    found = rows.by_id(subscriber_id)
-    return rows.lock(found.email) if found else None
+    """For a caller who decides by the row what to change. That may be a move, whose lock is first."""
+    records.lock()
+    return rows.lock_by_id(subscriber_id)
 
 
 def change(email: str, **changes: Any) -> None:
     """Change a subscriber's preferences, as `Preferences.changed` does."""
-    number = cursors.lock()
     row = rows.lock(email)
     if row is None:
         return
     new = Preferences.of(row).changed(**changes)
-    apply(row, new, number)
+    apply(row, new)
     given = {name: getattr(new, name) for name in changes if changes[name] is not None}
     if given and row.status != "confirmed":
         # Each link carries its own choices, which would undo this change when it is used.
@@ -120,29 +120,16 @@ def change(email: str, **changes: Any) -> None:
         session.execute(still_open.values(**given))
 
 
-def apply(row: SubscriberRow, new: Preferences, number: int) -> None:
-    """The caller has locked the cursors, and `number` is that of the last release."""
+def apply(row: SubscriberRow, new: Preferences) -> None:
+    """Waiting mail is left as it is. A claim asks what its reader wants by then."""
     values = asdict(new)
-    if new.cadence != row.cadence:
-        owed.follow_cadence(row, new.cadence, number)
-    if new.topics != row.topics:
-        owed.follow_topics(row, new.topics)
     digest_is_overdue = row.digest_at is not None and row.digest_at <= clock.now()
     zone_changes = new.timezone != row.timezone and not digest_is_overdue
     if row.status == "confirmed" and (new.cadence != row.cadence or zone_changes):
         values.update(next_digest(new))
-    rows.write(row, **values)
-
-
-def pause(email: str, until: datetime | None) -> None:
-    """Stop list mail until then, or with None start it again. What was owed stays owed."""
-    number = cursors.lock()
-    row = rows.lock(email)
-    if row is None or row.status != "confirmed":
-        return
-    if until:
-        if not row.paused_until:
-            owed.set_aside_for_a_pause(row, number)
-        rows.write(row, paused_until=until)
-    elif row.paused_until:
-        cursors.end_pauses([row.id], number)
+    if new.cadence != row.cadence and new.cadence not in DIGESTS:
+        values["digest_at"] = clock.now()  # for what a digest had gathered
+        after_commit.wake_runner()
+    if new.cadence == "none":
+        transitions.cancel_for(row.id, *POST_MAIL)
+    rows.write(row, **values, revision=row.revision + 1)

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from .. import addresses, clock, signals
 from ..config import Config
-from ..outbox import retention
+from ..outbox import records, retention
 from ..outbox.eligibility import Condition
 from ..outbox.states import UNSENT, Kind
-from ..store import after_commit, session
+from ..store import after_commit, by_key, session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, inbox, mailings, sends, subscribers
 from . import former_links, links, optouts, rows
@@ -30,6 +30,7 @@ class PastEmail(NamedTuple):
     title: str | None
     status: str
     error: str | None
+    cancel_reason: str | None
     created_at: datetime | None
     finished_at: datetime | None
 
@@ -91,6 +92,7 @@ def _delete_rows(ids: list[int]) -> None:
 
 def erase(email: str) -> None:
     """Delete what we have about an address. Erasing is an opt-out too, so a keyed hash stays."""
+    records.lock()  # or else a fan-out could write their address again
     row = rows.lock_address(email)
     if row:
         _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
@@ -109,9 +111,10 @@ def erase(email: str) -> None:
 def _delete_changes_to(email: str) -> None:
     """Somebody's requests to move their subscription to this address."""
     c = confirmations.c
-    asked = session.execute(sa.select(c.subscriber_id, c.id).filter_by(new_email=email))
+    to_it = sa.select(c.subscriber_id, c.id).filter_by(new_email=sa.bindparam("email"))
+    asked = session.execute(to_it, {"email": email})
     retention.delete_change_requests([(reader, request) for reader, request in asked])
-    session.execute(confirmations.delete().filter_by(new_email=email))
+    by_key.delete(confirmations, new_email=email)
 
 
 def purge(config: Config, limit: int) -> int:

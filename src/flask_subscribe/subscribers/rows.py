@@ -39,7 +39,6 @@ def lock_or_create(
         status="pending",
         cadence=cadence,
         topics=topics,
-        settled=0,
         source=source,
         created_at=now,
         idle_since=now,

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from .. import addresses, clock
 from ..errors import InvalidAddress
-from ..outbox.eligibility import Condition, follows
+from ..outbox.eligibility import Condition
 from ..store import session
 from ..store.columns import has_topic, storable
 from ..store.row_types import SubscriberRow
@@ -93,13 +93,8 @@ def recently_suppressed(limit: int) -> list[SubscriberRow]:
     return session.rows(SubscriberRow, query.order_by(s.left_at.desc()).limit(limit))
 
 
-def count_confirmed(topic: str | None) -> int:
-    """All of them, or those who would get a post on a topic."""
-    confirmed = s.status == "confirmed"
-    if topic is None:
-        return session.count(subscribers, confirmed)
-    by_topics = session.counts_by(s.topics, confirmed)
-    return sum(count for followed, count in by_topics.items() if follows(followed, [topic]))
+def count_confirmed() -> int:
+    return session.count(subscribers, s.status == "confirmed")
 
 
 def page_after(last_id: int, status: str | None = None) -> list[SubscriberRow]:

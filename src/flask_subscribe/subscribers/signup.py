@@ -12,7 +12,7 @@ from ..store import after_commit, by_key, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
 from ..values import topic_keys
-from . import cursors, daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
+from . import daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
 from .preferences import MAX_TOPICS, Preferences
 
 ADMIN_SOURCE = "added by an admin"  # in the consent record
@@ -127,7 +127,6 @@ def confirmation(row: SubscriberRow, confirmation_id: int) -> ConfirmationRow | 
 
 
 def confirm(email: str, confirmation_id: int) -> None:
-    number = cursors.lock()
     row = rows.lock(email)
     if row is None:
         return
@@ -136,15 +135,13 @@ def confirm(email: str, confirmation_id: int) -> None:
         return
     by_key.update(confirmations, {"id": asked.id}, status="used")
     if row.status == "confirmed":
-        preferences.apply(row, once_confirmed(row, asked), number)
+        preferences.apply(row, once_confirmed(row, asked))
     elif lifecycle.barred(email, row) != "complaint":
-        _join_by_own_word(row, once_confirmed(row, asked), number, asked.source)
+        _join_by_own_word(row, once_confirmed(row, asked), asked.source)
 
 
-def _join_by_own_word(
-    row: SubscriberRow, chosen: Preferences, number: int, source: str | None
-) -> None:
-    lifecycle.join(row, chosen, number, confirmed_at=clock.now(), source=source)
+def _join_by_own_word(row: SubscriberRow, chosen: Preferences, source: str | None) -> None:
+    lifecycle.join(row, chosen, confirmed_at=clock.now(), source=source)
     former_links.lead_to(row)  # this address may once have been moved from
     sources.count_confirmation(row.id)
     if state.config().welcome:
@@ -160,7 +157,6 @@ def latest_request(row: SubscriberRow) -> ConfirmationRow | None:
 
 def resubscribe(email: str) -> bool:
     """For a reader who has proved that the address is theirs. False if it is suppressed."""
-    number = cursors.lock()
     row = rows.lock(email)
     if row is None or lifecycle.barred(email, row) not in (None, "moved", "unsubscribed"):
         return False
@@ -171,18 +167,17 @@ def resubscribe(email: str) -> bool:
         by_key.update(confirmations, {"id": asked.id}, status="used")
         chosen = once_confirmed(row, asked)
     transitions.cancel_for(row.id, Kind.CONFIRM)
-    _join_by_own_word(row, chosen, number, "manage page")
+    _join_by_own_word(row, chosen, "manage page")
     return True
 
 
 def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out, a bounce or a move."""
-    number = cursors.lock()
     row = _lock_unless_barred(email, wanted, source, ["moved", *optouts.REASONS])
     if row is None:
         return False
     if row.status == "pending":
         transitions.cancel_for(row.id, Kind.CONFIRM)
-        lifecycle.join(row, wanted, number, confirmed_at=clock.now(), source=source)
+        lifecycle.join(row, wanted, confirmed_at=clock.now(), source=source)
         sources.stop_waiting_for(row.id)
     return True

@@ -13,7 +13,7 @@ from ..config import parsers
 from ..i18n import gettext as _
 from ..store import session
 from ..store.row_types import SubscriberRow
-from ..subscribers import address_change, lifecycle, offers, preferences, privacy, signup
+from ..subscribers import address_change, lifecycle, offers, pauses, preferences, privacy, signup
 from ..subscribers.digest_schedule import zone_of
 from ..subscribers.links import Link
 from ..subscribers.preferences import MAX_NAME, Preferences
@@ -133,17 +133,19 @@ class ManagePage:
         if not self._proven:
             choices.name.data = None
         saves = not pressed_pause or choices.was_sent
-        pauses = pressed_pause or pause.is_filled_in
+        asks_for_a_pause = pressed_pause or pause.is_filled_in
         chosen = choices.typed(self._opens_with) if saves else self._opens_with
 
-        if mistake := (saves and choices.find_mistake()) or (pauses and pause.find_mistake()):
+        if mistake := (saves and choices.find_mistake()) or (
+            asks_for_a_pause and pause.find_mistake()
+        ):
             return self._show(chosen, mistake, until=pause.until.data)
         with session.transaction():
             if saves:
                 self._store_choices(choices)
             if pause.until.data:
                 zone = zone_of(chosen.timezone, state.config())
-                preferences.pause(self._email, datetime.combine(pause.until.data, time(), zone))
+                pauses.pause(self._email, datetime.combine(pause.until.data, time(), zone))
         return self._done("saved" if saves else "paused")
 
     def _store_choices(self, form: PreferencesForm) -> None:
@@ -153,7 +155,7 @@ class ManagePage:
 
     def _resume(self) -> ResponseReturnValue:
         with session.transaction():
-            preferences.pause(self._email, None)
+            pauses.pause(self._email, None)
         return self._done("resumed")
 
     def _unsubscribe(self) -> ResponseReturnValue:

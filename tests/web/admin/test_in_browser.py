@@ -57,6 +57,7 @@ def test_pause_and_resume_a_mailing(visit, blog, relay):
 
 
 def test_write_a_letter(visit, blog, relay):
+    blog.tick()  # in which the dead address is suppressed
     page = visit(blog.app, f"{ROOT}/letters/new")
     page.get_by_label("Subject").fill("We have moved")
     page.get_by_label("Text, in Markdown").fill("A **new** home.\n\nSecond paragraph.")

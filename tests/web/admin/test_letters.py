@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 from support.admin import ROOT, Owner
 
-from flask_subscribe.mailings import letters
+from flask_subscribe.mailings import transitions
 
 READER = "reader@example.com"
 
@@ -226,7 +226,7 @@ def test_a_release_does_not_come_between_an_edits_check_and_its_write(
     blog.add()
     review = scheduled(owner).press("review", markdown="Second", at="")
     time.advance(days=1)
-    update = letters._update
+    update = transitions.edit
 
     def tick_first(*arguments, **values):
         worker = threading.Thread(target=blog.tick)
@@ -234,7 +234,7 @@ def test_a_release_does_not_come_between_an_edits_check_and_its_write(
         worker.join()
         update(*arguments, **values)
 
-    monkeypatch.setattr(letters, "_update", tick_first)
+    monkeypatch.setattr(transitions, "edit", tick_first)
     review.press()
     blog.tick()
     assert ["Second" in mail.text for mail in relay.mail] == [True]

@@ -38,7 +38,7 @@ def test_a_post_and_a_run_of_digests(make_blog, relay, time):
     assert_shows_and_tests(owner, relay, 3, relay.to(daily)[0])
     for number in (1, 2):
         blog.withdraw(number)
-    assert "All of its posts have been withdrawn" in owner.get("/mailings/3").text
+    assert "All of its posts have been paused, withdrawn" in owner.get("/mailings/3").text
 
 
 def test_a_run_of_catch_up_digests(blog, owner, relay, time):

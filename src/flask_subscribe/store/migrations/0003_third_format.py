@@ -1,39 +1,118 @@
-"""The third schema, and what rows of the second need in order to fit it.
+"""The third schema, in which what a reader is owed is one send for each post.
 
-SQLite and MariaDB keep a change of a table even if the upgrade is interrupted after it, so every
-step here can be run again.
+The second kept it in a cursor and a list of ids on the subscriber, in a range and a list of ids on
+each digest, and in sends that were cancelled as `away` or `merged`.
+
+MariaDB keeps a change of a table even if the upgrade is interrupted after it, so those can all be
+made again. The rows are converted in one transaction between them, which leaves a mark.
 """
 
 import json
+import sqlite3
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from alembic.operations import Operations
+from sqlalchemy.dialects import mysql
+
+from flask_subscribe import clock
 
 revision = "0003"
 down_revision = "0002"
 
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+MARK = "converted_to_0003"
+BATCH = 5_000
+FLAGS = ("paused", "cancelled", "lapsed", "notify")  # of a mailing. MySQL reflects them as numbers
+UNUSED_COLUMNS = {
+    "subscribe_subscribers": ("left_after", "owed"),
+    "subscribe_mailings": ("paused", "cancelled", "lapsed", "number", "interrupted_at"),
+    "subscribe_sends": ("after_number", "upto_number", "run_upto_number", "post_ids"),
+}
+
+
+def _new_columns() -> dict[str, list[sa.Column[Any]]]:
+    return {
+        "subscribe_watched": [
+            sa.Column("primary_key", sa.Text),
+            sa.Column("fingerprint", sa.String(64)),
+        ],
+        "subscribe_subscribers": [sa.Column("joined_at", MOMENT)],
+        "subscribe_mailings": [
+            sa.Column("prior_status", sa.String(16)),
+            sa.Column("approved", sa.Boolean, nullable=False, server_default=sa.false()),
+            sa.Column("came_due_at", MOMENT),
+            sa.Column("released_at", MOMENT),
+            sa.Column("fanned_at", MOMENT),
+        ],
+        "subscribe_sends": [
+            sa.Column("digest_id", ID),
+            sa.Column("added_later", sa.Boolean),
+            sa.Column("cadence", sa.String(16)),
+            sa.Column("reader_revision", ID),
+        ],
+    }
+
 
 def upgrade(op: Operations) -> None:
-    _add_column(op, "subscribe_watched", sa.Column("primary_key", sa.Text))
-    _add_column(op, "subscribe_watched", sa.Column("fingerprint", sa.String(64)))
-    _add_index(op, "subscribe_watched_post_id", "subscribe_watched", ["post_id"])
+    for table, columns in _new_columns().items():
+        for column in columns:
+            if not _has_column(op, table, column.name, in_empty_database=False):
+                op.add_column(table, column)
+    if not _has_index(op, "subscribe_watched", "subscribe_watched_post_id", False):
+        op.create_index("subscribe_watched_post_id", "subscribe_watched", ["post_id"])
     if not op.get_context().as_sql:  # printed SQL is for an empty database
-        _find_watched_keys(op.get_bind())
+        _convert_once(op.get_bind())
+    _drop_what_is_unused(op)
+    op.execute(f"DELETE FROM subscribe_facts WHERE name = '{MARK}'")
 
 
-def _has_column(op: Operations, table: str, name: str) -> bool:
+# Tables
+
+
+def _has_column(op: Operations, table: str, name: str, in_empty_database: bool) -> bool:
+    if op.get_context().as_sql:
+        return in_empty_database
     return any(found["name"] == name for found in sa.inspect(op.get_bind()).get_columns(table))
 
 
-def _add_column(op: Operations, table: str, column: sa.Column[Any]) -> None:
-    if op.get_context().as_sql or not _has_column(op, table, column.name):
-        op.add_column(table, column)
+def _has_index(op: Operations, table: str, name: str, in_empty_database: bool) -> bool:
+    if op.get_context().as_sql:
+        return in_empty_database
+    return sa.inspect(op.get_bind()).has_index(table, name)
 
 
-def _add_index(op: Operations, name: str, table: str, columns: list[str], **options: Any) -> None:
-    if op.get_context().as_sql or not sa.inspect(op.get_bind()).has_index(table, name):
-        op.create_index(name, table, columns, **options)
+def _drop_what_is_unused(op: Operations) -> None:
+    if _has_index(op, "subscribe_mailings", "subscribe_mailings_number", True):
+        op.drop_index("subscribe_mailings_number", "subscribe_mailings")
+    if _has_column(op, "subscribe_subscribers", "settled", True):
+        # The cursor has no default, so it cannot be left. Any number will do as a first revision.
+        renamed = {"new_column_name": "revision", "existing_type": ID, "existing_nullable": False}
+        op.alter_column("subscribe_subscribers", "settled", **renamed)  # type: ignore[arg-type]
+    op.execute("DROP TABLE IF EXISTS subscribe_counter")
+    if op.get_context().dialect.name == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
+        return  # it cannot drop a column, and these do no harm
+    for table, names in UNUSED_COLUMNS.items():
+        for name in names:
+            if _has_column(op, table, name, True):
+                op.execute(f"ALTER TABLE {table} DROP COLUMN {name}")
+
+
+# Rows
+
+
+def _convert_once(connection: sa.Connection) -> None:
+    marked = sa.text("SELECT 1 FROM subscribe_facts WHERE name = :name")
+    if connection.scalar(marked, {"name": MARK}):
+        return
+    _find_watched_keys(connection)
+    if connection.scalar(sa.text("SELECT max(id) FROM subscribe_mailings")):
+        _Conversion(connection).run()
+    connection.exec_driver_sql("UPDATE subscribe_relays SET streak = NULL")  # it has a new form
+    connection.execute(sa.text("INSERT INTO subscribe_facts VALUES (:name, '')"), {"name": MARK})
 
 
 def _find_watched_keys(connection: sa.Connection) -> None:
@@ -46,3 +125,222 @@ def _find_watched_keys(connection: sa.Connection) -> None:
         model, *key = row.row_key.split(" ")
         if model == row.model and len(key) == 1:
             connection.execute(known, {"key": json.dumps(key), "row_key": row.row_key})
+
+
+class _Conversion:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.execute, self.now = connection.execute, clock.now()
+        tables = sa.MetaData()
+
+        def reflected(name: str) -> sa.Table:
+            flags = (sa.Column(flag, sa.Boolean) for flag in FLAGS if name == "mailings")
+            return sa.Table(f"subscribe_{name}", tables, *flags, autoload_with=connection)
+
+        self.readers, self.mailings = reflected("subscribers"), reflected("mailings")
+        self.sends, self.tallies = reflected("sends"), reflected("tallies")
+        self.facts = reflected("facts")
+        m, r = self.mailings.c, self.readers.c
+        released = sa.select(m.id, m.kind, m.number, m.topics, m.fanned_to, m.cancelled)
+        self.released = self.execute(released.where(m.number.is_not(None), m.notify)).all()
+        self.posts = [each for each in self.released if each.kind == "post" and not each.cancelled]
+        self.choices = set(connection.scalars(sa.select(r.topics)))
+        self.may_undo = sa.and_(
+            r.status == "unsubscribed",
+            r.reason == "reader",
+            r.prior_status == "confirmed",
+            r.left_at >= self.now - timedelta(minutes=10),
+        )
+
+    def run(self) -> None:
+        self.convert_sends_of_absent_readers()
+        self.convert_lists_of_digests()
+        self.convert_ranges_of_digests()
+        self.convert_lists_of_readers()
+        self.convert_cursors()
+        self.finish_fan_outs()
+        self.keep_merged_totals()
+        self.convert_mailings()
+
+    def follows(self, mailing: Any) -> sa.ColumnElement[bool]:
+        """Topics are stored as their keys, with a newline on both sides of each."""
+        topics = set(mailing.topics.split("\n")) - {""}
+        if mailing.kind == "letter" and not topics:
+            return sa.true()
+        matching = [text for text in self.choices if not text or topics & set(text.split("\n"))]
+        return self.readers.c.topics.in_(matching)
+
+    def add_records(self, mailing: Any, *who: Any, **values: Any) -> None:
+        """For the readers who meet the conditions, follow the mailing and have no record of it."""
+        r, other = self.readers.c, self.sends.alias()
+        has_one = sa.exists().where(other.c.subscriber_id == r.id, other.c.mailing_id == mailing.id)
+        now = sa.literal(self.now, MOMENT)
+        columns = {
+            "kind": sa.literal(mailing.kind),
+            "lane": sa.literal(3),
+            "mailing_id": sa.literal(mailing.id),
+            "subscriber_id": r.id,
+            "recipient": r.email,
+            "due_at": now,
+            "created_at": now,
+            **values,
+        }
+        rows = sa.select(*columns.values()).where(*who, self.follows(mailing), ~has_one)
+        if self.execute(self.sends.insert().from_select(list(columns), rows)).rowcount:
+            self.tally(mailing.id, "changed", "", 0)
+
+    def tally(self, mailing_id: int, kind: str, name: str, count: int) -> None:
+        entry = {"mailing_id": mailing_id, "kind": kind, "name": name, "count": count}
+        self.execute(self.tallies.insert(), entry)
+
+    def keep_merged_totals(self) -> None:
+        """The merged sends that are left stay as they are, and still count as merged."""
+        s = self.sends.c
+        merged = (s.cancel_reason == "merged", s.mailing_id.is_not(None))
+        counts = sa.select(s.mailing_id, sa.func.count()).where(*merged).group_by(s.mailing_id)
+        for mailing_id, count in self.execute(counts).all():
+            self.tally(mailing_id, "deleted", "merged", count)
+            self.tally(mailing_id, "deleted", "cancelled", -count)
+        unpacked = self.sends.update().where(s.cancel_reason == "merged")
+        self.execute(unpacked.values(cancel_reason="unpacked"))
+
+    def convert_sends_of_absent_readers(self) -> None:
+        """A paused reader's go back to the queue, where a claim sets them aside."""
+        s, r = self.sends.c, self.readers.c
+        away = self.sends.update().where(s.cancel_reason == "away")
+        for (mailing_id,) in self.execute(
+            sa.select(s.mailing_id).where(s.cancel_reason == "away", s.mailing_id > 0).distinct()
+        ).all():
+            self.tally(mailing_id, "changed", "", 0)
+        is_confirmed = sa.exists().where(r.id == s.subscriber_id, r.status == "confirmed")
+        self.execute(away.where(is_confirmed).values(status="queued", **_UNFINISHED))
+        self.execute(away.values(cancel_reason="unwanted"))
+
+    def digests_that_may_go(self, digest: Any) -> sa.ColumnElement[bool]:
+        """Also by an admin's retry, or by their reader's Undo."""
+        could_be_restored = (digest.cancel_reason == "unwanted") & self.may_undo
+        return sa.and_(
+            digest.kind == "digest",
+            digest.subscriber_id == self.readers.c.id,
+            digest.status.in_(("queued", "sending", "failed", "bounced")) | could_be_restored,
+        )
+
+    def convert_lists_of_digests(self) -> None:
+        digest = self.sends.alias().c
+        listing = (self.digests_that_may_go(digest), digest.post_ids.is_not(None))
+        for batch in self.in_batches(sa.select(digest.id, digest.post_ids).where(*listing)):
+            for post, ids in self.by_post(batch):
+                these = (digest.id.in_(ids), digest.subscriber_id == self.readers.c.id)
+                self.delete_merged(post, sa.select(digest.subscriber_id).where(digest.id.in_(ids)))
+                self.add_records(post, *these, **_packed_in(digest, sa.false()))
+
+    def convert_ranges_of_digests(self) -> None:
+        s, r, digest = self.sends.c, self.readers.c, self.sends.alias().c
+        may_go = self.digests_that_may_go(digest)
+        ends = sa.select(sa.func.min(digest.after_number), sa.func.max(digest.upto_number))
+        after, upto = self.execute(ends.where(may_go)).one()
+        for post in self.posts:
+            if after is not None and after < post.number <= upto:
+                in_range = (digest.after_number < post.number, digest.upto_number >= post.number)
+                added_later = sa.func.coalesce(digest.run_upto_number, post.number) < post.number
+                self.add_records(post, may_go, *in_range, **_packed_in(digest, added_later))
+        cadence = sa.select(r.cadence).where(r.id == s.subscriber_id).scalar_subquery()
+        unsent = self.sends.update().where(s.kind == "digest", s.status != "sent")
+        self.execute(unsent.values(cadence=cadence))
+
+    def convert_lists_of_readers(self) -> None:
+        r = self.readers.c
+        listing = (r.owed.is_not(None), (r.status == "confirmed") | self.may_undo)
+        for batch in self.in_batches(sa.select(r.id, r.owed).where(*listing)):
+            for post, ids in self.by_post(batch):
+                self.delete_merged(post, sa.select(r.id).where(r.id.in_(ids)))
+                self.add_records(post, r.id.in_(ids), status=self.waiting())
+
+    def convert_cursors(self) -> None:
+        """A paused reader's cursor would have jumped over all that came after it."""
+        r = self.readers.c
+        on_a_digest = sa.and_(
+            r.cadence.in_(("daily", "weekly", "monthly")),
+            r.paused_until.is_(None),
+            (r.status == "confirmed") | self.may_undo,
+        )
+        lowest = self.execute(sa.select(sa.func.min(r.settled)).where(on_a_digest)).scalar()
+        for post in self.posts:
+            if lowest is not None and post.number > lowest:
+                self.add_records(post, on_a_digest, r.settled < post.number, status=self.waiting())
+
+    def waiting(self) -> Any:
+        """From the queue, the record of a reader who has left is cancelled, so Undo restores it."""
+        return sa.case((self.readers.c.status == "confirmed", "owed"), else_="queued")
+
+    def finish_fan_outs(self) -> None:
+        """Also for those who may undo leaving, whom fan-outs have passed by since."""
+        r = self.readers.c
+        left_after = self.execute(
+            sa.select(sa.func.min(r.left_after)).where(self.may_undo)
+        ).scalar()
+        for mailing in self.released:
+            who: list[Any] = [r.paused_until.is_(None)]
+            if mailing.kind == "post":
+                who += [r.cadence == "each", r.settled < mailing.number]
+            if mailing.fanned_to is not None:
+                self.add_records(mailing, *who, r.status == "confirmed", r.id > mailing.fanned_to)
+            if left_after is not None and mailing.number > left_after:
+                missed = (r.left_after < mailing.number, r.settled < mailing.number)
+                self.add_records(mailing, *who, self.may_undo, *missed)
+
+    def in_batches(self, query: sa.Select[Any]) -> Iterator[list[Any]]:
+        """The query's first column is an id."""
+        key, last = query.selected_columns[0], 0
+        while batch := list(self.execute(query.where(key > last).order_by(key).limit(BATCH))):
+            yield batch
+            last = batch[-1][0]
+
+    def by_post(self, lists: list[Any]) -> list[tuple[Any, list[int]]]:
+        """Each row has an id and a list of posts. This gives each post with its rows' ids."""
+        ids: dict[int, list[int]] = {}
+        for row_id, post_ids in lists:
+            for post_id in post_ids.split(","):
+                ids.setdefault(int(post_id), []).append(row_id)
+        return [(post, ids[post.id]) for post in self.posts if post.id in ids]
+
+    def delete_merged(self, post: Any, readers: sa.Select[Any]) -> None:
+        """To make way for their records. MySQL cannot read the table that it deletes from."""
+        s, ids = self.sends.c, list(self.execute(readers).scalars())
+        theirs = (s.subscriber_id.in_(ids), s.mailing_id == post.id, s.cancel_reason == "merged")
+        self.execute(self.sends.delete().where(*theirs))
+
+    def convert_mailings(self) -> None:
+        m, s = self.mailings.c, self.sends.c
+        change = self.mailings.update()
+        lapsed = sa.select(m.id).where(m.lapsed)
+        too_late = self.sends.update().where(s.status == "queued", s.mailing_id.in_(lapsed))
+        withdrawn = {"cancel_reason": "withdrawn", "error": "The post was withdrawn."}
+        self.execute(too_late.values(status="cancelled", finished_at=self.now, **withdrawn))
+
+        approved = (m.status == "scheduled", m.notify, m.note.is_not(None))
+        self.execute(change.where(*approved).values(approved=True, note=None))
+        is_released = m.number.is_not(None)
+        release = sa.case((m.due_at <= self.now, m.due_at), else_=m.created_at)
+        self.execute(change.where(is_released).values(came_due_at=release, released_at=release))
+        self.execute(change.where(is_released).values(note=None, fanned_to=None))
+        self.execute(change.where(is_released, m.status != "scheduled").values(due_at=None))
+
+        by_admin = sa.case((m.cancelled, "cancelled"), (m.paused, "paused"))
+        is_withdrawn = m.status == "withdrawn"
+        before = sa.func.coalesce(by_admin, sa.case((is_released, "released"), else_="scheduled"))
+        self.execute(change.where(is_withdrawn).values(prior_status=before))
+        stopped = m.cancelled | (m.paused & m.status.in_(("scheduled", "released")))
+        self.execute(change.where(~is_withdrawn, stopped).values(status=by_admin))
+        interrupted = (m.status == "paused", m.interrupted_at.is_not(None))
+        self.execute(
+            change.where(*interrupted).values(note="No tick ran for over 7 days while it was due.")
+        )
+        outdated = self.facts.c.name.in_(("merging", "failing:MERGE"))
+        self.execute(self.facts.delete().where(outdated))
+
+
+_UNFINISHED = dict.fromkeys(("finished_at", "cancel_reason", "error"))
+
+
+def _packed_in(digest: Any, added_later: Any) -> dict[str, Any]:
+    return {"status": sa.literal("packed"), "digest_id": digest.id, "added_later": added_later}

@@ -42,8 +42,9 @@ def _schedule(checked: Letter) -> ResponseReturnValue:
     # The text must be both the one that the writer saw and the one that passed the checks.
     seen = {checked.latest.revision}.intersection(LetterForm().seen_revisions())
     with session.transaction():
-        row = letters.schedule(checked.row.reference, seen).row
-    if row.paused:
+        letter = letters.schedule(checked.row.reference, seen)
+    row = letter.row
+    if letter.is_paused:
         message = "The letter is changed. It is paused, so it waits until you resume."
     elif row.due_at and row.due_at > clock.now():
         message = "The letter is scheduled."

@@ -7,10 +7,12 @@ from wtforms import BooleanField, IntegerField
 from wtforms.validators import AnyOf, NumberRange, Optional
 
 from ... import clock
-from ...errors import InvalidInput
-from ...mailings import controls, letters
+from ...actions import mailings as actions
+from ...errors import Refused
+from ...mailings import letters
+from ...mailings.states import State
 from ...monitoring import progress
-from ...monitoring.progress import ListedSend, Progress
+from ...monitoring.progress import ListedSend
 from ...store import admin_settings, session
 from ...store.tables import mailings as table
 from ..blueprint import MAX_ID
@@ -30,7 +32,7 @@ class SteerForm(Form):
 def mailings() -> Response:
     where = [progress.listed_after(before)] if (before := number("before")) else []
     if held := "held" in request.args:
-        where += [table.c.status == "held", ~table.c.cancelled]
+        where += [table.c.status == State.HELD]
     found = progress.of_mailings(admin_settings.load(), *where, limit=SHOWN + 1)
     older = found[SHOWN - 1].mailing.id if len(found) > SHOWN else None
     return page("mailings", mailings=found[:SHOWN], older=older, held=held)
@@ -39,7 +41,7 @@ def mailings() -> Response:
 def mailing(id: int) -> ResponseReturnValue:
     found = progress.of_mailings(admin_settings.load(), table.c.id == id, limit=1)
     if not found:
-        if session.exists(sa.select(table.c.id).filter_by(id=id, status="draft")):
+        if session.exists(sa.select(table.c.id).filter_by(id=id, status=State.DRAFT)):
             return redirect(url_for(".edit_letter", id=id))
         abort(404)
     troubles = progress.failures(id, number("after"), PAGE_SIZE + 1)
@@ -69,54 +71,26 @@ def steer_mailing(id: int) -> ResponseReturnValue:
     form = SteerForm()
     if not form.validate():
         abort(400)
+    if not session.exists(sa.select(table.c.id).filter_by(id=id)):
+        abort(404)
     try:
         with session.transaction():
-            found = progress.of_locked(id, admin_settings.load()) or abort(404)
-            message = _steer(found, form)
-    except InvalidInput as refusal:
+            message = _steer(id, form)
+    except Refused as refusal:
         return done(f"Nothing was changed. {refusal}", "mailing", good=False, id=id)
     return done(message, "mailing", id=id)
 
 
-def _steer(found: Progress, form: SteerForm) -> str:
-    """Returns what was done. The page that had the button may be older than the mailing's state."""
-    mailing_id, action = found.mailing.id, form.action.data
-    if action not in found.actions:
-        if action == "retry" and not found.failed:
-            raise InvalidInput("None of its emails has failed.")
-        raise InvalidInput(f"This mailing is {found.state}.")
-    match action:
+def _steer(mailing_id: int, form: SteerForm) -> str:
+    match form.action.data:
         case "pause":
-            controls.pause(mailing_id)
-            if found.mailing.kind == "post":
-                return "Paused. Its own emails wait until you resume. Digests still list it."
-            return "Paused. Its mail waits until you resume."
+            return actions.pause(mailing_id)
         case "resume":
-            controls.resume(mailing_id)
-            return "Resumed."
+            return actions.resume(mailing_id)
         case "cancel":
-            controls.cancel(mailing_id)
-            return "Cancelled. What had not been sent will not be."
+            return actions.cancel(mailing_id)
         case "send":
-            return _send_now(found, sure=form.sure.data)
+            return actions.send_now(mailing_id, before_its_date=form.sure.data)
         case "retry":
-            return _retry(mailing_id)
-    if not controls.resend(mailing_id, form.send.data or 0):
-        raise InvalidInput("That email has not bounced, or its reader is not to be mailed.")
-    return "The email is queued again."
-
-
-def _send_now(found: Progress, sure: bool) -> str:
-    if found.is_dated_ahead and not sure:
-        raise InvalidInput("The post is dated in the future, so its link may not work yet.")
-    controls.send_now(found.mailing.id)
-    if found.mailing.paused:
-        return "It goes out once you resume it."
-    return "It is released with the next tick."
-
-
-def _retry(mailing_id: int) -> str:
-    count = controls.retry(mailing_id)
-    if not count:
-        raise InvalidInput("Its failed emails are no longer on record.")
-    return f"Failed emails queued again: {count:,}."
+            return actions.retry(mailing_id)
+    return actions.resend(mailing_id, form.send.data or 0)

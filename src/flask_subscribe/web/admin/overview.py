@@ -26,7 +26,7 @@ def overview() -> Response:
         topic_names=topic_names(),
         days=search.joins_and_leaves(CHART_DAYS, zone()),
         sent_today=progress.sent_since(midnight),
-        next_digest=session.scalar(digest_schedule.next_due()),
+        next_digest=digest_schedule.next_digest_at(),
         sources=sources.busiest(CHART_DAYS),
         source_days=CHART_DAYS,
         recent=progress.recent(8),

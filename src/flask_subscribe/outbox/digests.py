@@ -1,0 +1,226 @@
+"""A digest is a send that carries records, and they share its fate.
+
+Its records are found by their reader, whose index has only a few hundred rows, and never by their
+status, whose index has the whole queue.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from .. import clock
+from ..store import session
+from ..store.tables import mailings, sends, subscribers
+from . import totals, transitions
+from .audience import Audience
+from .eligibility import MAILING_IS_RUNNING, RUNNING, Condition
+from .lookup import NEWEST_FIRST, has_status
+from .states import POST_MAIL, CancelReason, Kind, Lane, Status
+
+s, m = sends.c, mailings.c
+# An email that was tried keeps its posts: it may have arrived, and a new post gets five attempts.
+_IS_UNTRIED = has_status(Status.QUEUED) & (s.attempts == 0) & ~s.maybe_sent
+_IS_LOOSE = (s.kind == Kind.POST) & (_IS_UNTRIED | (has_status(Status.OWED) & ~s.maybe_sent))
+_PACK = (
+    sends.update()
+    .where(s.subscriber_id == sa.bindparam("reader"), _IS_LOOSE, MAILING_IS_RUNNING)
+    .where(s.id.between(sa.bindparam("first"), sa.bindparam("last")))
+    .values(
+        status=Status.PACKED, digest_id=sa.bindparam("digest"), added_later=sa.bindparam("later")
+    )
+)
+
+
+class Waiting(NamedTuple):
+    """A record or a digest that no tick has claimed."""
+
+    id: int
+    subscriber_id: int
+    recipient: str
+    kind: str
+    status: str
+    mailing_id: int
+    digest_id: int | None
+    created_at: datetime
+    can_be_packed: bool
+    can_be_added_to: bool
+
+
+class Packing(NamedTuple):
+    digest_id: int | None  # None for a new digest
+    records: list[Waiting]  # of one reader, with no loose one left out between them
+
+
+class Contents(NamedTuple):
+    """What a digest names, if it is made now."""
+
+    posts: tuple[int, ...]  # newest first
+    more: int  # how many did not fit, and stay owed
+    unwanted: list[int]  # records of posts that are outside its reader's topics
+    stopped: list[int]  # records of posts that are paused, withdrawn or cancelled
+
+
+class _Post(NamedTuple):
+    id: int
+    topics: tuple[str, ...]
+
+
+# Packing
+
+
+def waited(mailing_ids: Collection[int], since: datetime) -> Condition:
+    """Whether a subscriber has a post or a digest in these mailings that was queued before then."""
+    theirs = (s.subscriber_id == subscribers.c.id, session.among(s.mailing_id, mailing_ids))
+    found = sa.select(s.id).where(*theirs, s.kind.in_(POST_MAIL), _IS_UNTRIED, s.created_at < since)
+    return found.limit(1).scalar_subquery().is_not(None)
+
+
+def lock_waiting(subscriber_ids: Collection[int]) -> list[Waiting]:
+    """Oldest first. It waits for a claim, which may be setting one of them aside."""
+    can_be_added_to = (s.kind == Kind.DIGEST) & _IS_UNTRIED & MAILING_IS_RUNNING
+    query = sa.select(
+        sends, _IS_LOOSE.label("can_be_packed"), can_be_added_to.label("can_be_added_to")
+    )
+    theirs = query.where(session.among(s.subscriber_id, subscriber_ids))
+    waiting = session.locked(Waiting, theirs.where(has_status(Status.QUEUED, Status.OWED)))
+    if digests := [row for row in waiting if row.can_be_added_to]:
+        waiting += session.rows(Waiting, query.where(_are_in(digests)))
+    return sorted(waiting)
+
+
+def create(run_id: int, cadence: str, plans: list[Packing]) -> tuple[list[Packing], list[Packing]]:
+    """Queue new digests. Returns those that were made, and those whose reader has one in the run."""
+    taken = set(_in_run(run_id, [plan.records[0].subscriber_id for plan in plans]))
+    made, refused = {}, []
+    for plan in plans:
+        reader = plan.records[0].subscriber_id
+        if reader in taken or reader in made:
+            refused.append(plan)
+        else:
+            made[reader] = plan
+    if made:
+        shared = {"kind": Kind.DIGEST.value, "lane": Lane.BULK.value, "mailing_id": run_id}
+        new = [{**shared, "cadence": cadence, **_place_of(plan)} for plan in made.values()]
+        session.insert_many(sends, new)
+        ids = _in_run(run_id, made)
+        _pack([plan._replace(digest_id=ids[reader]) for reader, plan in made.items()], later=False)
+        totals.note_change(run_id)
+    return list(made.values()), refused
+
+
+def _in_run(run_id: int, subscriber_ids: Collection[int]) -> dict[int, int]:
+    """The ids of some readers' digests, by reader."""
+    theirs = session.among(s.subscriber_id, subscriber_ids)
+    found = session.execute(sa.select(s.subscriber_id, s.id).where(theirs, s.mailing_id == run_id))
+    return {digest.subscriber_id: digest.id for digest in found}
+
+
+def _place_of(plan: Packing) -> dict[str, object]:
+    """A digest takes the place in line of the oldest email that it replaces."""
+    queued = (record.created_at for record in plan.records if record.status == Status.QUEUED)
+    since, first = min(queued, default=clock.now()), plan.records[0]
+    reader = {"subscriber_id": first.subscriber_id, "recipient": first.recipient}
+    return {**reader, "created_at": since, "due_at": since}
+
+
+def add_to(plans: list[Packing]) -> None:
+    _pack(plans, later=True)
+
+
+def _pack(plans: list[Packing], later: bool) -> None:
+    values = [
+        {"reader": records[0].subscriber_id, "first": records[0].id, "last": records[-1].id}
+        | {"digest": digest_id, "later": later}
+        for digest_id, records in plans
+    ]
+    if values:
+        session.execute(_PACK, values)
+        totals.note_change(*{record.mailing_id for plan in plans for record in plan.records})
+
+
+# Unpacking
+
+
+class Digest(NamedTuple):
+    id: int
+    subscriber_id: int
+
+
+def _are_in(digests: Iterable[tuple[int, ...] | Waiting]) -> Condition:
+    pairs = [digest[:2] for digest in digests]
+    readers = session.among(s.subscriber_id, {reader for _, reader in pairs})
+    return readers & session.among(s.digest_id, [digest_id for digest_id, _ in pairs])
+
+
+def unpack(digests: list[Digest]) -> None:
+    """Cancel digests, and put their records in the queue. The caller has locked them."""
+    if digests:
+        transitions.queue_alone(_are_in(digests))
+        transitions.cancel_locked(CancelReason.UNPACKED, [digest.id for digest in digests])
+
+
+def unpack_other_cadences(subscriber_ids: Collection[int], cadence: str) -> None:
+    theirs = (session.among(s.subscriber_id, subscriber_ids), has_status(Status.QUEUED))
+    outdated = sa.select(sends).where(*theirs, s.cadence != cadence, ~s.maybe_sent)
+    unpack(session.locked(Digest, outdated.where(MAILING_IS_RUNNING)))
+
+
+def save_later_posts(send_ids: Collection[int]) -> list[int]:
+    """Before a run's digests are cancelled, which drops only the posts that they were made with.
+
+    Those that have other posts too go on with these alone. Returns the rest of the ids.
+    """
+    query = sa.select(sends).where(session.among(s.id, send_ids), s.kind == Kind.DIGEST)
+    digests = session.locked(Digest, query.where(has_status(Status.QUEUED)))
+    later = sa.select(s.digest_id).where(_are_in(digests), s.added_later)
+    saved = set(session.scalars(later)) if digests else set()
+    if saved:
+        own = sa.select(s.id).where(_are_in(d for d in digests if d.id in saved), ~s.added_later)
+        transitions.cancel_locked(CancelReason.BY_ADMIN, session.scalars(own))
+        transitions.take_out_of_run(saved)
+    return [send_id for send_id in send_ids if send_id not in saved]
+
+
+# Reading
+
+
+def contents_of(digests: Collection[tuple[int, int, tuple[str, ...]]]) -> dict[int, Contents]:
+    """Each digest is given by its id, its reader's id, and the topics that they follow."""
+    readers = session.among(s.subscriber_id, {reader for _, reader, _ in digests})
+    carried = session.among(s.digest_id, [digest_id for digest_id, _, _ in digests])
+    query = sa.select(s.subscriber_id, s.digest_id, s.id, s.mailing_id).where(readers)
+    records = defaultdict(list)
+    for reader, digest_id, *record in session.execute(
+        query.where(carried | has_status(Status.OWED))
+    ):
+        records[reader, digest_id].append(record)
+    post_ids = {post_id for theirs in records.values() for _, post_id in theirs}
+    running = sa.select(mailings).where(session.among(m.id, post_ids), RUNNING)
+    posts = session.rows(_Post, running.order_by(*NEWEST_FIRST))
+    places = {post.id: place for place, post in enumerate(posts)}
+    audiences = {post.id: Audience.of(Kind.POST, post.topics) for post in posts}
+
+    found = {}
+    for digest_id, reader, followed in digests:
+        named, unwanted, stopped = [], [], []
+        for record_id, post_id in records[reader, digest_id]:
+            if post_id not in audiences:
+                stopped.append(record_id)
+            elif audiences[post_id].includes(followed):
+                named.append(post_id)
+            else:
+                unwanted.append(record_id)
+        owed = records[reader, None]
+        more = sum(record_id < digest_id and post_id in places for record_id, post_id in owed)
+        newest_first = tuple(sorted(named, key=places.__getitem__))
+        found[digest_id] = Contents(newest_first, more, unwanted, stopped)
+    return found
+
+
+# Those of a stretch of posts that no digest may name now.
+STOPPED_POSTS = sa.select(m.id).where(
+    m.id.between(sa.bindparam("first"), sa.bindparam("last")), ~RUNNING
+)
