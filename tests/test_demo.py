@@ -7,10 +7,14 @@ import sys
 import httpx
 import pytest
 from demo_blog import create_app
+from demo_blog.mail import subscribe
+from demo_blog.models import Author, Project, db
 from playwright.sync_api import expect
 from support.blog import TESTS
 from support.browser import violations
 from support.servers import free_port, wait_until
+
+from flask_subscribe.testing import capture
 
 READER = "reader@example.com"
 
@@ -167,3 +171,21 @@ def test_the_editor_previews_and_tests_unsaved_text(visit, database, relay):
     app.test_cli_runner().invoke(args=["subscribe", "tick"])
     assert [mail.subject for mail in relay.mail].count("Unsaved") == 2
     assert "Unsaved" not in page.goto("/editor").text()
+
+
+@pytest.mark.parametrize("ticked", [True, False])
+def test_only_a_ticked_post_is_mailed(database, ticked):
+    settings = {"TESTING": True, "WTF_CSRF_ENABLED": False, "SUBSCRIBE_RUNNER": "manual"}
+    app = create_app({"SQLALCHEMY_DATABASE_URI": database, **settings})
+    with app.app_context():
+        subscribe.add(READER, confirmed=True)
+        db.session.commit()
+        form = {"project": Project.query.first().slug, "author": Author.query.first().slug}
+    form |= {"action": "publish", "title": "A sample", "excerpt": "Words.", "body": "Words."}
+    client = app.test_client()
+    with client.session_transaction() as session:
+        session["owner"] = True
+    with capture(app) as outbox:
+        outbox.tick()
+        client.post("/editor/new", data=form | ({"notify": "on"} if ticked else {}))
+        assert [mail.subject for mail in outbox.tick()] == ["A sample"] * ticked

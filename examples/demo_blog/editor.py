@@ -47,7 +47,9 @@ def articles():
 @pages.route("/editor/new", methods=["GET", "POST"])
 @pages.route("/editor/<int:id>", methods=["GET", "POST"])
 def edit(id=None):
-    article = db.get_or_404(Article, id) if id else Article(title="", excerpt="", body="")
+    article = (
+        db.get_or_404(Article, id) if id else Article(title="", excerpt="", body="", notify=True)
+    )
     if request.method == "GET":
         return _editor(article, typed=article)
     action = request.form["action"]
@@ -89,7 +91,7 @@ def _save(article, form):
     elif article.published_at is None:
         article.published_at = now().replace(second=0, microsecond=0)
     db.session.add(article)
-    db.session.commit()  # saves the article and queues its mail, or neither
+    db.session.commit()  # its mail follows, through the watch function in mail.py
 
 
 def _send_test(post):

@@ -42,7 +42,7 @@ class Article(db.Model):
     author_slug = db.Column(db.ForeignKey(Author.slug), nullable=False)
     project = db.relationship(Project)
     author = db.relationship(Author)
-    notify = True  # whether this save may email it; not stored
+    notify = db.Column(db.Boolean, nullable=False, default=True)  # whether to email it
 
     @property
     def html(self):

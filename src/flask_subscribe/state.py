@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -56,6 +58,22 @@ def current() -> State:
         return cast(State, current_app.extensions["subscribe"])
     except KeyError:
         raise ConfigError("This app has no flask-subscribe. Call Subscribe(app) first.") from None
+
+
+@contextmanager
+def borrowed(context: Any) -> Iterator[None]:
+    """Enter one of Flask's contexts, and leave it without running the host's teardown functions.
+
+    Those may close what the host's own context still uses. So it is pushed in a copy of the context
+    variables, whose values we only borrow.
+    """
+    variables = copy_context()
+    variables.run(context.push)
+    with ExitStack() as stack:
+        for variable, value in variables.items():
+            if variable.get(None) is not value:
+                stack.callback(variable.reset, variable.set(value))
+        yield
 
 
 def config() -> Config:

@@ -1,8 +1,7 @@
 """Absolute URLs for mail. They come from the base URL, never from a request."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -93,12 +92,5 @@ def under_base_url() -> Iterator[None]:
     base_url = state.config().base_url or DEVELOPMENT_URL
     made_up = state.current().app.test_request_context(base_url=base_url)
     made_up.url_adapter = _adapter(base_url)
-    # Popping a request would run the host's teardown functions. So it is pushed in a copy of the
-    # context variables, whose values we only borrow.
-    variables = copy_context()
-    variables.run(made_up.push)
-    with ExitStack() as borrowed:
-        for variable, value in variables.items():
-            if variable.get(None) is not value:
-                borrowed.callback(variable.reset, variable.set(value))
+    with state.borrowed(made_up):
         yield

@@ -97,6 +97,8 @@ def test_what_came_due_in_a_long_gap_waits_too(blog, relay, time):
     blog.publish("after it", published_at=time() + timedelta(days=9))
     blog.tick()
     time.advance(days=8)
+    blog.app.config["SUBSCRIBE_HOLD_MINUTES"] = 10
+    blog.publish("in the gap", published_at=time() - timedelta(days=6), excerpt="A correction")
     blog.run(time, every=24 * 60, days=2)
     assert [mail.subject for mail in relay.mail] == ["Post after it"]
     assert "restored from a backup" in blog.cli("status").output

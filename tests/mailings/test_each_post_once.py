@@ -289,7 +289,11 @@ class History(RuleBasedStateMachine):
             if mover in post.joined:
                 post.joined.add(stays)
         stays.allowed |= mover.allowed
-        stays.cadence, stays.topics = mover.cadence, mover.topics
+        both = mover.topics and stays.topics and tuple({*mover.topics, *stays.topics})
+        stays.cadence, stays.topics = (
+            mover.cadence,
+            mover.topics if stays.cadence == "none" else both,
+        )
         stays.paused_until = self.blog.get(stays.email).paused_until
         if stays.cadence == "none":
             self.give_up(stays, self.posts)

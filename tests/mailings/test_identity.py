@@ -288,11 +288,12 @@ def test_a_post_that_comes_again_under_another_id(blog, relay, time, changes, da
     assert outcome(blog, relay) == expected
 
 
-def test_a_repeat_of_a_post_that_nobody_got_is_mailed(blog, relay):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_repeat_of_a_post_that_nobody_got_is_mailed(blog, relay, order):
     blog.add()
     blog.publish(4, **FIRST)
-    blog.withdraw(4)
-    blog.publish(5, **FIRST)
+    for change in [lambda: blog.withdraw(4), lambda: blog.publish(5, **FIRST)][::order]:
+        change()
     blog.tick()
     assert len(relay.mail) == 1
 

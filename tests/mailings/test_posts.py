@@ -199,6 +199,8 @@ def test_only_those_who_were_confirmed_when_it_came_due_get_a_post(blog, relay, 
     (tmp_path / "list.csv").write_text("email,status\nimported@example.com,subscribed\n")
     assert blog.cli("import", tmp_path / "list.csv").exit_code == 0
     blog.add("late@example.com")
+    time.advance(minutes=1)
+    blog.publish(published_at=time() - timedelta(minutes=2), excerpt="A correction")
     blog.run(time, every=24 * 60, days=1)
     assert relay.copies == {early: 1, in_time: 1}
 

@@ -45,7 +45,9 @@ def test_an_admins_word_outlasts_a_withdrawal(blog, relay, released, verb, copie
     blog.add_many(2)
     blog.publish()
     if released:
-        blog.tick(max_emails=0)
+        blog.cli("pause")
+        blog.tick()
+        blog.cli("resume")
     status = blog.call(verb, 1).status
     for change in (blog.withdraw, blog.publish):
         change()
@@ -64,14 +66,27 @@ WAYS_TO_CANCEL = {
 
 
 @pytest.mark.parametrize("cancel", WAYS_TO_CANCEL.values(), ids=WAYS_TO_CANCEL)
-@pytest.mark.parametrize(("cadence", "status"), [("each", "finished"), ("weekly", "cancelled")])
-def test_only_a_mailing_with_something_left_can_be_cancelled(blog, owner, cancel, cadence, status):
+@pytest.mark.parametrize("cadence", ["each", "weekly"])
+def test_cancelling_is_for_good_even_when_it_has_finished(blog, owner, relay, cancel, cadence):
     blog.add(cadence=cadence)
+    follower = blog.add("follower@example.com", topics=["kiln"])
     blog.publish()
     blog.tick()
     cancel(blog, owner)
+    blog.publish(topics=["kiln"])
+    blog.tick()
     found = blog.call("get_mailing", 1)
-    assert (found.status, found.waiting) == (status, 0)
+    assert (found.status, found.waiting, relay.to(follower)) == ("cancelled", 0, [])
+
+
+def test_a_paused_post_can_be_resumed_after_its_last_reader_has_left(blog):
+    reader = blog.add(cadence="weekly")
+    blog.publish()
+    blog.tick()
+    blog.call("pause", 1)
+    blog.call("unsubscribe", reader)
+    statuses = [blog.call(verb, 1).status for verb in ("get_mailing", "resume")]
+    assert statuses == ["paused", "finished"]
 
 
 def test_steering_an_unknown_post_gives_none(blog):

@@ -241,6 +241,7 @@ def test_a_draft_that_bulk_sql_took_live_is_not_mailed_by_a_view(blog, editor, m
     blog.sql(sa.update(editor.models.Article.__table__).values(draft=False))
     editor.edit(views=1)
     assert mailed() == []
+    assert "It is not clear" in blog.call("get_mailing", 1).reason
 
 
 def test_edits_to_the_archive_do_not_count_as_new_posts(blog, editor, mailed):

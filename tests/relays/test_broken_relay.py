@@ -44,6 +44,22 @@ def mend_and_check(blog, relay, time, suppressed, copies):
     assert blog.cli("status").exit_code == 0
 
 
+def test_refusals_are_alike_whatever_their_words(blog, relay, time, suppressed):
+    outside = at_own_domains(9)
+    readers = add_in_turn(blog, at("blog.example", 3), outside)
+    names = dict(zip(outside, "ann bob cat dan eve fay gus hal ivy".split(), strict=True))
+
+    def refuse(stage, address):
+        if stage == "rcpt" and address in names:
+            return f"550 5.1.1 User {names[address]} unknown"
+        return None
+
+    relay.rule = refuse
+    blog.publish()
+    blog.run(time, every=20, hours=2)
+    mend_and_check(blog, relay, time, suppressed, dict.fromkeys(readers, 1))
+
+
 LISTS = {
     "at the sender's domain": (at("blog.example", 3), at_own_domains(9)),
     "at another domain": (at("office.example", 3), at_own_domains(9)),

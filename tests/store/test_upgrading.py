@@ -13,6 +13,7 @@ from support.admin import Owner
 from support.blog import TESTS
 
 from flask_subscribe import clock
+from flask_subscribe.outbox import drops
 from flask_subscribe.store import schema, session, tables
 from flask_subscribe.subscribers import lifecycle
 
@@ -224,6 +225,17 @@ def test_every_reader_is_owed_exactly_what_they_were(second_format, relay, time)
     statuses = [second_format.call("get_mailing", post).status for post in posts]
     assert statuses == ["withdrawn", "cancelled", "paused", "held", "paused", "scheduled"]
     assert play_out(second_format, relay, time) == OWED
+
+
+def test_a_digest_that_was_just_sent_can_be_sent_again(second_format, relay):
+    blog = second_format
+    blog.cli("upgrade")
+    (digest,) = blog.sends(recipient="daily0@example.com", kind="digest", status="sent")
+    with blog.app.app_context(), session.transaction():
+        drops.queue_again(digest.id, digest.recipient, "Over the quota")
+    blog.cli("mailings", "--resume", digest.mailing_id)
+    blog.tick()
+    assert ("daily0", "first") in received(relay)
 
 
 def test_the_third_upgrade_can_be_interrupted_too(second_format, relay, time):

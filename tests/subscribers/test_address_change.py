@@ -80,7 +80,7 @@ def test_moving_onto_another_subscription_repeats_no_post(make_blog, relay):
     blog.add(NEW)
     blog.publish(1, topics=["atlas"])
     blog.tick(max_emails=1)
-    assert blog.call("change_email", OLD, NEW).topics == ["atlas"]
+    assert blog.call("change_email", OLD, NEW).topics == []  # which is everything
     blog.publish(2, topics=["atlas"])
     blog.tick()
     assert (posts_to(relay, NEW), blog.call("count")) == (["Post 1", "Post 2"], 1)

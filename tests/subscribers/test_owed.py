@@ -160,11 +160,30 @@ def test_a_move_onto_another_subscription_brings_what_either_was_owed(blog, rela
     waiting(blog, first="atlas", second="kiln", third="both")
     time.advance(days=1)
     waiting(blog)
-    blog.call("update", READER, topics=[])
     blog.call("change_email", READER, other)
     blog.run(time, every=24 * 60, days=2)
     assert sorted(post for posts in received(relay) for post in posts) == [1, 2, 3]
     assert [mail.subject for mail in relay.to(READER) if "/posts/" in mail.text] == []
+
+
+def test_a_move_onto_another_subscription_leaves_no_record_behind(blog, time):
+    blog.add(cadence="daily")
+    other = blog.add("other@example.com")
+    blog.publish(1)
+    blog.run(time, every=24 * 60, days=1)
+    blog.call("change_email", READER, other)
+    blog.run(time, every=50 * 24 * 60, days=150)
+    assert (blog.sends(), blog.call("get_mailing", 1).sent) == ([], 2)
+
+
+def test_a_late_topic_does_not_revive_what_a_reader_gave_up(blog, relay):
+    blog.add()
+    waiting(blog, first="atlas")
+    for cadence in ("none", "each"):
+        blog.call("update", READER, cadence=cadence)
+    blog.publish(1, topics=["atlas", "kiln"])
+    blog.tick()
+    assert relay.mail == []
 
 
 def test_the_end_of_a_pause_packs_what_waited(blog, relay, time):

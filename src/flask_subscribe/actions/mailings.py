@@ -11,7 +11,7 @@ from ..monitoring import progress
 from ..monitoring.progress import Progress
 from ..outbox import lookup
 from ..outbox import transitions as send_transitions
-from ..store import admin_settings
+from ..store import admin_settings, batches, session
 from ..store.tables import sends
 
 
@@ -61,8 +61,9 @@ def send_now(mailing_id: int, before_its_date: bool) -> str:
 def retry(mailing_id: int) -> str:
     """Give its failed emails five new attempts."""
     _lock_for("retry", mailing_id)
-    failed = lookup.troubles_of(mailing_id)
-    count = send_transitions.retry_failed(sends.c.id.in_(failed))
+    count = 0
+    for ids in batches.of(lookup.troubles_of(mailing_id)):
+        count += send_transitions.retry_failed(session.among(sends.c.id, ids))
     if not count:
         raise Refused("Its failed emails are no longer on record.")
     return f"Failed emails queued again: {count:,}."

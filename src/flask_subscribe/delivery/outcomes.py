@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
-from .. import clock, hooks, signals, state
+from .. import clock, signals, state
 from ..outbox import lookup, transitions
 from ..outbox.states import MAX_ATTEMPTS, CancelReason, Kind, Status
 from ..outbox.transitions import AttemptRecord
@@ -77,7 +77,7 @@ def signal_sent(outcomes: Iterable[Outcome]) -> None:
         session.stop_reading()
     app_state = state.current()
     for each in sent:
-        after_commit.run(app_state, partial(hooks.send_signal, signals.on_sent, send=each))
+        after_commit.tell_receivers(app_state, signals.on_sent, send=each)
 
 
 def _suppress_dead_addresses(outcome: Outcome) -> None:

@@ -37,9 +37,9 @@ def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[Claimed
         elif send.kind == Kind.POST and _is_for_another_cadence(send, "each"):
             waiting.append(send.id)
         elif send.kind == Kind.DIGEST and _is_for_another_cadence(send, send.cadence):
-            outdated.append(Digest(send.id, send.subscriber_id or 0))
+            outdated.append(_digest(send))
         elif not audience.includes(send.topics):
-            cancelled[CancelReason.UNWANTED].append(send.id)
+            cancelled[CancelReason.OFF_TOPIC].append(send.id)
         else:
             going.append(send)
     transitions.set_aside(waiting)
@@ -63,14 +63,19 @@ def _is_for_another_cadence(send: ClaimedSend, cadence: str | None) -> bool:
     return send.reader_cadence != cadence and not send.maybe_sent
 
 
+def _digest(send: ClaimedSend) -> Digest:
+    assert send.subscriber_id
+    return Digest(send.id, send.subscriber_id)
+
+
 def _with_contents(going: list[ClaimedSend]) -> list[ClaimedSend]:
-    theirs = [(s.id, s.subscriber_id or 0, s.topics) for s in going if s.kind == Kind.DIGEST]
+    theirs = {_digest(send): send.topics for send in going if send.kind == Kind.DIGEST}
     if not theirs:
         return going
     contents = digests.contents_of(theirs)
-    unwanted = [record for each in contents.values() for record in each.unwanted]
+    off_topic = [record for each in contents.values() for record in each.off_topic]
     records.queue([record for each in contents.values() for record in each.stopped])
-    transitions.cancel_locked(CancelReason.UNWANTED, unwanted)
+    transitions.cancel_locked(CancelReason.OFF_TOPIC, off_topic)
     empty = {digest_id for digest_id, each in contents.items() if not each.posts}
     transitions.cancel_locked(CancelReason.NO_POSTS, empty)
     return [

@@ -35,7 +35,7 @@ def _digest_of(run: MailingRow, config: Config, language: str | None) -> Content
     # Every status is named, so that the queue's index serves.
     in_run = (s.status.in_(list(Status)), s.lane == Lane.BULK, s.mailing_id == run.id)
     found = session.execute(sa.select(s.id, s.subscriber_id).where(*in_run).limit(DIGESTS_COMPARED))
-    contents = digests.contents_of([(digest_id, reader, ()) for digest_id, reader in found])
+    contents = digests.contents_of({digests.Digest(*digest): () for digest in found})
     fullest = max(contents.values(), key=lambda each: len(each.posts), default=None)
     if fullest is None or not fullest.posts:
         stopped = fullest is not None and fullest.stopped

@@ -1,5 +1,6 @@
 """When each kind of work next comes due. The tick's steps, its next start and the poll all ask here."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -21,16 +22,22 @@ s = sends.c
 class Times(NamedTuple):
     """Each is None if there is no such work."""
 
-    pause: datetime | None
     fan_out: datetime | None
+    pause: datetime | None
     release: datetime | None
     packing: datetime | None
     lease: datetime | None
 
+    @classmethod
+    def of(cls, answers: Sequence[Any]) -> "Times":
+        """From those to QUERIES. A fan-out has no time of its own: it is due at once."""
+        fan_out, *others = answers
+        return cls(fan_out and clock.now(), *others)
+
 
 QUERIES = [
+    release.UNFINISHED_FAN_OUT,
     pauses.NEXT_END,
-    release.NEXT_FAN_OUT,
     release.NEXT_RELEASE,
     digest_schedule.NEXT_TURN,
     leases.next_expiry(),
@@ -52,7 +59,7 @@ _ALL_TIMES = _TIMES.add_columns(*(query.scalar_subquery() for query in _next_sen
 
 
 def times() -> Times:
-    return Times(*session.execute(_TIMES).one())
+    return Times.of(session.execute(_TIMES).one())
 
 
 def has_come(time: datetime | None) -> bool:
@@ -61,5 +68,6 @@ def has_come(time: datetime | None) -> bool:
 
 def soonest() -> datetime | None:
     now = clock.now()
-    found = session.execute(_ALL_TIMES, {"now": now, "horizon": now + timedelta(days=366)})
-    return min(filter(None, found.one()), default=None)
+    found = session.execute(_ALL_TIMES, {"now": now, "horizon": now + timedelta(days=366)}).one()
+    of_work, of_sends = Times.of(found[: len(QUERIES)]), found[len(QUERIES) :]
+    return min(filter(None, (*of_work, *of_sends)), default=None)

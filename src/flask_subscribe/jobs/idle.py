@@ -56,7 +56,7 @@ class Poller:
         queued_mail, others = signs[: len(_QUEUED_MAIL)], signs[len(_QUEUED_MAIL) :]
         other_work, times = others[: len(_OTHER_WORK)], others[len(_OTHER_WORK) :]
         before, self._last_seen = self._last_seen, None
-        if any(other_work) or any(map(due.has_come, times)):
+        if any(other_work) or any(map(due.has_come, due.Times.of(times))):
             return True
         if not any(queued_mail):
             return False

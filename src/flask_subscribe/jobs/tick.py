@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from flask import Flask
 
@@ -70,19 +71,21 @@ def _send(run: TickRun, lanes: tuple[Lane, ...]) -> None:
 
 
 def _queue_what_is_due(config: Config, run: TickRun) -> None:
-    attempt = run.steps.attempt
+    def take(step: Step, due_at: datetime | None, work: Callable[[], bool]) -> bool | None:
+        """A step with nothing due has worked too, which ends the report of an earlier failure."""
+        return run.steps.attempt(step, lambda: due.has_come(due_at) and work())
 
     def take_a_step() -> object:
         times = due.times()
         return (
-            (due.has_come(times.pause) and attempt(Step.RESUME, pauses.end_next))
-            or (times.fan_out and attempt(Step.RELEASE, release.fan_out_next))
-            or (due.has_come(times.release) and attempt(Step.RELEASE, release.release_next))
-            or attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
-            or (due.has_come(times.packing) and attempt(Step.DIGESTS, packing.pack_next, config))
+            take(Step.RESUME, times.pause, pauses.end_next)
+            or take(Step.RELEASE, times.fan_out, release.fan_out_next)
+            or take(Step.RELEASE, times.release, release.release_next)
+            or run.steps.attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
+            or take(Step.DIGESTS, times.packing, partial(packing.pack_next, config))
         )
 
-    attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
+    run.steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
     _repeat(take_a_step, run)
 
 

@@ -94,7 +94,8 @@ def _pack(readers: list[DueReader], cadence: str, period: str) -> None:
     plans = []
     for reader in receiving & by_reader.keys():
         plans += _plan(by_reader[reader], posts, cadence)
-    packed = _write(plans, cadence, period)
+    stopped = [post.id for post in posts.values() if post.status != State.RELEASED]
+    packed = _write(plans, stopped, cadence, period)
 
     def can_wait(row: Waiting) -> bool:
         has_a_next_digest = cadence in DIGESTS and row.subscriber_id in receiving
@@ -130,15 +131,15 @@ def _plan(theirs: list[Waiting], posts: dict[int, _Post], cadence: str) -> list[
     return [plan for plan in plans if plan.digest_id or len(plan.records) > 1]
 
 
-def _write(plans: list[Packing], cadence: str, period: str) -> set[int]:
+def _write(plans: list[Packing], stopped: list[int], cadence: str, period: str) -> set[int]:
     """Returns the ids of the records that were packed."""
     written = [plan for plan in plans if plan.digest_id]
-    digests.add_to(written)
+    digests.add_to(written, stopped)
     new, numbers = [plan for plan in plans if not plan.digest_id], itertools.count(1)
     while new:
         run = _run(cadence, period, next(numbers))
         if run.status == State.RELEASED or (run.status == State.PAUSED and cadence in DIGESTS):
-            made, new = digests.create(run.id, cadence, new)
+            made, new = digests.create(run.id, cadence, new, stopped)
             written += made
         # A reader has one digest in a run. On `each` there is no next period to wait for.
         if cadence in DIGESTS:

@@ -74,8 +74,7 @@ def publish(post: Post, *, first: bool | None = None, doubt: str | None = None) 
 
     reason = _why_to_hold(row, snapshot, doubt) if notify else None
     if reason is None:
-        keeps_its_time = row.approved and row.published_at == snapshot.published_at
-        transitions.schedule(row, row.due_at if keeps_its_time else _due_at(snapshot.published_at))
+        transitions.schedule(row, _next_due_at(row, snapshot.published_at))
     elif first and not doubt and reason in (TOO_OLD, ARCHIVED):  # the host's word is as an admin's
         transitions.approve(row, _due_at(snapshot.published_at))
     else:
@@ -189,6 +188,16 @@ def withdraw(post_id: object) -> None:
     if is_known(post_id):
         for row in session.locked(PostRow, rows_of(post_id)):
             transitions.withdraw(row)
+            if not row.released_at:
+                _let_its_repeat_go(row)
+
+
+def _let_its_repeat_go(withdrawn: PostRow) -> None:
+    """Nobody has had the first of the two."""
+    held = _POSTS.where(m.status == State.HELD, m.note == REPEAT.format(withdrawn.reference))
+    for row in session.locked(PostRow, held):
+        transitions.start_afresh(row)
+        transitions.schedule(row, _due_at(row.published_at))
 
 
 def reference(post_id: object) -> str:
@@ -240,6 +249,16 @@ def archive_ends() -> datetime | None:
 def _due_at(published_at: datetime) -> datetime:
     delay = timedelta(minutes=admin_settings.load().hold_minutes)
     return max(published_at, clock.now()) + delay
+
+
+def _next_due_at(row: PostRow, published_at: datetime) -> datetime:
+    """A correction starts the delay again, unless that is over or an admin has said when."""
+    now = clock.now()
+    if row.due_at and row.notify and row.status in (State.SCHEDULED, State.PAUSED):
+        is_overdue = max(row.due_at, published_at) <= now
+        if is_overdue or (row.approved and row.published_at == published_at):
+            return row.due_at
+    return _due_at(published_at)
 
 
 def _why_to_hold(row: PostRow, snapshot: Snapshot, doubt: str | None) -> str | None:

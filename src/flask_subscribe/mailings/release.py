@@ -21,7 +21,7 @@ READ_AGAIN_AFTER = timedelta(minutes=1)
 m = mailings.c
 SCHEDULED = m.status == State.SCHEDULED
 NEXT_RELEASE = sa.select(sa.func.min(m.due_at)).where(SCHEDULED)
-NEXT_FAN_OUT = sa.select(sa.func.min(m.released_at)).where(m.fanned_to >= 0)
+UNFINISHED_FAN_OUT = sa.select(m.id).where(m.fanned_to >= 0).limit(1)
 
 
 def release_next() -> bool:
@@ -35,18 +35,16 @@ def _try_to_release(due: MailingRow) -> bool:
     """False if it is locked, or no longer due."""
     is_post = due.kind == Kind.POST
     is_readable = not is_post or announcing.bring_up_to_date(due.reference)
-    # A correction that has just been read does not start the delay again.
-    is_due = (m.due_at <= clock.now()) | (m.published_at <= clock.now())
     with session.transaction():
         records.lock()
-        still_due = sa.select(mailings).where(m.id == due.id, SCHEDULED, is_due)
+        still_due = sa.select(mailings).where(m.id == due.id, SCHEDULED, m.due_at <= clock.now())
         found = session.locked(MailingRow, still_due, skip=True)
         if not found:
             return False
         if not is_readable:  # so it may be a draft by now
             transitions.schedule(found[0], clock.now() + READ_AGAIN_AFTER)
         elif not (is_post and posts.hold_if_repeated(due.id)):
-            _release(found[0]._replace(due_at=due.due_at))
+            _release(found[0])
     return True
 
 
@@ -77,7 +75,7 @@ def _fan_out(mailing: FanOut) -> None:
     if last_id is not None:  # otherwise this is the last step
         this_step &= ids <= last_id
     if mailing.fanned_to == 0:  # if it has gained a topic, these may be in its audience again
-        send_transitions.restore_in(mailing.id, CancelReason.UNWANTED)
+        send_transitions.restore_in(mailing.id, CancelReason.OFF_TOPIC)
     records.owe(mailing, this_step)
     if mailing.kind == Kind.POST:
         packing.ask_for_catch_up(this_step)

@@ -64,7 +64,7 @@ def change_reference(kind: Kind, old: str, new: str) -> None:
 
 
 def start_afresh(row: Row) -> None:
-    """The row is now another post's, to which no earlier hold or pause applies."""
+    """No earlier hold or pause applies any longer, as when the row is now another post's."""
     _enter(State.DRAFT, row.id, note=None, approved=False, created_at=clock.now())
 
 
@@ -98,7 +98,7 @@ def unschedule(row: Row) -> None:
 
 
 def hold(row: Row, reason: str) -> None:
-    _enter(State.HELD, row.id, note=reason)
+    _enter(State.HELD, row.id, note=reason, approved=False)
 
 
 def approve(row: Row, due_at: datetime) -> None:

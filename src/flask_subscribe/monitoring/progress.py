@@ -14,10 +14,10 @@ from ..config import Config
 from ..delivery import broken_templates, heartbeat
 from ..errors import ConfigError
 from ..mailings import interruptions, posts, transitions
-from ..mailings.states import STILL_TO_GO, State
+from ..mailings.states import State
 from ..outbox import lookup, totals
 from ..outbox.eligibility import READER_IS_WILLING, Condition
-from ..outbox.states import UNSENT, Kind, Status
+from ..outbox.states import UNSENT, Status
 from ..outbox.totals import IN_DIGEST, Event
 from ..relays.relay import relay_of
 from ..store import session
@@ -48,7 +48,9 @@ _ACTIONS = {
     Stage.SCHEDULED: {"send", "pause", "cancel"},
     Stage.SENDING: {"pause", "cancel", "resend", "retry"},
     Stage.PAUSED: {"resume", "cancel", "resend", "retry"},
-    Stage.FINISHED: {"resend", "retry"},
+    # A retry, or a topic that is added late, could still send it.
+    Stage.FINISHED: {"cancel", "resend", "retry"},
+    Stage.NOT_MAILED: {"cancel"},
     Stage.WITHDRAWN: {"cancel"},
 }
 # In stored totals: readers who got a post in a catch-up digest whose fate was not recorded.
@@ -127,14 +129,9 @@ class Progress:
         mailing = self.mailing
         if transitions.standing(mailing) is State.CANCELLED:
             return Stage.CANCELLED
-        if mailing.status not in STILL_TO_GO:
+        if mailing.status != State.RELEASED:
             return Stage(mailing.status)
-        is_sending = self.unsent > 0 or mailing.fanned_to is not None
-        # A run of digests gets more sends as its period ends in other time zones.
-        has_more_to_come = mailing.due_at is not None or mailing.kind == Kind.DIGEST
-        if mailing.status == State.PAUSED and (is_sending or has_more_to_come):
-            return Stage.PAUSED
-        if is_sending:
+        if self.unsent or mailing.fanned_to is not None:
             return Stage.SENDING
         return Stage.FINISHED if mailing.notify else Stage.NOT_MAILED
 
@@ -230,7 +227,7 @@ class _Waits:
         own = sum(found.counts[status] for status in UNSENT)
         finish, reasons = self._of_own_emails(found.mailing.id) if own else (None, ())
         if packed := found.unsent - found.owed - own:
-            reasons += (f"For {_readers(packed)} it is in a digest that is on its way.",)
+            reasons += (f"For {_readers(packed)} it is in a digest that has not gone yet.",)
         if found.owed:
             reasons += (
                 f"For {_readers(found.owed)} it waits for a digest, or for a pause to end.",

@@ -35,8 +35,9 @@ class Audience:
         # Readers share a few choices of topics, so ask about each choice and not about each reader.
         # Not DISTINCT, which on MySQL compares only the start of a long text.
         choices = set(session.scalars(sa.select(as_stored).where(among)))
-        matching = [text for text in choices if self.includes(split_keys(text))]
-        return among & _takes(kind) & session.among(as_stored, matching)
+        # A choice that is made in this very moment is let in, and the claim asks about it.
+        outside = [text for text in choices if not self.includes(split_keys(text))]
+        return among & _takes(kind) & ~session.among(as_stored, outside)
 
     def count(self, kind: str) -> int:
         by_topics = session.counts_by(s.topics, _takes(kind))

@@ -5,7 +5,7 @@ status, whose index has the whole queue.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -24,14 +24,11 @@ s, m = sends.c, mailings.c
 # An email that was tried keeps its posts: it may have arrived, and a new post gets five attempts.
 _IS_UNTRIED = has_status(Status.QUEUED) & (s.attempts == 0) & ~s.maybe_sent
 _IS_LOOSE = (s.kind == Kind.POST) & (_IS_UNTRIED | (has_status(Status.OWED) & ~s.maybe_sent))
-_PACK = (
-    sends.update()
-    .where(s.subscriber_id == sa.bindparam("reader"), _IS_LOOSE, MAILING_IS_RUNNING)
-    .where(s.id.between(sa.bindparam("first"), sa.bindparam("last")))
-    .values(
-        status=Status.PACKED, digest_id=sa.bindparam("digest"), added_later=sa.bindparam("later")
-    )
-)
+
+
+class Digest(NamedTuple):
+    id: int
+    subscriber_id: int
 
 
 class Waiting(NamedTuple):
@@ -51,15 +48,15 @@ class Waiting(NamedTuple):
 
 class Packing(NamedTuple):
     digest_id: int | None  # None for a new digest
-    records: list[Waiting]  # of one reader, with no loose one left out between them
+    records: list[Waiting]  # of one reader, in order, and with only stopped posts left out
 
 
 class Contents(NamedTuple):
     """What a digest names, if it is made now."""
 
     posts: tuple[int, ...]  # newest first
-    more: int  # how many did not fit, and stay owed
-    unwanted: list[int]  # records of posts that are outside its reader's topics
+    more: int  # how many earlier posts its reader is still owed
+    off_topic: list[int]  # records of posts that are outside its reader's topics
     stopped: list[int]  # records of posts that are paused, withdrawn or cancelled
 
 
@@ -86,12 +83,14 @@ def lock_waiting(subscriber_ids: Collection[int]) -> list[Waiting]:
     )
     theirs = query.where(session.among(s.subscriber_id, subscriber_ids))
     waiting = session.locked(Waiting, theirs.where(has_status(Status.QUEUED, Status.OWED)))
-    if digests := [row for row in waiting if row.can_be_added_to]:
+    if digests := [Digest(row.id, row.subscriber_id) for row in waiting if row.can_be_added_to]:
         waiting += session.rows(Waiting, query.where(_are_in(digests)))
     return sorted(waiting)
 
 
-def create(run_id: int, cadence: str, plans: list[Packing]) -> tuple[list[Packing], list[Packing]]:
+def create(
+    run_id: int, cadence: str, plans: list[Packing], passed_over: Collection[int]
+) -> tuple[list[Packing], list[Packing]]:
     """Queue new digests. Returns those that were made, and those whose reader has one in the run."""
     taken = set(_in_run(run_id, [plan.records[0].subscriber_id for plan in plans]))
     made, refused = {}, []
@@ -106,7 +105,11 @@ def create(run_id: int, cadence: str, plans: list[Packing]) -> tuple[list[Packin
         new = [{**shared, "cadence": cadence, **_place_of(plan)} for plan in made.values()]
         session.insert_many(sends, new)
         ids = _in_run(run_id, made)
-        _pack([plan._replace(digest_id=ids[reader]) for reader, plan in made.items()], later=False)
+        _pack(
+            [plan._replace(digest_id=ids[reader]) for reader, plan in made.items()],
+            passed_over,
+            later=False,
+        )
         totals.note_change(run_id)
     return list(made.values()), refused
 
@@ -126,33 +129,39 @@ def _place_of(plan: Packing) -> dict[str, object]:
     return {**reader, "created_at": since, "due_at": since}
 
 
-def add_to(plans: list[Packing]) -> None:
-    _pack(plans, later=True)
+def add_to(plans: list[Packing], passed_over: Collection[int]) -> None:
+    _pack(plans, passed_over, later=True)
 
 
-def _pack(plans: list[Packing], later: bool) -> None:
+def _pack(plans: list[Packing], passed_over: Collection[int], later: bool) -> None:
+    """A list of ids for each reader would make each a statement of its own. A stretch does not."""
+    if not plans:
+        return
+    in_stretch = s.id.between(sa.bindparam("first"), sa.bindparam("last"))
+    others = (s.mailing_id != post_id for post_id in passed_over)
+    theirs = sends.update().where(s.subscriber_id == sa.bindparam("reader"), in_stretch)
+    pack = theirs.where(_IS_LOOSE, *others).values(
+        status=Status.PACKED, digest_id=sa.bindparam("digest"), added_later=later
+    )
     values = [
-        {"reader": records[0].subscriber_id, "first": records[0].id, "last": records[-1].id}
-        | {"digest": digest_id, "later": later}
-        for digest_id, records in plans
+        {
+            "digest": digest_id,
+            "reader": its[0].subscriber_id,
+            "first": its[0].id,
+            "last": its[-1].id,
+        }
+        for digest_id, its in plans
     ]
-    if values:
-        session.execute(_PACK, values)
-        totals.note_change(*{record.mailing_id for plan in plans for record in plan.records})
+    session.execute(pack, values)
+    totals.note_change(*{record.mailing_id for plan in plans for record in plan.records})
 
 
 # Unpacking
 
 
-class Digest(NamedTuple):
-    id: int
-    subscriber_id: int
-
-
-def _are_in(digests: Iterable[tuple[int, ...] | Waiting]) -> Condition:
-    pairs = [digest[:2] for digest in digests]
-    readers = session.among(s.subscriber_id, {reader for _, reader in pairs})
-    return readers & session.among(s.digest_id, [digest_id for digest_id, _ in pairs])
+def _are_in(digests: Collection[Digest]) -> Condition:
+    readers = session.among(s.subscriber_id, {digest.subscriber_id for digest in digests})
+    return readers & session.among(s.digest_id, [digest.id for digest in digests])
 
 
 def unpack(digests: list[Digest]) -> None:
@@ -178,7 +187,7 @@ def save_later_posts(send_ids: Collection[int]) -> list[int]:
     later = sa.select(s.digest_id).where(_are_in(digests), s.added_later)
     saved = set(session.scalars(later)) if digests else set()
     if saved:
-        own = sa.select(s.id).where(_are_in(d for d in digests if d.id in saved), ~s.added_later)
+        own = sa.select(s.id).where(_are_in([d for d in digests if d.id in saved]), ~s.added_later)
         transitions.cancel_locked(CancelReason.BY_ADMIN, session.scalars(own))
         transitions.take_out_of_run(saved)
     return [send_id for send_id in send_ids if send_id not in saved]
@@ -187,10 +196,10 @@ def save_later_posts(send_ids: Collection[int]) -> list[int]:
 # Reading
 
 
-def contents_of(digests: Collection[tuple[int, int, tuple[str, ...]]]) -> dict[int, Contents]:
-    """Each digest is given by its id, its reader's id, and the topics that they follow."""
-    readers = session.among(s.subscriber_id, {reader for _, reader, _ in digests})
-    carried = session.among(s.digest_id, [digest_id for digest_id, _, _ in digests])
+def contents_of(digests: Mapping[Digest, tuple[str, ...]]) -> dict[int, Contents]:
+    """Each digest is given with the topics that its reader follows. The result is by their ids."""
+    readers = session.among(s.subscriber_id, {digest.subscriber_id for digest in digests})
+    carried = session.among(s.digest_id, [digest.id for digest in digests])
     query = sa.select(s.subscriber_id, s.digest_id, s.id, s.mailing_id).where(readers)
     records = defaultdict(list)
     for reader, digest_id, *record in session.execute(
@@ -204,19 +213,19 @@ def contents_of(digests: Collection[tuple[int, int, tuple[str, ...]]]) -> dict[i
     audiences = {post.id: Audience.of(Kind.POST, post.topics) for post in posts}
 
     found = {}
-    for digest_id, reader, followed in digests:
-        named, unwanted, stopped = [], [], []
+    for (digest_id, reader), followed in digests.items():
+        named, off_topic, stopped = [], [], []
         for record_id, post_id in records[reader, digest_id]:
             if post_id not in audiences:
                 stopped.append(record_id)
             elif audiences[post_id].includes(followed):
                 named.append(post_id)
             else:
-                unwanted.append(record_id)
-        owed = records[reader, None]
-        more = sum(record_id < digest_id and post_id in places for record_id, post_id in owed)
+                off_topic.append(record_id)
+        owed = [post_id for record_id, post_id in records[reader, None] if record_id < digest_id]
+        more = sum(each in audiences and audiences[each].includes(followed) for each in owed)
         newest_first = tuple(sorted(named, key=places.__getitem__))
-        found[digest_id] = Contents(newest_first, more, unwanted, stopped)
+        found[digest_id] = Contents(newest_first, more, off_topic, stopped)
     return found
 
 

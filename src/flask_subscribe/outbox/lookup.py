@@ -20,6 +20,11 @@ NEWEST_FIRST = (mailings.c.published_at.desc(), mailings.c.id.desc())
 DIGEST = sends.alias("digest")
 WITH_DIGEST = sends.outerjoin(DIGEST, DIGEST.c.id == sends.c.digest_id)
 FATE = sa.func.coalesce(DIGEST.c.status, sends.c.status)
+# The other way round: digests, each joined to its records.
+RECORD = sends.alias("record")
+IS_ITS_RECORD = (RECORD.c.subscriber_id == sends.c.subscriber_id) & (
+    RECORD.c.digest_id == sends.c.id
+)
 
 
 def has_status(*statuses: Status) -> Condition:
@@ -64,10 +69,8 @@ _IN_TROUBLE = sends.c.status.in_((Status.FAILED, Status.BOUNCED)) | (
 
 def carries(mailing_id: int | sa.ColumnElement[int]) -> Condition:
     """Whether a send is a digest that has a certain post in it."""
-    record = sends.alias()
-    its_own = (record.c.subscriber_id == sends.c.subscriber_id, record.c.mailing_id == mailing_id)
-    digest_id = sa.select(record.c.digest_id).where(*its_own).correlate_except(record)
-    return sends.c.id == digest_id.scalar_subquery()
+    its_own = sa.select(RECORD.c.id).where(IS_ITS_RECORD, RECORD.c.mailing_id == mailing_id)
+    return its_own.correlate_except(RECORD).scalar_subquery().is_not(None)
 
 
 def troubles_of(mailing_id: int) -> list[int]:

@@ -38,6 +38,7 @@ class _Had(NamedTuple):
     id: int
     kind: str
     mailing_id: int
+    status: str
     fate: str
 
 
@@ -71,8 +72,10 @@ def queue(ids: Collection[int]) -> None:
 
 def queue_all_but_posts(subscriber_ids: Collection[int]) -> None:
     """At the end of a pause. Posts are left to the reader's next turn at packing."""
-    theirs = (session.among(s.subscriber_id, subscriber_ids), has_status(Status.OWED))
-    queue(session.scalars(sa.select(s.id).where(*theirs, s.kind != Kind.POST)))
+    theirs = sa.select(s.id).where(session.among(s.subscriber_id, subscriber_ids))
+    # The lock waits for any claim that is setting one of them aside right now.
+    waiting = theirs.where(s.kind != Kind.POST, has_status(Status.QUEUED, Status.OWED))
+    queue([send.id for send in session.locked(IdRow, waiting)])
 
 
 def queue_owed(subscriber_id: int) -> None:
@@ -96,17 +99,19 @@ def move(from_id: int, to_id: int) -> None:
     """
     _owe_to_one(from_id, m.fanned_to >= 0)  # it may have passed the second reader by
     theirs = {send.mailing_id: send for send in _bulk_mail_of(to_id) if send.mailing_id}
-    moving, replaced, without_a_run = [], [], []
+    moving, dropped, without_a_run = [], [], []
     for send in _bulk_mail_of(from_id):
         other = theirs.get(send.mailing_id)
         if other and send.kind == Kind.DIGEST:  # a reader has one digest in a run
             without_a_run.append(send.id)
         elif other and other.fate in (Status.FAILED, Status.BOUNCED, Status.CANCELLED):
-            replaced.append(other.id)
+            dropped.append(other.id)
         elif other:
+            if send.status == Status.PACKED:  # or it would stay behind, without its digest
+                dropped.append(send.id)
             continue
         moving.append(send.id)
-    retention.delete(replaced)
+    retention.delete(dropped)
     transitions.take_out_of_run(without_a_run)
     transitions.give_to(moving, to_id)
 
@@ -114,5 +119,7 @@ def move(from_id: int, to_id: int) -> None:
 def _bulk_mail_of(subscriber_id: int) -> list[_Had]:
     theirs = (s.subscriber_id == subscriber_id, s.kind.in_(BULK_MAIL))
     session.locked(IdRow, sa.select(s.id).where(*theirs))
-    query = sa.select(s.id, s.kind, s.mailing_id, FATE.label("fate")).select_from(WITH_DIGEST)
+    query = sa.select(s.id, s.kind, s.mailing_id, s.status, FATE.label("fate")).select_from(
+        WITH_DIGEST
+    )
     return session.rows(_Had, query.where(*theirs))

@@ -11,7 +11,7 @@ from ..store import batches, by_key, session
 from ..store.row_types import IdRow
 from ..store.tables import mailings, sends
 from . import totals
-from .lookup import FATE, WITH_DIGEST
+from .lookup import FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST
 from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s = sends.c
@@ -56,11 +56,9 @@ def _delete(locked: list[IdRow]) -> int:
 
 def delete(ids: list[int]) -> None:
     """Delete locked sends, and the records that are packed in them. Their totals are kept."""
-    record = sends.alias()
-    in_them = (record.c.subscriber_id == s.subscriber_id, record.c.digest_id == s.id)
     for batch in batches.of(ids):
         digests = (session.among(s.id, batch), s.kind == Kind.DIGEST)
-        packed = session.scalars(sa.select(record.c.id).where(*digests, *in_them))
+        packed = session.scalars(sa.select(RECORD.c.id).where(*digests, IS_ITS_RECORD))
         for part in (*batches.of(packed), batch):
             totals.note_deletion(part)
             session.execute(sends.delete().where(session.among(s.id, part)))

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from ..store import key_values, session
 from ..store.tables import mailings, sends, tallies
 from .eligibility import Condition
-from .lookup import DIGEST, FATE, WITH_DIGEST, carries
+from .lookup import DIGEST, FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST, carries
 from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s, t = sends.c, tallies.c
@@ -58,11 +58,8 @@ def mailings_of(*where: Condition) -> set[int]:
     own = session.execute(sa.select(s.mailing_id, s.kind).where(*where).distinct()).all()
     ids = {mailing_id for mailing_id, _ in own if mailing_id}
     if any(kind == Kind.DIGEST for _, kind in own):
-        record = sends.alias()
-        in_them = (record.c.subscriber_id == s.subscriber_id, record.c.digest_id == s.id)
-        ids.update(
-            session.scalars(sa.select(record.c.mailing_id).where(*where, *in_them).distinct())
-        )
+        packed = sa.select(RECORD.c.mailing_id).where(*where, IS_ITS_RECORD)
+        ids.update(session.scalars(packed.distinct()))
     return ids
 
 

@@ -21,7 +21,6 @@ from ..outbox.states import UNSENT, Status
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
-from ..transports import smtp_replies
 from ..transports.attempt import Attempt
 
 s = sends.c
@@ -49,13 +48,13 @@ class Witnesses:
         waiting = s.status.in_(UNSENT)
         lately = s.finished_at > clock.now() - REFUSALS_LAST
         ended = s.status.in_((Status.FAILED, Status.BOUNCED)) & lately
-        self._refused: dict[str, set[str]] = defaultdict(set)  # by the refusal's words
+        self._refused: dict[str, set[str]] = defaultdict(set)  # by the refusal's code
         for which in (waiting, ended):
             query = sa.select(s.recipient, s.error).where(on_relay, which, s.error.is_not(None))
             for recipient, error in session.execute(query.limit(LOOK_BACK)):
                 address = addresses.split_name(recipient or "").address.lower()
                 refused = _REFUSED_RECIPIENT.findall(error) or [address]
-                self._refused[smtp_replies.signature(error)].update(refused)
+                self._refused[_code_in(error)].update(refused)
 
     def of(self, attempt: Attempt) -> tuple[str, ...] | None:
         """None if nobody can vouch for the relay yet. Empty if it needs nobody."""
@@ -87,6 +86,12 @@ def _addresses(recipients: "session.Query") -> list[str]:
         with suppress(InvalidAddress):
             found.append(addresses.mailbox(recipient).address)
     return found
+
+
+def _code_in(error: str) -> str:
+    """Not its words, which may name each reader's domain or carry a random reference."""
+    code = re.search(r"(?:^|: )([45]\d\d)\b", error)
+    return code[1] if code else ""
 
 
 def _domain(address: str) -> str:

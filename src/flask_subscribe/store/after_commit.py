@@ -34,7 +34,13 @@ def wake_runner() -> None:
 
 def send_signal(signal: Signal, **values: Any) -> None:
     if signal.receivers:
-        call(database.current_session(), lambda: hooks.send_signal(signal, **values))
+        call(database.current_session(), partial(tell_receivers, state.current(), signal, **values))
+
+
+def tell_receivers(app_state: state.State, signal: Signal, **values: Any) -> None:
+    """A context of their own gives them their own session."""
+    with app_state.app.app_context():
+        hooks.send_signal(signal, **values)
 
 
 def call(session: Session, action: Action, *arguments: object) -> None:
@@ -74,13 +80,8 @@ def _ended(session: Session, ended: SessionTransaction) -> None:
         for _, action, arguments in pending.actions:
             calls.setdefault(action, []).extend(arguments)
         for action, all_arguments in calls.items():
-            run(pending.app_state, partial(action, *all_arguments))
-
-
-def run(app_state: state.State, action: Action) -> None:
-    """A context of its own gives a receiver its own session, and nothing that it raises gets out."""
-    with app_state.app.app_context():
-        try:
-            action()
-        except Exception:
-            state.log.exception("Work that follows a commit failed.")
+            try:
+                with database.aside(pending.app_state):
+                    action(*all_arguments)
+            except Exception:  # which would come out of the host's commit
+                state.log.exception("Work that follows a commit failed.")

@@ -7,13 +7,13 @@ has uncommitted changes.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 import sqlalchemy as sa
-from flask import g
+from flask import g, has_app_context
 from sqlalchemy.orm import ORMExecuteState, Session, SessionTransaction
 
 from .. import state
@@ -85,11 +85,31 @@ def joining() -> Iterator[Session]:
     """Run our SQL in the host's session, also where a route of ours has moved to another."""
     db, before = state.current().db, g.get("_subscribe_joined")
     assert db is not None
-    joined = g._subscribe_joined = db.session()
+    joined = g._subscribe_joined = before or db.session()
     try:
         yield joined
     finally:
         g._subscribe_joined = before
+
+
+@contextmanager
+def aside(app_state: state.State) -> Iterator[Session | None]:
+    """An app context for work beside the host's, with a new Flask-SQLAlchemy session if it has one."""
+    db = app_state.app.extensions.get("sqlalchemy")
+    in_use = db.session() if db and has_app_context() and db.session.registry.has() else None
+    with state.borrowed(app_state.app.app_context()), ExitStack() as stack:
+        stack.callback(close_own_session)
+        if db is None:
+            yield None
+            return
+        session = db.session()
+        if session is in_use:  # a host's tests may keep one session for the whole thread
+            session = stack.enter_context(db.session.session_factory())
+        else:
+            stack.callback(db.session.remove)
+        if app_state.db is not None:
+            g._subscribe_joined = session
+        yield session
 
 
 def note_our_call(session: Session) -> None:

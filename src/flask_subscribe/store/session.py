@@ -101,9 +101,9 @@ def insert_new(table: sa.Table) -> Any:
     return dialects.insert_new(connection().dialect.name, table)
 
 
-def insert_new_from(table: sa.Table, query: sa.Select[Any]) -> int:
-    """Insert a query's rows, but for those that a unique key refuses. Returns how many."""
-    return execute(dialects.insert_new_from(connection().dialect.name, table, query)).rowcount
+def insert_new_from(table: sa.Table, query: sa.Select[Any]) -> None:
+    """Insert a query's rows, but for those that a unique key refuses."""
+    execute(dialects.insert_new_from(connection().dialect.name, table, query))
 
 
 def among(column: Any, values: Collection[Any]) -> sa.ColumnElement[bool]:

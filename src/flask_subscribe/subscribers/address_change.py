@@ -8,6 +8,7 @@ from ..outbox.states import Kind, Lane
 from ..store import session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations
+from ..values import topic_keys
 from . import (
     daily_limit,
     former_links,
@@ -99,7 +100,8 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
     if row.status == "confirmed":
         records.move(row.id, occupant.id)
         transitions.readdress(occupant.id, occupant.email)
-        preferences.apply(occupant, replace(Preferences.of(row), name=row.name or occupant.name))
+        name, topics = row.name or occupant.name, _topics_of_both(row, occupant)
+        preferences.apply(occupant, replace(Preferences.of(row), name=name, topics=topics))
         if row.paused_until:
             pauses.pause(occupant.email, row.paused_until)
         # What was set aside for one reader may be due for the other.
@@ -109,6 +111,13 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
     former_links.follow_a_move(row, occupant.id, occupant.email)
     privacy.delete_merged(row)
     return _locked(occupant.email)
+
+
+def _topics_of_both(row: SubscriberRow, occupant: SubscriberRow) -> tuple[str, ...]:
+    if occupant.cadence == "none":
+        return row.topics
+    one_follows_everything = not row.topics or not occupant.topics
+    return () if one_follows_everything else topic_keys([*row.topics, *occupant.topics])
 
 
 def _rename(row: SubscriberRow, new_email: str, occupant: SubscriberRow | None) -> SubscriberRow:

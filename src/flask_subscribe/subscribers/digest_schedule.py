@@ -17,7 +17,7 @@ from ..values import DIGESTS
 
 s = subscribers.c
 NEXT_TURN = sa.select(sa.func.min(s.digest_at)).where(s.digest_at.is_not(None))
-_TAKES_A_DIGEST = (s.status == "confirmed") & s.cadence.in_(DIGESTS)
+TAKES_A_DIGEST = (s.status == "confirmed") & s.cadence.in_(DIGESTS)
 
 
 class DueReader(NamedTuple):
@@ -74,7 +74,7 @@ def schedule_for(cadence: str, zone: str | None, config: Config) -> Schedule:
 
 def next_digest_at() -> datetime | None:
     """The soonest of anybody's."""
-    soonest: datetime | None = session.scalar(NEXT_TURN.where(_TAKES_A_DIGEST))
+    soonest: datetime | None = session.scalar(NEXT_TURN.where(TAKES_A_DIGEST))
     return soonest
 
 
@@ -105,7 +105,7 @@ def pack_soon(*who: sa.ColumnElement[bool]) -> int:
 
 def _by_schedule(who: sa.ColumnElement[bool], config: Config) -> list[tuple[Schedule, sa.Update]]:
     """Each schedule that some digest readers have, with the statement that changes them."""
-    who &= _TAKES_A_DIGEST
+    who &= TAKES_A_DIGEST
     choices = session.execute(sa.select(s.cadence, s.timezone).where(who).distinct())
     return [
         (
@@ -121,7 +121,7 @@ def undo_future_times(config: Config) -> None:
     now = clock.now()
     with session.transaction():
         session.execute(subscribers.update().where(s.joined_at > now).values(joined_at=None))
-        soon = subscribers.update().where(s.digest_at > now, ~_TAKES_A_DIGEST)
+        soon = subscribers.update().where(s.digest_at > now, ~TAKES_A_DIGEST)
         session.execute(soon.values(digest_at=now))
     planned_in_future = s.digest_at.is_not(None) & (s.digested_at > now)
     for schedule, group in _by_schedule(planned_in_future, config):

@@ -9,8 +9,8 @@ from ..outbox import records
 from ..store import after_commit, batches, session
 from ..store.row_types import IdRow
 from ..store.tables import subscribers
-from ..values import DIGESTS
 from . import rows
+from .digest_schedule import TAKES_A_DIGEST
 
 s = subscribers.c
 NEXT_END = sa.select(sa.func.min(s.paused_until)).where(s.paused_until.is_not(None))
@@ -38,9 +38,8 @@ def end_next() -> bool:
 
 def _end(ids: list[int]) -> None:
     """Their posts wait for their next digest, or if they have none are packed now."""
-    has_a_next_digest = (s.status == "confirmed") & s.cadence.in_(DIGESTS)
     now = sa.literal(clock.now(), s.digest_at.type)
-    digest_at = sa.case((has_a_next_digest, s.digest_at), else_=now)
+    digest_at = sa.case((TAKES_A_DIGEST, s.digest_at), else_=now)
     resumed = subscribers.update().where(session.among(s.id, ids))
     session.execute(resumed.values(paused_until=None, digest_at=digest_at))
     records.queue_all_but_posts(ids)

@@ -8,12 +8,13 @@ from support.admin import ROOT
 from support.browser import overflows, violations
 
 
-def test_cancel_on_a_stale_page_leaves_a_sent_post_as_it_is(blog, owner):
+def test_a_sent_post_has_no_buttons_and_a_stale_one_changes_nothing(blog, owner):
     blog.add()
     blog.publish()
     blog.tick()
-    answer = owner.post("/mailings/1", action="cancel")
+    answer = owner.post("/mailings/1", action="pause")
     assert "Nothing was changed. This mailing is finished." in answer.text
+    assert 'value="cancel"' not in answer.text
 
 
 @pytest.mark.parametrize("action", ["send", "pause", "resume", "cancel", "retry"])

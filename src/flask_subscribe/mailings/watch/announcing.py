@@ -4,8 +4,6 @@ We remember a little of each row: the id that its post is mailed under, and whet
 draft.
 """
 
-import hashlib
-import json
 import random
 import secrets
 from dataclasses import dataclass, replace
@@ -24,10 +22,11 @@ from .. import posts
 from ..snapshots import Snapshot
 from . import notes
 from .notes import Note
-from .reading import GONE, Reader, Reading, Unreadable, table_of
+from .reading import Draft, Reader, Reading, Unreadable, fingerprint, table_of
 
 MAX_NEW_POSTS = 10  # in one transaction
 TOO_MANY = f"It is one of more than {MAX_NEW_POSTS} new posts that were saved together."
+UNSEEN = "It is not clear whether its last save published it, or it was out before."
 RETRIES = 10  # how many unreadable rows a tick tries again
 
 
@@ -37,7 +36,7 @@ class Remembered(NamedTuple):
     primary_key: str | None = None  # as JSON
     post_id: str | None = None  # as the host gives it
     reference: str | None = None  # as it is mailed
-    fingerprint: str | None = None
+    fingerprint: str | None = None  # of its Post or, if it is a draft, of its columns
     live: bool = False
     was_draft: bool = False  # before it was ever live
     problem: str | None = None
@@ -49,6 +48,10 @@ class _Change:
     old_row_key: str
     before: Reading  # read only where we have no mailing of the row to go by
     after: Reading
+
+    @property
+    def is_insert(self) -> bool:
+        return any(note.old_key is None for note in self.notes)
 
 
 class _Overtaken(Exception):
@@ -88,10 +91,14 @@ def bring_up_to_date(reference: str) -> bool:
 def reference_of(post: object) -> object:
     """The id that a post is mailed under, from a watched row or from the host's own id."""
     if hooks.watcher_of(type(post)):
-        row_key = notes.row_key(table_of(type(post)), list(sa.inspect(post).identity or ()))
+        row_state: Any = sa.inspect(post)
+        row_key = notes.row_key(
+            table_of(row_state.mapper), notes.plain_key(row_state.identity or ())
+        )
         row = by_key.find(Remembered, watched, row_key=row_key)
         return row.reference if row and row.reference else row_key
     rows = _remembered(watched.c.post_id == posts.reference(post))
+    rows = [row for row in rows if row.live] or rows
     if len({row.reference for row in rows}) > 1:
         models = " and ".join(sorted({row.model for row in rows}))
         raise InvalidInput(f"Posts of {models} have the id {post!r}. Pass the row itself.")
@@ -112,9 +119,9 @@ def _remembered(*where: Any) -> list[Remembered]:
 def _read_again(rows: list[Remembered]) -> None:
     for row in rows:
         if row.primary_key and Reader.of(row.model, None):
-            key, transaction = json.loads(row.primary_key), secrets.token_hex(16)
+            key, transaction = notes.from_json(row.primary_key), secrets.token_hex(16)
             with session.transaction():
-                note = Note(clock.instant(), transaction, 0, row.model, key, key, {})
+                note = Note(clock.instant(), transaction, 0, row.model, key, key, {}, None)
                 notes.write(session.connection(), note)
             take_up(transaction)
 
@@ -132,7 +139,9 @@ def _read_changes(transaction: str, saved_on: sa.Engine | None) -> list[_Change]
         if reader := Reader.of(first.model, saved_on):
             old_values = {k: v for note in reversed(its_notes) for k, v in note.old_values.items()}
             before = after = reader.read(last.key)
-            if old_values and not (stored and stored.reference):
+            if stored and stored.fingerprint and stored.fingerprint == first.old_fingerprint:
+                before = Draft()  # as we last saw it, since no bulk SQL has changed it
+            elif old_values and not (stored and stored.reference):
                 before = reader.read(last.key, old_values)
             changes.append(_Change(its_notes, old_row_key, before, after))
     return changes
@@ -144,11 +153,10 @@ def _apply(changes: list[_Change]) -> None:
             raise _Overtaken
     new_posts: list[object] = []
     # Deletions first: a new row may have a deleted one's id.
-    for change in sorted(changes, key=lambda change: change.after is not GONE):
+    for change in sorted(changes, key=lambda change: isinstance(change.after, Post)):
         row = _announce(change, _recall(change), new_posts)
         by_key.delete(watched, row_key=change.old_row_key)
-        if change.after is not GONE:
-            _remember(row, change.notes[-1].key)
+        _remember(row, change.notes[-1].key)
     if len(new_posts) > MAX_NEW_POSTS:  # such as a seed script, or an import of another blog
         for post_id in new_posts:
             posts.hold(post_id, TOO_MANY)
@@ -158,15 +166,18 @@ def _recall(change: _Change) -> Remembered:
     """What we know of the row as it was before the change."""
     blank = Remembered(change.old_row_key, change.notes[0].model)
     stored = by_key.find(Remembered, watched, row_key=change.old_row_key)
-    if any(note.old_key is None for note in change.notes):
+    if change.is_insert:
         if stored:  # an earlier row had this key
             _withdraw(stored)
-        return blank._replace(was_draft=change.after is None)
-    before, row = change.before, stored or blank._replace(was_draft=change.before is None)
-    is_still_to_announce = row.problem and not row.live
+        return blank._replace(was_draft=isinstance(change.after, Draft))
+    before, row = (
+        change.before,
+        stored or blank._replace(was_draft=isinstance(change.before, Draft)),
+    )
+    is_still_to_announce = not row.live and (row.was_draft or row.problem)
     if isinstance(before, Post) and row.reference is None and not is_still_to_announce:
         # It went live unseen, as the archive did. The host may have sent the signal for it.
-        return _live(row, before, _first_reference(before, row))._replace(was_draft=False)
+        return _live(row, before, _first_reference(before, row))
     return row
 
 
@@ -178,30 +189,31 @@ def _announce(change: _Change, row: Remembered, new_posts: list[object]) -> Reme
             message = "The row %s was saved, but not announced. %s"
             state.log.error(message, row.row_key, after.reason, exc_info=after.error)
         return row._replace(problem=storable(after.reason))
-    if not isinstance(after, Post):
+    if isinstance(after, Draft):
         _withdraw(row)
-        return row._replace(live=False, problem=None)
+        return row._replace(live=False, problem=None, fingerprint=after.fingerprint)
 
     now_live = _live(row, after, _reference_for(after, row))
-    if not row.live or row.fingerprint != now_live.fingerprint:
-        post = (
-            after
-            if now_live.reference == now_live.post_id
-            else replace(after, id=now_live.reference)
-        )
-        if not row.live and post.notify:
-            new_posts.append(post.id)
-        options = _options(row, posts.latest(post.id) or change.before)
-        signals.on_published.send(state.current().app, post=post, **options)
+    if row.live and row.fingerprint == now_live.fingerprint:
+        return now_live
+    post = after
+    if now_live.reference != now_live.post_id:
+        post = replace(after, id=now_live.reference)
+    options = _options(row, posts.latest(post.id) or change.before)
+    signals.on_published.send(state.current().app, post=post, **options)
+    if not row.live and post.notify:
+        new_posts.append(post.id)
+        is_known_to_be_new = change.is_insert or isinstance(change.before, Draft)
+        if not (is_known_to_be_new or row.reference or row.problem):
+            posts.hold(post.id, UNSEEN)
     return now_live
 
 
 def _live(row: Remembered, post: Post, reference: str) -> Remembered:
     post_id = posts.reference(post.id)
-    content = repr((post_id, Snapshot.of(post), bool(post.notify)))
-    fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    content = fingerprint((post_id, Snapshot.of(post), bool(post.notify)))
     return row._replace(
-        post_id=post_id, reference=reference, fingerprint=fingerprint, live=True, problem=None
+        post_id=post_id, reference=reference, fingerprint=content, live=True, problem=None
     )
 
 

@@ -52,7 +52,8 @@ def listen_to(model: type) -> None:
 
 def _saving(mapper: Mapper[Any], connection: sa.Connection, row: InstanceState[Any]) -> None:
     """Also called when only a collection, such as tags, has changed."""
-    _note(connection, row, {each.key for each in row.attrs if each.history.has_changes()})
+    names = [*mapper.column_attrs.keys(), *mapper.relationships.keys()]
+    _note(connection, row, {name for name in names if row.attrs[name].history.has_changes()})
 
 
 def _deleting(mapper: Mapper[Any], connection: sa.Connection, row: InstanceState[Any]) -> None:
@@ -60,10 +61,7 @@ def _deleting(mapper: Mapper[Any], connection: sa.Connection, row: InstanceState
 
 
 def _note(connection: sa.Connection, row: InstanceState[Any], changed: set[str]) -> None:
-    # Another app may watch the model, while this one does not.
-    if has_app_context() and not (
-        "subscribe" in current_app.extensions and hooks.watcher_of(row.class_)
-    ):
+    if has_app_context() and not _is_watched_now(row):
         return
     root = connection.get_transaction()
     if root not in _transactions:
@@ -71,15 +69,19 @@ def _note(connection: sa.Connection, row: InstanceState[Any], changed: set[str])
     transaction = _transactions[root]
     if transaction.takes_notes:
         dialects.begin_writing(connection)
-    old_values = _old_values(connection, row, changed) if row.identity else {}
+    stored = {}
+    if row.identity:
+        stored = reading.stored_columns(connection, row.mapper, row.identity, lock=True)
+    old_columns = {name: old for name, old in stored.items() if name in changed}
     note = Note(
         time=clock.instant(),
         transaction=transaction.token,
         number=next(transaction.numbers),
-        model=reading.table_of(row.class_),
-        key=_new_key(row),
-        old_key=list(row.identity) if row.identity else None,
-        old_values=old_values,
+        model=reading.table_of(row.mapper),
+        key=notes.plain_key(_new_key(row)),
+        old_key=notes.plain_key(row.identity) if row.identity else None,
+        old_values=old_columns | (_old_members(row, changed) if stored else {}),
+        old_fingerprint=reading.fingerprint(stored),
     )
     if transaction.takes_notes:
         notes.write(connection, note)
@@ -87,6 +89,13 @@ def _note(connection: sa.Connection, row: InstanceState[Any], changed: set[str])
         after_commit.call(row.session, transaction.committed, note)
     elif not transaction.takes_notes:
         state.log.warning("A saved %s is not announced: there is no app context.", note.model)
+
+
+def _is_watched_now(row: InstanceState[Any]) -> bool:
+    """Another app may watch the model, while this one does not."""
+    if "subscribe" not in current_app.extensions or reading.is_under_way():
+        return False
+    return hooks.watcher_of(row.class_) is not None
 
 
 def _new_key(row: InstanceState[Any]) -> list[Any]:
@@ -97,25 +106,12 @@ def _new_key(row: InstanceState[Any]) -> list[Any]:
     ]
 
 
-def _old_values(
-    connection: sa.Connection, row: InstanceState[Any], changed: set[str]
-) -> dict[str, Any]:
-    """Columns are asked of the database, since the session's copy may be expired or out of date."""
-    mapper, old = row.mapper, {}
-    for relationship in mapper.relationships:
+def _old_members(row: InstanceState[Any], changed: set[str]) -> dict[str, Any]:
+    """The keys of the rows that its changed collections had. A dynamic one does not know."""
+    old = {}
+    for relationship in row.mapper.relationships:
         is_list = relationship.uselist and relationship.lazy not in ("dynamic", "write_only")
         if is_list and relationship.key in changed:
             members = row.attrs[relationship.key].history.non_added()
             old[relationship.key] = [sa.inspect(member).identity for member in members]
-    columns = [
-        each.columns[0].label(each.key)
-        for each in mapper.column_attrs
-        if each.key in changed and isinstance(each.columns[0], sa.Column)
-    ]
-    if columns:
-        is_this_row = (a == b for a, b in zip(mapper.primary_key, row.identity or (), strict=True))
-        query = sa.select(*columns).select_from(mapper.persist_selectable).where(*is_this_row)
-        old.update(
-            connection.execute(query.with_for_update(key_share=True)).mappings().first() or {}
-        )
     return old

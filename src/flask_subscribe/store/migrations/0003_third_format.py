@@ -116,15 +116,15 @@ def _convert_once(connection: sa.Connection) -> None:
 
 
 def _find_watched_keys(connection: sa.Connection) -> None:
-    """`row_key` is a table's name and a primary key, with spaces between all their parts.
+    """`row_key` is a table's name and a primary key, as text.
 
-    A key that cannot be told from it is filled in when its row is next saved.
+    Only a number can be read back from that. Any other key is filled in when its row is next saved.
     """
     known = sa.text("UPDATE subscribe_watched SET primary_key = :key WHERE row_key = :row_key")
     for row in connection.exec_driver_sql("SELECT row_key, model FROM subscribe_watched").all():
-        model, *key = row.row_key.split(" ")
-        if model == row.model and len(key) == 1:
-            connection.execute(known, {"key": json.dumps(key), "row_key": row.row_key})
+        key = row.row_key.removeprefix(f"{row.model} ")
+        if key.isdecimal():
+            connection.execute(known, {"key": json.dumps([key]), "row_key": row.row_key})
 
 
 class _Conversion:
@@ -185,8 +185,8 @@ class _Conversion:
             **values,
         }
         rows = sa.select(*columns.values()).where(*who, self.follows(mailing), ~has_one)
-        if self.execute(self.sends.insert().from_select(list(columns), rows)).rowcount:
-            self.tally(mailing.id, "changed", "", 0)
+        self.execute(self.sends.insert().from_select(list(columns), rows))
+        self.tally(mailing.id, "changed", "", 0)
 
     def tally(self, mailing_id: int, kind: str, name: str, count: int) -> None:
         entry = {"mailing_id": mailing_id, "kind": kind, "name": name, "count": count}
@@ -234,18 +234,33 @@ class _Conversion:
                 self.add_records(post, *these, **_packed_in(digest, sa.false()))
 
     def convert_ranges_of_digests(self) -> None:
+        """Also of those that were just sent, which a provider may yet drop. Results leave them out."""
         s, r, digest = self.sends.c, self.readers.c, self.sends.alias().c
-        may_go = self.digests_that_may_go(digest)
-        ends = sa.select(sa.func.min(digest.after_number), sa.func.max(digest.upto_number))
-        after, upto = self.execute(ends.where(may_go)).one()
-        for post in self.posts:
-            if after is not None and after < post.number <= upto:
+        lately = self.now - timedelta(days=2)
+        just_sent = sa.and_(
+            digest.status == "sent", digest.finished_at > lately, digest.subscriber_id == r.id
+        )
+        for which, is_sent in ((self.digests_that_may_go(digest), False), (just_sent, True)):
+            ends = sa.select(sa.func.min(digest.after_number), sa.func.max(digest.upto_number))
+            after, upto = self.execute(ends.where(which)).one()
+            for post in self.posts:
+                if after is None or not after < post.number <= upto:
+                    continue
                 in_range = (digest.after_number < post.number, digest.upto_number >= post.number)
                 added_later = sa.func.coalesce(digest.run_upto_number, post.number) < post.number
-                self.add_records(post, may_go, *in_range, **_packed_in(digest, added_later))
+                self.add_records(post, which, *in_range, **_packed_in(digest, added_later))
+                if is_sent:
+                    packed = (
+                        s.mailing_id == post.id,
+                        s.subscriber_id == r.id,
+                        s.digest_id == digest.id,
+                        just_sent,
+                    )
+                    count = self.execute(sa.select(sa.func.count(s.id)).where(*packed)).scalar_one()
+                    self.tally(post.id, "deleted", "packed:sent", -count)
         cadence = sa.select(r.cadence).where(r.id == s.subscriber_id).scalar_subquery()
-        unsent = self.sends.update().where(s.kind == "digest", s.status != "sent")
-        self.execute(unsent.values(cadence=cadence))
+        may_go = (s.status != "sent") | (s.finished_at > lately)
+        self.execute(self.sends.update().where(s.kind == "digest", may_go).values(cadence=cadence))
 
     def convert_lists_of_readers(self) -> None:
         r = self.readers.c
