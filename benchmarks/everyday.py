@@ -9,8 +9,8 @@ from flask import render_template
 
 from flask_subscribe import Post, clock
 from flask_subscribe.delivery.tick_run import TickRun
+from flask_subscribe.jobs.runners.ticker import REGULAR_TICK, Ticker
 from flask_subscribe.jobs.tick import tick
-from flask_subscribe.jobs.ticker import REGULAR_TICK, Ticker
 from flask_subscribe.store.tables import confirmations, sends, subscribers
 from flask_subscribe.subscribers import links
 
@@ -162,7 +162,7 @@ def confirmation_mail(database, port):
 
 def a_workers_minute(database, port):
     """The statements of its regular tick and its polls, without the waits between them."""
-    from flask_subscribe.jobs.worker import POLL  # which loads RQ
+    from flask_subscribe.jobs.runners.worker import POLL  # which loads RQ
 
     site = Site(database, port, budget="1/day")
     ticker = Ticker(site.app.extensions["subscribe"])

@@ -15,11 +15,11 @@ from flask_subscribe import ConfigError, InvalidInput, addresses
 from flask_subscribe.bounces import reports
 from flask_subscribe.config import PROVIDERS, SETTINGS
 from flask_subscribe.emails import mime, post_html
-from flask_subscribe.emails.render import Content
+from flask_subscribe.emails.render.rendering import Content
 from flask_subscribe.import_export import importer
 from flask_subscribe.mailings import feeds
 from flask_subscribe.testing import Mail, capture
-from flask_subscribe.transports import smtp_replies
+from flask_subscribe.transports.smtp import replies
 
 READER = "reader@example.com"
 NASTY = [
@@ -294,7 +294,7 @@ def test_a_setting_is_parsed_or_named(name, raw):
     st.sampled_from(["rcpt", "data", "end"]), st.integers(400, 499), mixed("user unknown", "5.1.1 ")
 )
 def test_no_temporary_refusal_suppresses(stage, code, words):
-    assert smtp_replies.classify(stage, code, words) in ("retry", "pause")
+    assert replies.classify(stage, code, words) in ("retry", "pause")
 
 
 def raw(*pieces):

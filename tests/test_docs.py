@@ -12,8 +12,9 @@ from support.browser import violations
 import flask_subscribe.testing
 from flask_subscribe import Subscribe, cli
 from flask_subscribe.config import SETTINGS, wording
-from flask_subscribe.emails import list_mail, templates
-from flask_subscribe.emails.render import Renderer
+from flask_subscribe.emails.kinds import list_mail
+from flask_subscribe.emails.render import templates
+from flask_subscribe.emails.render.rendering import Renderer
 
 ROOT = TESTS.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

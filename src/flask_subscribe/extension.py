@@ -19,10 +19,10 @@ from flask.globals import current_app
 from . import addresses, cli, hooks, signals, state, web
 from .actions import mailings
 from .config import DEFAULT, Config
-from .emails import transactional
+from .emails.kinds import transactional
 from .errors import ConfigError, InvalidInput, Refused
 from .jobs import runners
-from .mailings import posts
+from .mailings.posts import publishing
 from .mailings.watch import announcing, listeners
 from .monitoring import progress
 from .outbox import lookup
@@ -248,11 +248,11 @@ class Subscribe:
 
     def preview(self, post: Post) -> Preview:
         """A post's email as it would be sent. Nothing is stored."""
-        from .emails import samples  # which loads the renderer
+        from .emails.previews import of_text  # which loads the renderer
 
         with session.public_read():
             config = admin_settings.load()
-        return samples.preview(post, config)
+        return of_text.preview(post, config)
 
     def send_test(self, post: Post, to: str) -> Send:
         """Queue a post's email, with sample links, for one address. The post is not stored."""
@@ -270,7 +270,7 @@ class Subscribe:
         send_at: datetime | None = None,
     ) -> int:
         """Schedule a one-off letter to the list, and return its mailing's id."""
-        from .emails import letter_checks  # which loads the renderer
+        from .emails.previews import letter_checks  # which loads the renderer
 
         with session.public_write():
             return letter_checks.schedule(subject, markdown, topics, send_at)
@@ -302,7 +302,7 @@ class Subscribe:
     def _steer(self, action: Callable[[int], str], post_id: object) -> Mailing | None:
         """If the action does not apply, nothing changes, and the status says why."""
         with session.public_write(), suppress(Refused):
-            if row := posts.latest(announcing.reference_of(post_id)):
+            if row := publishing.latest(announcing.reference_of(post_id)):
                 action(row.id)
         return self.get_mailing(post_id)
 
@@ -371,11 +371,11 @@ def _check_context(sender: object) -> None:
 def _publish(sender: object, post: Post, first: bool | None = None) -> None:
     _check_context(sender)
     with session.public_write():
-        posts.publish(post, first=None if first is None else bool(first))
+        publishing.publish(post, first=None if first is None else bool(first))
 
 
 @signals.on_unpublished.connect
 def _withdraw(sender: object, post_id: object) -> None:
     _check_context(sender)
     with session.public_write():
-        posts.withdraw(post_id)
+        publishing.withdraw(post_id)

@@ -10,7 +10,7 @@ from support.relay import DROP
 
 from flask_subscribe import on_paused
 from flask_subscribe.subscribers import lifecycle
-from flask_subscribe.transports import smtp
+from flask_subscribe.transports.smtp import client
 
 READER = "reader@example.com"
 DEAD = "550 5.1.1 No such user"
@@ -196,7 +196,7 @@ def test_a_run_of_addresses_that_pause_the_relay_lets_the_others_through(blog, r
 def test_an_address_that_stalls_is_set_back_even_after_the_time_box(
     make_blog, relay, time, monkeypatch
 ):
-    monkeypatch.setattr(smtp, "COMMAND_TIMEOUT", 1)
+    monkeypatch.setattr(client, "COMMAND_TIMEOUT", 1)
     blog, answer = make_blog(connections=1), threading.Event()
     relay.rule = lambda at, address: (
         answer.wait(30) and None if address == "slow@example.org" else None

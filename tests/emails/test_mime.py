@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markupsafe import Markup, escape
 
 from flask_subscribe.emails import mime
-from flask_subscribe.emails.render import Content
+from flask_subscribe.emails.render.rendering import Content
 from flask_subscribe.testing import Mail
 
 SLOT = mime.value_slot("value_1")

@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from flask_subscribe import ConfigError, InvalidInput
-from flask_subscribe.emails.render import Renderer
+from flask_subscribe.emails.render.rendering import Renderer
 
 WORDS = {
     "post_subject": "For {{name|you}}: {{title}}",

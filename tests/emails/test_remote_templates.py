@@ -4,7 +4,7 @@ import pytest
 from support.source import Source
 
 from flask_subscribe import InvalidInput
-from flask_subscribe.emails import remote_templates
+from flask_subscribe.emails.render import remote_templates
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from flask_subscribe import state
-from flask_subscribe.emails import memo, mime, post_html, render, shapes
-from flask_subscribe.emails.list_mail import Writer
-from flask_subscribe.emails.render import Renderer
+from flask_subscribe.emails import memo, mime, post_html
+from flask_subscribe.emails.kinds.list_mail import Writer
+from flask_subscribe.emails.render import rendering, shapes
+from flask_subscribe.emails.render.rendering import Renderer
 from flask_subscribe.errors import MessageError
 from flask_subscribe.testing import Mail
 
@@ -87,9 +88,9 @@ def test_filling_a_skeleton_equals_rendering_whole(write, name):
 
 
 def test_emails_of_one_shape_are_compiled_once_and_share_no_values(write, monkeypatch):
-    compiled, compile_, renderer = [], render.mjml2html, Renderer()
+    compiled, compile_, renderer = [], rendering.mjml2html, Renderer()
     monkeypatch.setattr(
-        render, "mjml2html", lambda *a, **k: compiled.append(a) or compile_(*a, **k)
+        rendering, "mjml2html", lambda *a, **k: compiled.append(a) or compile_(*a, **k)
     )
     for number in range(3):
         own = {"items": [f"Secret{number}"], "url": f"https://a.example/Secret{number}"}

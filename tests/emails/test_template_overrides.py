@@ -7,7 +7,7 @@ from flask import request
 from support.browser import violations
 from support.previews import preview
 
-from flask_subscribe.emails import list_mail
+from flask_subscribe.emails.kinds import list_mail
 from flask_subscribe.errors import TemplateError
 
 POST = "subscribe/email/post.mjml"

@@ -6,7 +6,7 @@ import pytest
 
 from flask_subscribe import ConfigError
 from flask_subscribe.emails import mime, post_html
-from flask_subscribe.emails.render import Content
+from flask_subscribe.emails.render.rendering import Content
 
 SITE = "https://blog.example"
 TAGS = "utm_source=newsletter&utm_medium=email&utm_campaign=post-1"

@@ -18,10 +18,10 @@ from support.servers import wait_until
 
 from flask_subscribe import clock, state
 from flask_subscribe.jobs import runners
-from flask_subscribe.jobs.rq_runner import TickQueue, run_tick
+from flask_subscribe.jobs.runners.rq_runner import TickQueue, run_tick
+from flask_subscribe.jobs.runners.ticker import Ticker
+from flask_subscribe.jobs.runners.worker import _run_scheduler
 from flask_subscribe.jobs.tick import tick
-from flask_subscribe.jobs.ticker import Ticker
-from flask_subscribe.jobs.worker import _run_scheduler
 from flask_subscribe.outbox import transitions
 from flask_subscribe.relays import relay_rows
 from flask_subscribe.store import admin_settings, session
@@ -279,7 +279,7 @@ def test_the_thread_runner_outlives_a_tick_that_exits(make_blog, relay, monkeypa
             raise failures.pop()
         tick(*arguments)
 
-    monkeypatch.setattr("flask_subscribe.jobs.ticker.tick", tick_or_exit)
+    monkeypatch.setattr("flask_subscribe.jobs.runners.ticker.tick", tick_or_exit)
     blog.submit()
     try:
         arrives(relay, 1)

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 from support.relay import DROP
 
-from flask_subscribe.mailings import packing
+from flask_subscribe.mailings import digests
 from flask_subscribe.store.tables import mailings, sends
 
 READER = "reader@example.com"
@@ -167,7 +167,7 @@ def test_a_ticks_statements_do_not_grow_with_the_waiting_mailings(make_blog, rel
 
 
 def test_a_long_backlog_loses_no_post_and_is_not_clipped(blog, relay, time, monkeypatch):
-    monkeypatch.setattr(packing, "ROOM", 14_000)
+    monkeypatch.setattr(digests, "ROOM", 14_000)
     blog.add()
     blog.cli("pause")
     for number in range(110):

@@ -21,7 +21,7 @@ from support.admin import Owner
 from support.relay import DROP
 from support.servers import wait_until
 
-from flask_subscribe.mailings import interruptions, packing, release
+from flask_subscribe.mailings import digests, interruptions, release
 from flask_subscribe.store import session, tables
 from flask_subscribe.subscribers import lifecycle, pauses, signup
 
@@ -451,8 +451,8 @@ WAITING_RECORDS = """
 @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 def test_each_reader_gets_each_post_once(make_blog, relay, time, monkeypatch):
     monkeypatch.setattr(release, "STEP", 2)
-    monkeypatch.setattr(packing, "STEP", 2)
-    monkeypatch.setattr(packing, "ROOM", 4 * packing.LINE_MARKUP + 100)
+    monkeypatch.setattr(digests, "STEP", 2)
+    monkeypatch.setattr(digests, "ROOM", 4 * digests.LINE_MARKUP + 100)
     blog = make_blog(keep_sends_days=KEEP.days, connections=1, recent_posts=0)
     owner = Owner(blog)
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from flask_subscribe.mailings import packing
+from flask_subscribe.mailings import digests
 from flask_subscribe.outbox import enqueue, transitions
 from flask_subscribe.store import session
 from flask_subscribe.subscribers import pauses
@@ -56,7 +56,7 @@ def test_a_post_that_is_paused_while_it_is_packed(blog, relay, just_before):
         blog.publish(post)
     blog.tick()
     blog.call("update", READER, cadence="each")
-    pausing = just_before(packing, "_write", lambda: blog.call("pause", 2))
+    pausing = just_before(digests, "_write", lambda: blog.call("pause", 2))
     blog.tick()
     pausing.join()
     blog.call("resume", 2)

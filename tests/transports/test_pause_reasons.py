@@ -8,8 +8,8 @@ from support.servers import free_port
 
 from flask_subscribe import Refusal, on_paused
 from flask_subscribe.monitoring.advice import advice_for
-from flask_subscribe.transports import smtp
 from flask_subscribe.transports.failures import Failure
+from flask_subscribe.transports.smtp import client
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
@@ -69,7 +69,7 @@ def test_tls_and_logins_that_do_not_fit(make_blog, server, options, typo, words,
 
 
 def test_a_port_that_waits_for_tls(make_blog, server, monkeypatch):
-    monkeypatch.setattr(smtp, "CONNECT_TIMEOUT", 0.1)
+    monkeypatch.setattr(client, "CONNECT_TIMEOUT", 0.1)
     blog = make_blog(smtp_url=server("implicit").url.replace("smtps:", "smtp:"))
     check(blog, "The relay took the connection, but sent no greeting", "smtps:// for 465")
 

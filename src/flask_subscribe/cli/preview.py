@@ -7,8 +7,9 @@ import click
 from .. import addresses, i18n
 from ..config import Config
 from ..delivery import send_test
-from ..emails import list_mail, samples
-from ..emails.render import Content
+from ..emails.kinds import list_mail
+from ..emails.previews import of_text
+from ..emails.render.rendering import Content
 from ..relays.relay import relay_of
 from ..store import admin_settings
 from . import preview_sources
@@ -52,11 +53,11 @@ def preview(
     if post_id is not None:
         content = preview_sources.stored_email(post_id, config, language)
     elif row is not None:
-        content = samples.draft(preview_sources.post_in_row(row), config, language)
+        content = of_text.draft(preview_sources.post_in_row(row), config, language)
     elif file is not None:
-        content = samples.draft(preview_sources.post_in_file(file, title), config, language)
+        content = of_text.draft(preview_sources.post_in_file(file, title), config, language)
     else:
-        content = samples.sample(kind, config, language)
+        content = of_text.sample(kind, config, language)
 
     for warning in content.warnings:
         click.echo(f"Warning: {printable(warning)}", err=True)

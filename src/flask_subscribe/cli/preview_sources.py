@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 
 from .. import clock, hooks, state, urls
 from ..config import Config
-from ..emails import stored
-from ..emails.render import Content
+from ..emails.previews import of_mailing
+from ..emails.render.rendering import Content
 from ..errors import InvalidInput
-from ..mailings import posts, snapshots
+from ..mailings.posts import publishing, snapshots
 from ..store import session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings
@@ -27,11 +27,11 @@ _TITLE = re.compile(r"""^title *[:=] *(["']?)(.+)\1$""", re.MULTILINE | re.IGNOR
 
 
 def stored_email(post_id: str, config: Config, language: str | None) -> Content:
-    post = posts.latest(post_id)
+    post = publishing.latest(post_id)
     if post is None:
         raise InvalidInput(f"No post with the id {post_id!r} has been published.")
     mailing = session.one(MailingRow, sa.select(mailings).filter_by(id=post.id))
-    return stored.email_of(mailing, config, language)
+    return of_mailing.email_of(mailing, config, language)
 
 
 def post_in_row(model_and_key: str) -> Post:

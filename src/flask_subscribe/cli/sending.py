@@ -15,7 +15,7 @@ from .. import state
 from ..delivery import heartbeat
 from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
-from ..jobs.stop_signals import on_signals
+from ..jobs.runners.stop_signals import on_signals
 from ..monitoring.status import report
 from ..outbox import transitions
 from ..relays import relay_rows
@@ -95,7 +95,7 @@ def worker(max_emails: int | None) -> None:
     except sa.exc.OperationalError:
         state.log.warning("The database is out of reach. Waiting for it.")
     session.stop_reading()
-    from ..jobs.worker import work  # which loads RQ and Redis
+    from ..jobs.runners.worker import work  # which loads RQ and Redis
 
     work(max_emails)
     state.log.info("Worker stopped.")

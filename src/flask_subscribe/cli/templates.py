@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from .. import state
-from ..emails import templates as email_templates
+from ..emails.render import templates as email_templates
 from .group import commands
 
 

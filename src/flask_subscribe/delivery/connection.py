@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from .. import clock, state
-from ..transports import smtp_hang_ups
 from ..transports.attempt import CONNECTION_STAGES, RELEASE, Attempt, Outcome, Verdict
 from ..transports.base import ConnectionLost, Session, Transport
 from ..transports.failures import Failure
+from ..transports.smtp import hang_ups
 from ..values import Message
 from .dead_addresses import DeadAddresses
 
@@ -121,7 +121,7 @@ class Connection(threading.Thread):
                 if lost.verdict.action == "pause" and not session_is_new:
                     continue  # relays end a session after so many messages, or when it idles
                 # A new one can idle too, while the tick waits for the database.
-                if smtp_hang_ups.is_idle_timeout(lost.verdict):
+                if hang_ups.is_idle_timeout(lost.verdict):
                     idle_timeouts += 1
                     if idle_timeouts < MAX_IDLE_TIMEOUTS:
                         continue
@@ -207,7 +207,7 @@ class Connection(threading.Thread):
 
 
 def _turns_the_connection_away(verdict: Verdict) -> bool:
-    return verdict.stage in CONNECTION_STAGES or smtp_hang_ups.is_connection_limit(verdict)
+    return verdict.stage in CONNECTION_STAGES or hang_ups.is_connection_limit(verdict)
 
 
 def _by_address(

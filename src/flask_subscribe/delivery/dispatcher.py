@@ -19,13 +19,13 @@ from ..store import admin_settings, database, dialects, session
 from ..store.lone_statements import LoneStatements
 from ..store.tables import sends
 from ..transports.attempt import Outcome
-from . import leases, overtime, queue_upkeep, settling
+from . import accounting, leases, overtime, queue_upkeep
 from .broken_templates import BrokenTemplates
 from .claims import Claimer
 from .connection_pool import ConnectionPool
 from .group_commit import GroupCommit
 from .prepare import Preparer
-from .reports import Reports
+from .report_queue import Reports
 from .tick_run import TickRun
 from .tick_steps import Step
 
@@ -153,7 +153,7 @@ class Dispatcher:
                 transitions.release(self._lease.token)
                 if waiting:  # one is marked as started if its connection was turned away late
                     transitions.release(self._lease.token, waiting)
-        settling.settle(self._pools, self._lease)
+        accounting.settle(self._pools, self._lease)
 
     def _record_started(self) -> None:
         """A commit that fails has saved what it could, and must not end the wait for the rest."""
@@ -206,7 +206,7 @@ class Dispatcher:
             lanes = tuple(lane for lane in lanes if lane in PROMPT_LANES)
         # After a stall, another tick may have queued again what our connections still have.
         in_flight = [attempt.send.id for attempt in pool.in_flight]
-        with settling.transaction(pool, self._lease) as (row, reserved):
+        with accounting.transaction(pool, self._lease) as (row, reserved):
             passed_over = [
                 *self._broken_templates.conditions,
                 *self._not_asked_for,

@@ -14,7 +14,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from .. import clock, signals, state
-from ..outbox import digests, handover
+from ..outbox import handover, packing
 from ..store import session
 from ..store.lone_statements import LoneStatements
 from ..transports.attempt import Outcome
@@ -121,7 +121,7 @@ class GroupCommit:
             return starting
         named = {post_id for posts in posts_of.values() for post_id in posts}
         stretch = {"first": min(named), "last": max(named)}
-        stopped = set(self._lone_statements.scalars(digests.STOPPED_POSTS, stretch))
+        stopped = set(self._lone_statements.scalars(packing.STOPPED_POSTS, stretch))
         return [send_id for send_id in starting if stopped.isdisjoint(posts_of.get(send_id, ()))]
 
     def _write_in_full(self, by_pool: OutcomesByPool, starting: list[int]) -> None:

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from .. import state
 from ..addresses import Mailbox
 from ..config import Config, Sender
-from ..emails import test_mail, transactional
 from ..emails.composer import Composer
-from ..emails.render import Content
+from ..emails.kinds import test_mail, transactional
+from ..emails.render.rendering import Content
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..outbox.states import CancelReason, Kind, Status
 from ..store import session

@@ -9,7 +9,7 @@ from .. import clock
 from ..config import Config
 from ..mailings import transitions as mailing_transitions
 from ..mailings.states import STILL_TO_GO, State
-from ..outbox import digests, lookup, transitions
+from ..outbox import lookup, packing, transitions
 from ..outbox.eligibility import Condition
 from ..outbox.lookup import QUEUED
 from ..outbox.states import CancelReason, Lane
@@ -68,5 +68,5 @@ def cancel_stopped() -> bool:
             is_for_good = mailing.status == State.CANCELLED
             reason = CancelReason.BY_ADMIN if is_for_good else CancelReason.WITHDRAWN
             ids = session.scalars(_batch_of_queued(s.lane == Lane.BULK, s.mailing_id == mailing.id))
-            transitions.cancel_owed(reason, digests.save_later_posts(ids))
+            transitions.cancel_owed(reason, packing.save_later_posts(ids))
     return True

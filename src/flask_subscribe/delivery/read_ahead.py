@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..emails import transactional
+from ..emails.kinds import transactional
 from ..errors import InvalidInput, MessageError
 from ..outbox.states import Kind
 from ..store import session

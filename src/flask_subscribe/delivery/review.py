@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..outbox import digests, records, transitions
+from ..outbox import packing, records, transitions
 from ..outbox.audience import Audience
-from ..outbox.digests import Digest
+from ..outbox.packing import Digest
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
 from ..store import session
 from ..store.row_types import ClaimedSend
@@ -43,7 +43,7 @@ def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[Claimed
         else:
             going.append(send)
     transitions.set_aside(waiting)
-    digests.unpack(outdated)
+    packing.unpack(outdated)
     for reason, ids in cancelled.items():
         transitions.cancel_locked(reason, ids)
     return _with_contents(going)
@@ -72,7 +72,7 @@ def _with_contents(going: list[ClaimedSend]) -> list[ClaimedSend]:
     theirs = {_digest(send): send.topics for send in going if send.kind == Kind.DIGEST}
     if not theirs:
         return going
-    contents = digests.contents_of(theirs)
+    contents = packing.contents_of(theirs)
     off_topic = [record for each in contents.values() for record in each.off_topic]
     records.queue([record for each in contents.values() for record in each.stopped])
     transitions.cancel_locked(CancelReason.OFF_TOPIC, off_topic)

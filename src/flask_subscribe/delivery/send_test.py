@@ -8,8 +8,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from ..config import Config, Sender
-from ..emails import samples, test_mail
-from ..emails.render import Content
+from ..emails.kinds import test_mail
+from ..emails.previews import of_text
+from ..emails.render.rendering import Content
 from ..outbox import enqueue
 from ..outbox.states import BULK_MAIL, Kind, Lane, Status
 from ..relays import relay_rows
@@ -38,7 +39,7 @@ def sender_for(kind: str, config: Config) -> str:
 def queue_post(post: Post, to: str) -> Send:
     """In the caller's transaction. A tick sends it."""
     config = admin_settings.load()
-    content = samples.draft(post, config)
+    content = of_text.draft(post, config)
     return _queue(to, content, config.sender(config.bulk_sender), _send_key(None))
 
 

@@ -15,17 +15,19 @@ from ..addresses import Mailbox
 from ..bounces import attribution
 from ..config import Config, Sender, extra_headers, host_names
 from ..errors import MessageError
-from ..mailings import listing
+from ..mailings.posts import listing
 from ..outbox.lookup import NEWEST_FIRST
 from ..outbox.states import BULK_MAIL, Kind
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import mailings
 from ..subscribers import links
-from . import checks, list_mail, mime, names, offers, transactional
-from .post_views import PostText
-from .render import Content, Reader, Renderer
-from .skeletons import Skeletons
+from . import checks, mime
+from .kinds import list_mail, offers, transactional
+from .kinds.post_views import PostText
+from .render import names
+from .render.rendering import Content, Reader, Renderer
+from .render.skeletons import Skeletons
 
 T = TypeVar("T")
 
@@ -132,7 +134,7 @@ class Composer:
         renderer = self._renderer
         if sender.template_url and not self._is_local(email.template):
             if sender.name not in self._remote:
-                from .remote_templates import RemoteLoader  # which loads httpx
+                from .render.remote_templates import RemoteLoader  # which loads httpx
 
                 loader = RemoteLoader(sender.template_url, sender.template_headers, self.config)
                 self._remote[sender.name] = Renderer(loader)

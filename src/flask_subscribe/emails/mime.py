@@ -13,8 +13,8 @@ from markupsafe import escape
 from ..addresses import Mailbox
 from .memo import Memo
 from .post_html import Picture
-from .render import Content
-from .skeletons import Joined
+from .render.rendering import Content
+from .render.skeletons import Joined
 
 # Gmail clips HTML at about 102 KB, which would hide the footer.
 CLIP_LIMIT = 100_000

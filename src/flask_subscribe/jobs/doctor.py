@@ -11,13 +11,15 @@ import sqlalchemy as sa
 from .. import state
 from ..config import Config
 from ..delivery import heartbeat
-from ..emails import list_mail, samples, templates
+from ..emails.kinds import list_mail
+from ..emails.previews import of_text
+from ..emails.render import templates
 from ..errors import ConfigError, SchemaError, SubscribeError
 from ..monitoring import advice, dns_records, status
 from ..relays.relay import Relay, configured_relays
 from ..store import admin_settings, database, schema, session
 from ..transports.base import ConnectionLost
-from ..transports.smtp import SmtpTransport
+from ..transports.smtp.client import SmtpTransport
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def _try_smtp(name: str, transport: SmtpTransport) -> Finding:
 def _redis(config: Config) -> Findings:
     from redis import RedisError
 
-    from .rq_runner import TickQueue
+    from .runners.rq_runner import TickQueue
 
     if config.redis_url:
         try:
@@ -135,7 +137,7 @@ def _templates(config: Config) -> Findings:
             problems.add(f"{loader.locate(error) or name}: {getattr(error, 'message', error)}")
     for kind in list_mail.KINDS:
         try:
-            samples.sample(kind, config)
+            of_text.sample(kind, config)
         except SubscribeError as error:
             problems.add(str(error))
     for problem in sorted(problems):

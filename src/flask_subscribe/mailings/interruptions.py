@@ -13,7 +13,7 @@ from ..outbox.states import UNSENT, Kind, Lane
 from ..store import key_values, session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, sends
-from . import packing, release, transitions
+from . import digests, release, transitions
 from .states import State
 
 LONG_GAP = timedelta(days=7)
@@ -28,7 +28,7 @@ def pause_unfinished(last_tick: datetime) -> None:
     now = clock.now()
     unsent = sa.select(s.id).where(s.lane == Lane.BULK, s.mailing_id == m.id, s.status.in_(UNSENT))
     has_more_to_send = unsent.limit(1).scalar_subquery().is_not(None) | m.fanned_to.is_not(None)
-    carries_single_posts = (m.kind != Kind.DIGEST) | m.reference.startswith(packing.CATCH_UP)
+    carries_single_posts = (m.kind != Kind.DIGEST) | m.reference.startswith(digests.CATCH_UP)
     under_way = RUNNING & has_more_to_send & carries_single_posts
     came_due = release.SCHEDULED & m.notify & (m.due_at <= now)
     unfinished = sa.select(m.id).where(under_way | came_due, m.created_at < now - JUST_WRITTEN)

@@ -12,7 +12,8 @@ from ..outbox.states import CancelReason, Kind
 from ..store import session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, subscribers
-from . import packing, posts, transitions
+from . import digests, transitions
+from .posts import publishing
 from .states import State
 from .watch import announcing
 
@@ -43,7 +44,7 @@ def _try_to_release(due: MailingRow) -> bool:
             return False
         if not is_readable:  # so it may be a draft by now
             transitions.schedule(found[0], clock.now() + READ_AGAIN_AFTER)
-        elif not (is_post and posts.hold_if_repeated(due.id)):
+        elif not (is_post and publishing.hold_if_repeated(due.id)):
             _release(found[0])
     return True
 
@@ -78,5 +79,5 @@ def _fan_out(mailing: FanOut) -> None:
         send_transitions.restore_in(mailing.id, CancelReason.OFF_TOPIC)
     records.owe(mailing, this_step)
     if mailing.kind == Kind.POST:
-        packing.ask_for_catch_up(this_step)
+        digests.ask_for_catch_up(this_step)
     transitions.record_fan_out(mailing.id, last_id)

@@ -12,7 +12,8 @@ from ..config import Config
 from ..delivery import broken_templates, heartbeat, tick_steps
 from ..delivery.heartbeat import OVERDUE
 from ..delivery.tick_steps import Step
-from ..mailings import interruptions, packing, posts, release
+from ..mailings import digests, interruptions, release
+from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..mailings.watch import announcing
 from ..outbox.eligibility import RUNNING
@@ -169,7 +170,7 @@ def _emails(count: int) -> str:
 
 
 def _merged_posts() -> Problems:
-    merged_at = packing.last_catch_up()
+    merged_at = digests.last_catch_up()
     if merged_at and clock.now() - merged_at < MERGE_IS_NEWS_FOR:
         what = (
             "Posts have waited over a day to go out, so readers who chose every post get several"
@@ -194,7 +195,7 @@ def _form_mail() -> Problems:
 
 def _held_posts() -> Problems:
     query = sa.select(mailings).where(m.status == State.HELD)
-    if archive_ends := posts.archive_ends():  # editing an old post is no cause for alarm
+    if archive_ends := publishing.archive_ends():  # editing an old post is no cause for alarm
         query = query.where(m.published_at >= archive_ends)
     held = session.rows(MailingRow, query.order_by(m.id.desc()))
     if not held:

@@ -13,7 +13,8 @@ from .. import clock
 from ..config import Config
 from ..delivery import broken_templates, heartbeat
 from ..errors import ConfigError
-from ..mailings import interruptions, posts, transitions
+from ..mailings import interruptions, transitions
+from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..outbox import lookup, totals
 from ..outbox.eligibility import READER_IS_WILLING, Condition
@@ -24,7 +25,7 @@ from ..store import session
 from ..store.row_types import IdRow, MailingRow
 from ..store.tables import mailings, sends
 from ..values import Mailing
-from .outlook import Outlook
+from .finishing_time import Outlook
 
 m, s = mailings.c, sends.c
 
@@ -258,7 +259,7 @@ def of_locked(mailing_id: int, config: Config) -> Progress | None:
 
 
 def of_post(post_id: object, config: Config) -> Progress | None:
-    row = posts.latest(post_id)
+    row = publishing.latest(post_id)
     return of_mailings(config, m.id == row.id, limit=1)[0] if row else None
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from ..relays import budget
 from ..relays.relay import Relay
 from .durations import duration
-from .outlook import Outlook
+from .finishing_time import Outlook
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ Each arrow is a function in `transitions.py` or `handover.py`:
                        cancel
 
 A post's send is also the record that its reader is owed that post, as `records.py` explains. So it
-has two more statuses. `set_aside` makes a claimed one OWED, and `digests.py` makes an owed or queued
+has two more statuses. `set_aside` makes a claimed one OWED, and `packing.py` makes an owed or queued
 one PACKED. `queue_alone` takes both back to QUEUED.
 
 `admit` fails a malformed row from plain SQL straight from QUEUED. Plain SQL may also queue a

@@ -12,8 +12,8 @@ from ..store import after_commit
 from ..store.columns import storable
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
-from ..transports import smtp_replies
 from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Outcome, Verdict
+from ..transports.smtp import replies
 from .circuit_breaker import MAX_REFUSALS, CircuitBreaker
 from .witnesses import REFUSALS_LAST, Witnesses
 
@@ -131,7 +131,7 @@ def _open(breaker: CircuitBreaker, reason: str, *, rest_longer: bool = True) -> 
 def _note_refusal(breaker: CircuitBreaker, outcome: Outcome) -> None:
     """A relay that refuses everybody is rested, so that it is not offered the whole list."""
     attempt, verdict = outcome.attempt, outcome.verdict
-    send, signature = attempt.send, smtp_replies.signature(str(verdict))
+    send, signature = attempt.send, replies.signature(str(verdict))
     is_first_try = not send.attempts and not send.setbacks
     if is_first_try and not breaker.tripped and breaker.is_greylisting(signature, clock.now()):
         outcome.greylisted = True

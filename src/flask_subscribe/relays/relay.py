@@ -14,8 +14,8 @@ from ..store.tables import sends
 from ..transports import local
 from ..transports.base import Transport
 from ..transports.custom import CustomTransport
-from ..transports.smtp import SmtpTransport
-from ..transports.smtp_token import TokenSource
+from ..transports.smtp.client import SmtpTransport
+from ..transports.smtp.oauth import TokenSource
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,18 @@
 from flask import Flask, request_finished
 
 from ..config import Config
-from . import admin, compat, confirm, inbox, manage, signup, token_pages, unsubscribe, webhooks
+from . import admin, compat, inbox, token_pages, webhooks
 from .blueprint import blueprint
+from .manage import entry, unsubscribe
+from .signup import confirm, form
 
 __all__ = [
     "compat",
     "confirm",
+    "entry",
+    "form",
     "inbox",
-    "manage",
     "register",
-    "signup",
     "token_pages",
     "unsubscribe",
     "webhooks",
@@ -23,5 +25,5 @@ blueprint.register_blueprint(admin.area, url_prefix="/admin")
 
 def register(app: Flask) -> None:
     app.register_blueprint(blueprint, url_prefix=Config(app).url_prefix)
-    app.add_template_global(signup.subscribe_form)
+    app.add_template_global(form.subscribe_form)
     request_finished.connect(compat.forbid_rewriting, app)

@@ -24,7 +24,7 @@ from ..subscribers.preferences import (
     offered_cadences,
 )
 from ..values import Topic, topic_keys
-from .signup_source import SignupSource
+from .signup.signup_source import SignupSource
 
 
 class FieldError(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...transports import smtp_replies
+from ...transports.smtp import replies
 from ..events import BounceEvent
 from . import passages, reasons
 from .findings import MAX_RECIPIENTS, Finding, first_address
@@ -20,7 +20,7 @@ def read(mail: Parts) -> list[Finding]:
     passage_of = passages.by_recipient(mail.notice, {_recipient(block) for block in blocks})
     reason_of = {address: reasons.read(passage) for address, passage in passage_of.items()}
     # A full mailbox may have a dead address's status, and the truth at the top of the notice.
-    full = len(blocks) == 1 and smtp_replies.says_full(mail.notice[:300])
+    full = len(blocks) == 1 and replies.says_full(mail.notice[:300])
     findings = []
     for block in blocks:
         address = _recipient(block)
@@ -57,11 +57,11 @@ def _reason(block: str, in_notice: reasons.Reason) -> reasons.Reason:
     source, _, words = diagnostic.partition(";")
     words = (words or source or in_notice.words).strip()
     with_status = f"{words} {status}".strip()
-    dead = not status.startswith("4") and smtp_replies.says_dead(with_status)
+    dead = not status.startswith("4") and replies.says_dead(with_status)
     if _REMOTE_REPLY.match(diagnostic) and status.startswith("5.1."):
         # The status may be a guess from the code: Sendmail makes any 550 a 5.1.1, and any 553 a
         # 5.1.3. So the remote server must have said it too.
-        dead = dead and smtp_replies.says_dead(words)
+        dead = dead and replies.says_dead(words)
     elif source.strip().lower() == "x-unix":
         # A delivery program's error, such as procmail's, is about the server.
         dead = dead and "user unknown" in words.lower()

@@ -4,7 +4,7 @@ import re
 from itertools import dropwhile
 from typing import NamedTuple
 
-from ...transports import smtp_replies
+from ...transports.smtp import replies
 from .parts import paragraphs
 
 # `550` or `5.1.1`, but not a piece of an IP address, a size, a time or a queue id.
@@ -50,19 +50,19 @@ def may_be_a_filter(reply: str) -> bool:
 
 def _weigh(passage: str) -> Reason:
     """Dead only if some statement says so, and none gives another cause."""
-    replies = _replies(passage)
-    statements = [" ".join(statement.split()) for statement in replies or _prose(passage)]
+    server_replies = _replies(passage)
+    statements = [" ".join(statement.split()) for statement in server_replies or _prose(passage)]
     for statement in statements:
-        if smtp_replies.clears_the_address(statement):
+        if replies.clears_the_address(statement):
             return Reason(statement, dead=False)
     if not is_final(passage) or _BEFORE_RCPT.search(passage):
         return Reason(" ".join(statements)[:500], dead=False)
     for statement in statements:
         code = REPLY_CODE.search(statement)
         temporary = code and code[0].startswith("4")
-        if not temporary and smtp_replies.says_dead(statement):
+        if not temporary and replies.says_dead(statement):
             return Reason(statement, dead=True)
-    return Reason(statements[0] if replies else "", dead=False)
+    return Reason(statements[0] if server_replies else "", dead=False)
 
 
 def is_final(notice: str) -> bool:
@@ -75,7 +75,7 @@ def _prose(passage: str) -> list[str]:
 
 
 def _is_opening(paragraph: str) -> bool:
-    if smtp_replies.says_dead(paragraph) or smtp_replies.says_full(paragraph):
+    if replies.says_dead(paragraph) or replies.says_full(paragraph):
         return False
     return not re.search(r"(?im)^(?![ \t]*to:).*@", paragraph)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from werkzeug.datastructures import Headers
 
 from ... import state
-from ...transports import smtp_replies
+from ...transports.smtp import replies
 from ..events import Meaning
 
 # What reading JSON of an unexpected shape can raise.
@@ -47,7 +47,7 @@ class Notice(NamedTuple):
 
     def verdict(self) -> Meaning:
         """Providers call a full mailbox or a policy block a hard bounce too, so the words count."""
-        if self.meaning == "dead" and smtp_replies.clears_the_address(str(self.server_reply or "")):
+        if self.meaning == "dead" and replies.clears_the_address(str(self.server_reply or "")):
             return "other"
         return self.meaning or "other"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import clock
 from ...store import once
-from ...transports import smtp_replies
+from ...transports.smtp import replies
 from ..events import Meaning
 from . import auth
 from .base import Call, Notice, Replayed, drop_for
@@ -65,5 +65,5 @@ def _failure(data: Any) -> Notice:
     if reason in _LISTED:
         return Notice(kind, address, _LISTED[reason], drop="rejected")
     words = str((data.get("delivery-status") or {}).get("message") or "")
-    dead = reason == "bounce" or (reason == "generic" and smtp_replies.says_dead(words))
+    dead = reason == "bounce" or (reason == "generic" and replies.says_dead(words))
     return Notice(kind, address, "dead" if dead else None, words, "rejected")

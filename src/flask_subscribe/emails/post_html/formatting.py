@@ -2,7 +2,7 @@
 
 import re
 
-from .. import palette
+from ..render import palette
 from .conversion import Conversion
 from .tree import INLINE, Element, Node, Replacement
 

@@ -13,7 +13,7 @@ from ...characters import is_one_line
 from ...errors import InvalidInput
 from ...store.row_types import PostRow
 from ...values import MAX_TOPIC_KEY, Post, Topic
-from ..snapshots import MAX_BYTES, Snapshot
+from ..posts.snapshots import MAX_BYTES, Snapshot
 from . import dates, json_feed, texts, xml_feed
 from .items import Item
 

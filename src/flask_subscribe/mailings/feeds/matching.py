@@ -11,9 +11,9 @@ from ... import clock, state
 from ...store import by_key, session
 from ...store.row_types import PostRow
 from ...store.tables import mailings
-from .. import identity, posts
-from ..identity import Match
-from ..snapshots import Snapshot
+from ..posts import identity, publishing
+from ..posts.identity import Match
+from ..posts.snapshots import Snapshot
 from . import shared_guids
 from .entries import PREFIX, Entry
 
@@ -84,29 +84,29 @@ class Matcher:
 
     def record(self, entry: Entry) -> Outcome:
         """For a first read. Another reader may have finished it, and found this entry since."""
-        if not posts.is_known(entry.id):
-            posts.publish(replace(entry.post, notify=False))
+        if not publishing.is_known(entry.id):
+            publishing.publish(replace(entry.post, notify=False))
         return Outcome("recorded", entry.snapshot.title)
 
     def take(self, entry: Entry) -> Outcome:
-        if rows := session.rows(PostRow, posts.rows_of(entry.id)):
+        if rows := session.rows(PostRow, publishing.rows_of(entry.id)):
             return self._take_known_id(entry, rows)
         return self._take_new_id(entry)
 
     def _take_known_id(self, entry: Entry, rows: list[PostRow]) -> Outcome:
-        matches = [(row, posts.compare(row, entry.comparable_to(row))) for row in rows]
+        matches = [(row, publishing.compare(row, entry.comparable_to(row))) for row in rows]
         same = [row for row, match in matches if match is Match.SAME]
         # A post whose mail is still to come can take a doubtful edit, and nothing is lost.
         to_come = [
             row
             for row, match in matches
-            if match is Match.UNCLEAR and row.notify and not posts.is_final(row)
+            if match is Match.UNCLEAR and row.notify and not publishing.is_final(row)
         ]
         if same or to_come:
             return self._correct((same or to_come)[0], entry)
         # `publish` doubts an id that was mailed, but would let these two kinds be replaced.
         if any(not row.notify or row.status == "held" for row in rows):
-            return self._publish(entry, posts.REUSED_ID)
+            return self._publish(entry, publishing.REUSED_ID)
         return self._publish(entry, None)
 
     def _take_new_id(self, entry: Entry) -> Outcome:
@@ -114,7 +114,7 @@ class Matcher:
         for row in self._candidates(entry):
             match = self._compare(row, entry)
             if match is Match.SAME and self._has_left(row):
-                posts.change_id(row.reference, entry.id)
+                publishing.change_id(row.reference, entry.id)
                 return self._correct(row, entry)
             if match is Match.SAME:
                 return Outcome("known", entry.snapshot.title)
@@ -124,7 +124,7 @@ class Matcher:
 
     def _correct(self, row: PostRow, entry: Entry) -> Outcome:
         new = entry.snapshot
-        posts.correct(row, new)
+        publishing.correct(row, new)
         if row.status == "held":
             return Outcome("known", new.title, f"It is still held. {row.note}")
         if row.url == new.url and row.title == entry.comparable_to(row).title:
@@ -135,9 +135,9 @@ class Matcher:
         return Outcome("known", new.title, remark)
 
     def _publish(self, entry: Entry, doubt: str | None) -> Outcome:
-        if not posts.publish(entry.post, doubt=doubt or self._doubt_about_date(entry)):
+        if not publishing.publish(entry.post, doubt=doubt or self._doubt_about_date(entry)):
             return Outcome("new", entry.snapshot.title)
-        held = posts.latest(entry.id)
+        held = publishing.latest(entry.id)
         return Outcome("held", entry.snapshot.title, held.note if held else None)
 
     def _doubt_about_date(self, entry: Entry) -> str | None:
@@ -171,7 +171,7 @@ class Matcher:
         left = self._has_left(row)
         if left and old.published_at != new.published_at and self._has_stock_text(entry):
             left = False  # the text is all that would speak for it, and it says nothing
-        recent = clock.now() - row.created_at <= posts.AGE_LIMIT
+        recent = clock.now() - row.created_at <= publishing.AGE_LIMIT
         match = identity.under_another_id(old, new, same_link=same_link, left=left, recent=recent)
         if match is Match.DIFFERENT and old.title == new.title and not entry.item.published:
             return Match.UNCLEAR

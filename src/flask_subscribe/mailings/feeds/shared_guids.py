@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ...store import session
 from ...store.row_types import PostRow
-from .. import posts
+from ..posts import publishing
 from .entries import Entry
 
 
@@ -23,7 +23,7 @@ def _owner(group: list[Entry]) -> Entry:
     """The entry most like the post that is stored under the id, or else the oldest."""
     if len(group) == 1:
         return group[0]
-    rows = session.rows(PostRow, posts.rows_of(group[0].id))
+    rows = session.rows(PostRow, publishing.rows_of(group[0].id))
     if not rows:
         return group[0]
     return max(group, key=lambda entry: _likeness(entry, rows[0]))

@@ -4,7 +4,7 @@ import html
 import re
 from html.entities import html5
 
-from ..snapshots import MAX_BYTES
+from ..posts.snapshots import MAX_BYTES
 
 # Of a longer text, this much is enough to find that it is too long for a post.
 _LONGEST = MAX_BYTES["html"] + 1

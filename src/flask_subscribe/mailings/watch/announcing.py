@@ -18,8 +18,8 @@ from ...store.columns import storable
 from ...store.row_types import PostRow
 from ...store.tables import watched
 from ...values import Post
-from .. import posts
-from ..snapshots import Snapshot
+from ..posts import publishing
+from ..posts.snapshots import Snapshot
 from . import notes
 from .notes import Note
 from .reading import Draft, Reader, Reading, Unreadable, fingerprint, table_of
@@ -97,7 +97,7 @@ def reference_of(post: object) -> object:
         )
         row = by_key.find(Remembered, watched, row_key=row_key)
         return row.reference if row and row.reference else row_key
-    rows = _remembered(watched.c.post_id == posts.reference(post))
+    rows = _remembered(watched.c.post_id == publishing.reference(post))
     rows = [row for row in rows if row.live] or rows
     if len({row.reference for row in rows}) > 1:
         models = " and ".join(sorted({row.model for row in rows}))
@@ -159,7 +159,7 @@ def _apply(changes: list[_Change]) -> None:
         _remember(row, change.notes[-1].key)
     if len(new_posts) > MAX_NEW_POSTS:  # such as a seed script, or an import of another blog
         for post_id in new_posts:
-            posts.hold(post_id, TOO_MANY)
+            publishing.hold(post_id, TOO_MANY)
 
 
 def _recall(change: _Change) -> Remembered:
@@ -199,18 +199,18 @@ def _announce(change: _Change, row: Remembered, new_posts: list[object]) -> Reme
     post = after
     if now_live.reference != now_live.post_id:
         post = replace(after, id=now_live.reference)
-    options = _options(row, posts.latest(post.id) or change.before)
+    options = _options(row, publishing.latest(post.id) or change.before)
     signals.on_published.send(state.current().app, post=post, **options)
     if not row.live and post.notify:
         new_posts.append(post.id)
         is_known_to_be_new = change.is_insert or isinstance(change.before, Draft)
         if not (is_known_to_be_new or row.reference or row.problem):
-            posts.hold(post.id, UNSEEN)
+            publishing.hold(post.id, UNSEEN)
     return now_live
 
 
 def _live(row: Remembered, post: Post, reference: str) -> Remembered:
-    post_id = posts.reference(post.id)
+    post_id = publishing.reference(post.id)
     content = fingerprint((post_id, Snapshot.of(post), bool(post.notify)))
     return row._replace(
         post_id=post_id, reference=reference, fingerprint=content, live=True, problem=None
@@ -231,10 +231,10 @@ def _reference_for(post: Post, row: Remembered) -> str:
     """The id to mail a post under."""
     if row.reference is None:
         return _first_reference(post, row)
-    post_id = posts.reference(post.id)
-    if post_id == row.post_id or posts.is_known(post_id):
+    post_id = publishing.reference(post.id)
+    if post_id == row.post_id or publishing.is_known(post_id):
         return row.reference
-    posts.change_id(row.reference, post_id)  # the id is a slug, which has been corrected
+    publishing.change_id(row.reference, post_id)  # the id is a slug, which has been corrected
     return post_id
 
 
@@ -243,11 +243,11 @@ def _first_reference(post: Post, row: Remembered) -> str:
 
     Two models count their ids apart. But two rows can also make up one post, at one URL.
     """
-    post_id = posts.reference(post.id)
+    post_id = publishing.reference(post.id)
     others = _others_with(post_id, row)
     if all(other.model == row.model and other.post_id == post_id for other in others):
         return post_id
-    stored = posts.latest(post_id)
+    stored = publishing.latest(post_id)
     return post_id if stored is None or stored.url == post.url else f"{row.model}:{post_id}"[:200]
 
 
@@ -256,7 +256,7 @@ def _others_with(reference: str, row: Remembered) -> list[Remembered]:
 
 
 def _withdraw(row: Remembered) -> None:
-    if not row.live or row.reference is None or not posts.is_known(row.reference):
+    if not row.live or row.reference is None or not publishing.is_known(row.reference):
         return
     if not any(other.live for other in _others_with(row.reference, row)):
         signals.on_unpublished.send(state.current().app, post_id=row.reference)
@@ -264,7 +264,7 @@ def _withdraw(row: Remembered) -> None:
 
 def _remember(row: Remembered, key: list[Any]) -> None:
     row = row._replace(row_key=notes.row_key(row.model, key), primary_key=notes.as_json(key))
-    if row.reference and not posts.is_known(row.reference):  # the id is free for another row
+    if row.reference and not publishing.is_known(row.reference):  # the id is free for another row
         row = row._replace(post_id=None, reference=None)
     by_key.delete(watched, row_key=row.row_key)
     session.execute(watched.insert(), row._asdict())

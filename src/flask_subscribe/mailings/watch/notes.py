@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from ...store import key_values
 from ...store.columns import storable
 from ...store.tables import facts
-from .. import posts
+from ..posts import publishing
 
 _PREFIX = "note:"
 ROOM = 10_000  # characters of old values in a note
@@ -55,7 +55,7 @@ def plain_key(key: Any) -> list[Any]:
 
 
 def row_key(model: str, key: list[Any]) -> str:
-    return posts.reference(" ".join(map(str, (model, *key))))
+    return publishing.reference(" ".join(map(str, (model, *key))))
 
 
 def write(connection: sa.Connection, note: Note) -> None:

@@ -14,7 +14,7 @@ from ... import hooks, state, urls
 from ...errors import InvalidInput
 from ...store import database
 from ...values import Post
-from ..snapshots import Snapshot
+from ..posts.snapshots import Snapshot
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 import secrets
 from datetime import UTC, datetime
 
-from ...emails.letter_checks import MAX_TITLE
+from ...emails.previews.letter_checks import MAX_TITLE
 from ...errors import InvalidInput
 from ...mailings.letters import MAX_REVISION, Letter, Text
 from ...subscribers.preferences import MAX_TOPICS

@@ -4,7 +4,7 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from ... import clock
-from ...emails import letter_checks
+from ...emails.previews import letter_checks
 from ...errors import InvalidInput, TemplateError
 from ...mailings import letters
 from ...mailings.letters import Conflict, Letter

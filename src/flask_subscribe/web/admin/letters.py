@@ -5,8 +5,8 @@ from typing import Any
 from flask import Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from ...emails import letter_checks
-from ...emails.render import Content
+from ...emails.previews import letter_checks
+from ...emails.render.rendering import Content
 from ...errors import InvalidInput, TemplateError
 from ...mailings import letters
 from ...mailings.letters import Conflict, Letter

@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 
 from ... import state
 from ...config import Config
-from ...emails import stored
-from ...emails.render import Content
+from ...emails.previews import of_mailing
+from ...emails.render.rendering import Content
 from ...errors import MessageError, SubscribeError
 from ...store import admin_settings, session
 from ...store.row_types import MailingRow
@@ -52,7 +52,7 @@ def _mailing(mailing_id: int) -> MailingRow:
 def _content(mailing: MailingRow, config: Config) -> Content:
     """Whatever is wrong with the email, its page must open, so that the mailing can be stopped."""
     try:
-        return stored.email_of(mailing, config)
+        return of_mailing.email_of(mailing, config)
     except (SubscribeError, sa.exc.SQLAlchemyError):
         raise
     except Exception as error:

@@ -7,8 +7,9 @@ from flask.typing import ResponseReturnValue
 
 from ... import i18n
 from ...config import parsers
-from ...emails import list_mail, samples
-from ...emails.render import Content
+from ...emails.kinds import list_mail
+from ...emails.previews import of_text
+from ...emails.render.rendering import Content
 from ...errors import TemplateError
 from ...store import admin_settings, session
 from . import test_results
@@ -17,7 +18,7 @@ from .settings_form import SettingsForm
 
 
 def _sample(form: SettingsForm) -> Content:
-    return samples.sample(form.kind, form.draft.config(), form.language)
+    return of_text.sample(form.kind, form.draft.config(), form.language)
 
 
 def _show(form: SettingsForm, status: int = 200, /, **variables: Any) -> Response:

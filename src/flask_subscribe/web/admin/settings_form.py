@@ -12,7 +12,7 @@ from wtforms.validators import AnyOf
 
 from ... import i18n
 from ...config import wording
-from ...emails import list_mail
+from ...emails.kinds import list_mail
 from ...store import admin_settings
 from ...store.columns import storable
 from ..forms import Form, TextField

@@ -9,7 +9,7 @@ from ... import state
 from ...config import Config
 from ...delivery import send_test
 from ...delivery.send_test import describe
-from ...emails.render import Content
+from ...emails.render.rendering import Content
 from ...errors import ConfigError
 from ...relays.relay import relay_of
 from ..forms import Form, TextField

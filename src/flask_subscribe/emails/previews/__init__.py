@@ -1,0 +1,1 @@
+"""Emails to look at or to test, with sample links."""

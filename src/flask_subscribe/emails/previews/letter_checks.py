@@ -1,0 +1,56 @@
+"""What a letter must be before it goes, from the admin area or from the host's code."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from ... import clock, hooks
+from ...config import wording
+from ...errors import InvalidInput
+from ...mailings import letters
+from ...mailings.letters import Text
+from ...store import admin_settings
+from ...subscribers.preferences import MAX_TOPICS
+from ...values import topic_keys
+from ..render.rendering import Content
+from . import of_text
+
+MAX_TITLE = 200
+MAX_MARKDOWN = 50_000
+GRACE = timedelta(minutes=10)  # a time may pass while its writer looks at the review
+FURTHEST = timedelta(days=366)
+
+
+def render(text: Text) -> Content:
+    """The email with sample links, if its subject and text are fit to send."""
+    if not 0 < len(text.title.strip()) <= MAX_TITLE:
+        raise InvalidInput(f"A letter needs a subject of at most {MAX_TITLE} characters.")
+    if wording.is_only_a_name(text.title):
+        raise InvalidInput("A subject needs more than {{name}}, since a reader may have none.")
+    if not text.markdown.strip() or len(text.markdown) > MAX_MARKDOWN:
+        raise InvalidInput(f"A letter needs a text of at most {MAX_MARKDOWN:,} characters.")
+    return of_text.letter(text.title, text.markdown, admin_settings.load())
+
+
+def check(text: Text) -> Content:
+    """As `render`, if its topics and time are right too."""
+    if len(text.topics) > MAX_TOPICS:
+        raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
+    if unknown := set(text.topics) - {topic.key for topic in hooks.topics()}:
+        raise InvalidInput(f"The topic {min(unknown)!r} is not on offer.")
+    if text.send_at and not -GRACE < text.send_at - clock.now() < FURTHEST:
+        raise InvalidInput("Choose a time within the next year, or none to send now.")
+    return render(text)
+
+
+def schedule(subject: str, markdown: str, topics: Sequence[str], send_at: datetime | None) -> int:
+    """A letter from the host's code. Returns its mailing's id."""
+    if not isinstance(subject, str) or not isinstance(markdown, str):
+        raise InvalidInput("A letter's subject and markdown must be text.")
+    if not isinstance(send_at, datetime | None):
+        raise InvalidInput("send_at must be a datetime.")
+    if send_at and not send_at.tzinfo:
+        send_at = clock.as_utc(send_at)
+    text = Text(subject, markdown, topic_keys(topics), send_at).tidied()
+    check(text)
+    draft = letters.create(text).row
+    return letters.schedule(draft.reference, [draft.revision]).row.id

@@ -1,0 +1,112 @@
+"""Emails for previews and tests, of a writer's text or of sample data. No link is anybody's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+
+from ... import clock, i18n
+from ...config import Config
+from ...errors import InvalidInput
+from ...mailings.posts import listing, publishing
+from ...mailings.posts.snapshots import Snapshot
+from ...store import session
+from ...values import Post, Preview
+from .. import checks, mime
+from ..composer import listed
+from ..kinds.list_mail import SAMPLE_READER, Writer
+from ..kinds.post_views import PostText
+from ..render.rendering import Content, Renderer
+
+_HTML = """
+<p>This is a sample. Your own post goes here, with its <a href="/">links</a>,
+<strong>emphasis</strong> and pictures.</p>
+<h2>A sample heading</h2>
+<p>Long paragraphs are set in a comfortable size and width, so that a post reads as well on a
+phone as it does at a desk.</p>
+<blockquote><p>A quotation stands apart from the text around it.</p></blockquote>
+<pre><code><span class="k">def</span> <span class="nf">greet</span>(name):
+    <span class="k">return</span> <span class="s">"Hello, "</span> + name</code></pre>
+<ul><li>Lists keep their bullets,</li><li>and <code>code</code> keeps its font.</li></ul>
+"""
+_LETTER = "This is a **sample letter**. Yours is written in Markdown, and can have [links](/)."
+
+
+def _post(title: str, days_ago: int) -> PostText:
+    return PostText(
+        title=title,
+        url="/",
+        published_at=clock.now() - timedelta(days=days_ago),
+        author="Sample Author",
+        excerpt="A sample excerpt: a sentence or two that tell the reader what the post is about.",
+        html=_HTML,
+        image=None,
+        accent=None,
+    )
+
+
+def letter(title: str, markdown: str, config: Config, language: str | None = None) -> Content:
+    """An admin's own letter, as its readers will see it."""
+
+    def write(writer: Writer) -> Content:
+        content = writer.letter(title, markdown)
+        if mime.would_be_clipped(content):
+            raise InvalidInput("This letter is so long that mail clients would cut off its footer.")
+        return content
+
+    return written(write, config, language)
+
+
+def preview(post: Post, config: Config) -> Preview:
+    content = draft(post, config)
+    return Preview(content.subject, content.html or "", content.text, content.warnings)
+
+
+def draft(given: Post, config: Config, language: str | None = None) -> Content:
+    """A host's own post, as its readers would see it."""
+    snapshot = Snapshot.of(given)
+    row = PostText(*(getattr(snapshot, name) for name in PostText._fields))
+    with session.public_read():
+        known = publishing.latest(given.id)
+        recent = posts_before(known.id if known else None, config)
+    return post(row, recent, config, language)
+
+
+def post(row: PostText, recent: list[PostText], config: Config, language: str | None) -> Content:
+    return written(lambda writer: writer.post(row, recent), config, language)
+
+
+def posts_before(mailing_id: int | None, config: Config) -> list[PostText]:
+    """The recent posts that a post's email links to."""
+    if not config.recent_posts:
+        return []
+    earlier = listing.before(listing.posts(), mailing_id, config.recent_posts)
+    return listed([each.id for each in earlier])
+
+
+def sample(kind: str, config: Config, language: str | None = None) -> Content:
+    titles = ("A sample post", "Another sample post", "A third sample, with a longer title")
+    rows = [_post(title, days) for days, title in enumerate(titles)]
+    write: dict[str, Callable[[Writer], Content]] = {
+        "post": lambda writer: writer.post(rows[0], rows[1:][: config.recent_posts]),
+        "digest": lambda writer: writer.digest(rows, "weekly"),
+        "letter": lambda writer: writer.letter("A sample letter", _LETTER),
+        "confirm": Writer.confirm,
+        "manage": Writer.manage,
+        "welcome": lambda writer: writer.welcome(rows),
+        "change": Writer.change,
+        "moved": Writer.moved,
+    }
+    return written(write[kind], config, language)
+
+
+def written(write: Callable[[Writer], Content], config: Config, language: str | None) -> Content:
+    """An email as a browser can show it, with all its warnings."""
+    with i18n.speaking(language):
+        content = write(Writer(config, Renderer())).with_name(SAMPLE_READER.name)
+    text, html = (mime.with_sample_links(part or "") for part in (content.text, content.html))
+    return replace(
+        content,
+        text=text,
+        html=mime.with_pictures_inline(html, content.pictures),
+        warnings=(*content.warnings, *checks.warnings(html, config)),
+    )

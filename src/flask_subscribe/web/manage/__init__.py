@@ -1,0 +1,1 @@
+"""A reader's own pages: their choices, and leaving."""
