@@ -32,8 +32,12 @@ def serving(app, port=0):
         server.shutdown()
 
 
-def violations(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
+def violations(page, only=None):
+    """Of all of axe's rules, or of the one that is named."""
+    options = {"resultTypes": ["violations"], "iframes": False}
+    if only:
+        options["runOnly"] = [only]
+    found = Axe().run(page, options=options)
     return [(v["id"], [node["html"] for node in v["nodes"]]) for v in found.response["violations"]]
 
 
