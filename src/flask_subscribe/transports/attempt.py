@@ -21,6 +21,7 @@ _TELLING = (
     "fail",
     "suppress",
     "release",
+    "untried",
     "cancel",
 )
 
@@ -29,11 +30,11 @@ class Verdict(NamedTuple):
     """What became of one recipient.
 
     Beside the four answers to a refusal: `unknown` is silence after the final dot, `cancel` is
-    mail that should not go, and `release` is mail that was not tried and returns to the queue.
+    mail that should not go, and `untried` is mail that returns to the queue.
     `provisional` is a `suppress` or a `fail` that is not believed yet.
     """
 
-    action: Action | Literal["sent", "unknown", "cancel", "release", "provisional"]
+    action: Action | Literal["sent", "unknown", "cancel", "release", "untried", "provisional"]
     text: str = ""
     stage: str = "local"
     code: int = 0
@@ -44,6 +45,7 @@ class Verdict(NamedTuple):
 
 
 RELEASE = Verdict("release")
+UNTRIED = Verdict("untried")
 
 
 @dataclass(slots=True, eq=False)
