@@ -6,7 +6,7 @@ from email.header import decode_header, make_header
 import pytest
 
 from flask_subscribe import ConfigError, InvalidInput, Topic
-from flask_subscribe.cli.group import printable
+from flask_subscribe.characters import as_one_line
 
 NAMES = [
     "علی\u200cرضا",
@@ -31,7 +31,7 @@ def test_a_name_arrives_as_it_was_spelled(make_blog, relay, name):
     blog.call("send_email", to, subject="Hi", text="Hi", headers={"X-Name": name}, key=name)
     blog.tick()
     assert [name_in(relay.mail[0], header) for header in ("From", "To")] == [name, name]
-    assert (Topic(name, name).key, printable(name)) == (name, name)
+    assert (Topic(name, name).key, as_one_line(name)) == (name, name)
 
 
 @pytest.mark.parametrize("character", "\0\x1b\x7f\x85\u2028\u2029\u202e\ud800", ids=ascii)
@@ -43,4 +43,4 @@ def test_what_breaks_a_line_is_refused(blog, make_blog, character):
         blog.call("send_email", f"{name} <a@example.com>", subject="Hi", text="Hi")
     with pytest.raises(InvalidInput):
         Topic(name, "Name")
-    assert printable(name) == "A B"
+    assert as_one_line(name) == "A B"
