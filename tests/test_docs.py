@@ -63,8 +63,9 @@ def test_every_public_name_is_in_the_reference():
 
 
 def test_every_wording_is_documented_with_its_placeholders():
-    rows = table(TEMPLATES, r"(\w+_subject|\w+_intro|footer)")
-    documented = {name: code(row.split("|")[-2]) for name, row in rows.items()}
+    rows = re.findall(r"(?m)^\| (`\w+_subject` `\w+_intro`|`footer`) \|.*\|(.*)\|$", TEMPLATES)
+    common = code(re.search(r"All the words can use (.*)", TEMPLATES)[1])
+    documented = {name: common | code(more) for names, more in rows for name in code(names)}
     assert documented == {name: set(word.placeholders) for name, word in wording.WORDS.items()}
 
 
@@ -94,6 +95,9 @@ def test_each_templates_variables_are_documented(blog):
     documented = {
         f"subscribe/{name}": code(row) for name, row in table(TEMPLATES, r"(\w+/[\w.]+)").items()
     }
+    for name in templates.ours():
+        if name.endswith(".txt"):  # a twin with no row of its own has its email's variables
+            documented.setdefault(name, documented[name.replace(".txt", ".mjml")])
     for_readers = [name for name in templates.ours() if "/admin/" not in name]
     assert documented == {name: declared(name)[0] for name in for_readers}
     with blog.app.app_context():
@@ -132,7 +136,7 @@ def examples(page):
 MANUAL = [page for page in PAGES if page.parent.name == "docs" and page.name != "recipes.md"]
 
 
-@pytest.mark.parametrize("page", filter(examples, MANUAL), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, MANUAL)), ids=lambda page: page.name)
 def test_the_manuals_examples_run(make_blog, time, page):
     blog = make_blog({"SERVER_NAME": "blog.example"})
     blog.app.add_url_rule("/posts/<slug>", "article", lambda slug: "")
