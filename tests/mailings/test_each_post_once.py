@@ -195,7 +195,6 @@ class History(RuleBasedStateMachine):
                 post.fanning_out = True
             post.topics = topics
             self.blog.publish(post.id, topics=topics, published_at=post.date)
-            self.comes_due_again(post)
 
     @rule(number=ANY)
     def withdraw_or_bring_back(self, number):
