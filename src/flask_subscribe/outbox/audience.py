@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import sqlalchemy as sa
@@ -32,12 +33,11 @@ class Audience:
     def readers(self, kind: str, among: Condition) -> Condition:
         """Those among some subscribers who would be owed such a mailing now."""
         as_stored = sa.type_coerce(s.topics, sa.Text)
+        readers = session.execute(sa.select(s.id, as_stored).where(among)).all()
         # Readers share a few choices of topics, so ask about each choice and not about each reader.
-        # Not DISTINCT, which on MySQL compares only the start of a long text.
-        choices = set(session.scalars(sa.select(as_stored).where(among)))
-        # A choice that is made in this very moment is let in, and the claim asks about it.
-        outside = [text for text in choices if not self.includes(split_keys(text))]
-        return among & _takes(kind) & ~session.among(as_stored, outside)
+        includes = cache(lambda stored: self.includes(split_keys(stored)))
+        ids = [reader for reader, stored in readers if includes(stored)]
+        return _takes(kind) & (among if len(ids) == len(readers) else session.among(s.id, ids))
 
     def count(self, kind: str) -> int:
         by_topics = session.counts_by(s.topics, _takes(kind))

@@ -137,7 +137,8 @@ def _pack(plans: list[Packing], passed_over: Collection[int], later: bool) -> No
     """A list of ids for each reader would make each a statement of its own. A stretch does not."""
     if not plans:
         return
-    in_stretch = s.id.between(sa.bindparam("first"), sa.bindparam("last"))
+    # With the sum, the planner goes by the reader and not through everybody's ids.
+    in_stretch = (s.id + 0).between(sa.bindparam("first"), sa.bindparam("last"))
     others = (s.mailing_id != post_id for post_id in passed_over)
     theirs = sends.update().where(s.subscriber_id == sa.bindparam("reader"), in_stretch)
     pack = theirs.where(_IS_LOOSE, *others).values(
