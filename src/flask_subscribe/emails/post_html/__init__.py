@@ -1,17 +1,15 @@
 """A post's HTML, made safe and fit for mail clients.
 
 Nothing may be lost or changed in silence. Content arrives as it is, or in a form that mail can
-show, or as a labelled link, which comes with a warning. `body.py` lists the passes, and each kind of
-content has a file.
+show, or as a labelled link, which comes with a warning. `body.py` lists the passes in their order.
 """
 
 from .body import Body, as_text, opening
-from .conversion import Picture
-from .excerpts import shorten
-from .image_sources import unshown_format
-from .links import examples, hrefs
+from .conversion import Picture, examples, hrefs
+from .images import unshown_format
 from .markup import Html
 from .parsing import check_cost
+from .plain_text import shorten
 
 __all__ = [
     "Body",

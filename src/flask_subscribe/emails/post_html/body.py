@@ -1,38 +1,27 @@
 """A post's body, from the HTML of its page to the HTML and the text of its email."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from operator import call
 
 from ... import hooks
 from ...errors import InvalidInput
 from ...i18n import gettext as _
 from . import (
-    callouts,
-    cards,
     code,
-    cutting,
-    embeds,
-    excerpts,
-    footnotes,
-    formatting,
     formulas,
-    galleries,
-    headings,
     hidden,
-    image_sizes,
-    image_sources,
+    image_layout,
     images,
-    links,
-    lists,
     markup,
     parsing,
     plain_text,
-    structure,
+    prose,
     tables,
-    tabs,
+    widgets,
 )
-from .conversion import Conversion, Picture
-from .tree import Element, Replacement, rewrite
+from .conversion import Conversion, Picture, examples
+from .tree import HEADINGS, Element, Node, Replacement, is_blank, rewrite
 
 Pass = Callable[[Element, Conversion], Replacement]
 
@@ -41,18 +30,18 @@ PASSES: list[Pass] = [
     hidden.convert,
     formulas.convert,
     code.convert,
-    footnotes.convert,
-    headings.convert,
-    lists.convert,
-    cards.convert,
-    tabs.convert,
-    callouts.convert,
-    image_sources.convert,
-    embeds.convert,
+    prose.convert_footnote,
+    prose.convert_heading,
+    prose.convert_list,
+    widgets.convert_card,
+    widgets.convert_tabs,
+    widgets.convert_callout,
+    images.choose_source,
+    widgets.convert_embed,
     images.convert,
-    galleries.convert,
+    image_layout.convert_gallery,
     tables.convert,
-    formatting.convert,
+    prose.convert_formatting,
 ]
 
 
@@ -67,9 +56,9 @@ class Body:
         self._opening_image = images.opening_image(self._root)
         self._without_alt: set[str] = set()  # their `src`
         self._swap_images()
-        self.opening = excerpts.first_words(self._root)
+        self.opening = plain_text.first_words(self._root)
         self.first_characters = self._root.text()[:1000]
-        self.minutes = excerpts.minutes_to_read(self._root)
+        self.minutes = plain_text.minutes_to_read(self._root)
 
     def _swap_images(self) -> None:
         for image in self._root.find_all("img"):
@@ -80,7 +69,7 @@ class Body:
                 source = image.attrs["src"] = hooks.rewrite_image(source)
             if lacks_alt:
                 self._without_alt.add(source)
-            if not image.get("alt") and not image_sources.shows_everywhere(source):
+            if not image.get("alt") and not images.shows_everywhere(source):
                 image.attrs["alt"] = _("See the picture on the site")
 
     def html(self) -> markup.Html:
@@ -95,7 +84,7 @@ class Body:
         without_alt = [source for source in shown if source in self._without_alt]
         if not without_alt:
             return self._post.warnings
-        missing = f"These images have no alt text: {links.examples(without_alt)}"
+        missing = f"These images have no alt text: {examples(without_alt)}"
         return [*self._post.warnings, missing]
 
     @property
@@ -109,13 +98,13 @@ class Body:
 
     @property
     def size(self) -> int:
-        return cutting.size_of(self._root)
+        return _size_of(self._root)
 
     def drop_colors(self) -> None:
         rewrite(self._root, code.without_colors)
 
     def cut_to(self, size: int) -> None:
-        self._root = cutting.cut(self._root, size)
+        self._root = _cut(self._root, size)
         if self.is_whole:
             self._post.warn(
                 "The post is too long for an email, so it ends with “Continue reading”."
@@ -129,9 +118,9 @@ def _converted(html: str, post: Conversion) -> tuple[Element, bool]:
     for convert in PASSES:
         _run(convert, root, post)
     formulas.warn_of_raw_tex(root, post)
-    image_sizes.fit(root, post)
-    structure.simplify(root, post)
-    headings.drop_repeated_title(root, post)
+    image_layout.fit(root, post)
+    markup.simplify(root, post)
+    prose.drop_repeated_title(root, post)
     return root, is_whole
 
 
@@ -141,7 +130,7 @@ def _run(convert: Pass, root: Element, post: Conversion) -> None:
 
 def opening(html: str, url: str) -> str:
     """A post's first words, for one that has no excerpt."""
-    return excerpts.first_words(_converted(html, Conversion(url))[0])
+    return plain_text.first_words(_converted(html, Conversion(url))[0])
 
 
 def as_text(html: str, derive: plain_text.Derive = call) -> str:
@@ -153,3 +142,54 @@ def as_text(html: str, derive: plain_text.Derive = call) -> str:
         root, lambda each: [] if each.tag in ("script", "title") or hidden.is_hidden(each) else None
     )
     return plain_text.as_text(root, derive) + "\n"
+
+
+# Cutting a post that is too long, between two blocks if it can.
+
+_TAG_SIZE = 40  # with its inlined style, roughly
+
+
+def _size_of(node: Node) -> int:
+    """A measure that grows as the encoded email does."""
+    if isinstance(node, str):
+        return len(node.encode())
+    own = _TAG_SIZE + sum(map(len, node.attrs.values()))
+    return own + sum(map(_size_of, node.children))
+
+
+def _cut(root: Element, size: int) -> Element:
+    """A copy with no more than that size."""
+    start = _start_of(root, size, worth_splitting=size // 4)
+    while start.children and _says_nothing_alone(start.children[-1]):
+        start.children.pop()
+    return start
+
+
+def _start_of(element: Element, room: int, worth_splitting: int) -> Element:
+    """A block is split only if leaving it out would waste much of the room."""
+    kept: list[Node] = []
+    for child in element.children:
+        size = _size_of(child)
+        if size <= room:
+            kept.append(child)
+            room -= size
+            continue
+        if isinstance(child, str):
+            kept.append(_words_that_fit(child, room, element.tag))
+        elif room > worth_splitting and child.children:
+            kept.append(_start_of(child, room - _TAG_SIZE, worth_splitting))
+        break
+    if element.tag == "pre":  # to the end of a whole line
+        ends = [index for index, node in enumerate(kept) if isinstance(node, str) and "\n" in node]
+        if ends:
+            kept[ends[-1] :] = [str(kept[ends[-1]]).rpartition("\n")[0]]
+    return replace(element, children=kept)
+
+
+def _words_that_fit(text: str, room: int, tag: str) -> str:
+    start = text.encode()[: max(room, 0)].decode(errors="ignore")
+    return start if tag == "pre" else (start.rpartition(" ")[0] or start) + " …"
+
+
+def _says_nothing_alone(node: Node) -> bool:
+    return is_blank(node) or (isinstance(node, Element) and node.tag in {*HEADINGS, "hr"})

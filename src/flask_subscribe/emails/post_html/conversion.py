@@ -1,9 +1,13 @@
-"""What the passes over one post share: where it lives, and what they have to report."""
+"""What the passes over one post share: where it lives, its links, and their warnings."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from urllib.parse import urljoin
 
-from .links import resolve
+from selectolax.lexbor import LexborHTMLParser
+
+from ... import state
 from .tree import Element, link
 
 
@@ -47,3 +51,42 @@ class Conversion:
 
     def boxed_stand_in(self, what: str, label: str, url: str | None = None) -> Element:
         return Element("div", [self.stand_in(what, label, url)], look="embed")
+
+
+EXAMPLES = 3
+
+
+def resolve(base: str, link: str | None) -> str | None:
+    """The absolute http(s) URL, or None."""
+    try:
+        url = urljoin(base, link.strip()) if link else ""
+    except ValueError:
+        return None
+    return url if url.lower().startswith(("http://", "https://")) else None
+
+
+def resolve_link(base: str, link: str) -> str | None:
+    """As `resolve`, for a link that a reader follows."""
+    link = link.strip()
+    return link if link.lower().startswith(("mailto:", "tel:")) else resolve(base, link)
+
+
+def examples(urls: Iterable[str]) -> str:
+    """The first few, for a warning that must stay short however many there are."""
+    distinct = list(dict.fromkeys(urls))
+    named = ", ".join(map(_short, distinct[:EXAMPLES]))
+    others = len(distinct) - EXAMPLES
+    return f"{named} and {others:,} more" if others > 0 else named
+
+
+def _short(url: str) -> str:
+    if url.startswith("cid:"):
+        return "a pasted image"
+    root = state.config().root
+    if url.startswith(f"{root}/"):
+        url = url.removeprefix(root)
+    return url if len(url) <= 70 else f"{url[:35]}…{url[-34:]}"
+
+
+def hrefs(html: str) -> list[str]:
+    return [node.attributes["href"] or "" for node in LexborHTMLParser(html).css("a[href]")]

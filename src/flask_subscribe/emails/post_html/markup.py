@@ -1,12 +1,138 @@
-"""The tree as HTML. What needs padding goes in a table cell, as Outlook for Windows pads no other."""
+"""The tree as HTML, with only the tags and attributes that mail knows.
 
+`simplify` is the last pass. An element that nobody foresaw keeps its content, and unless it stands
+in a line of text, its boundaries too.
+"""
+
+import re
+import unicodedata
 from html import escape
 
 import nh3
 from markupsafe import Markup
 
-from .structure import TAGS
-from .tree import Element, Node
+from .conversion import Conversion, resolve_link
+from .tree import HEADINGS, INLINE, Element, Node, collapse_white_space, is_blank, is_block
+
+TAGS = HEADINGS | set(
+    "a b blockquote br caption cite code dd del div dl dt em figcaption figure hr i img ins kbd li"
+    " mark ol p pre q s samp small span strong sub sup table tbody td tfoot th thead tr u ul".split()
+)
+_KNOWN_BLOCKS = frozenset(
+    "address article aside center details dialog fieldset footer header hgroup legend main nav"
+    " search section summary".split()
+)
+_NUMBER = r"-?\d{1,4}"
+_ATTRIBUTES = {
+    "*": {"dir": "ltr|rtl", "lang": r"[\w-]{2,20}"},
+    "ol": {"start": r"-?\d{1,9}", "type": "[1aAiI]"},
+    "li": {"value": r"-?\d{1,9}"},
+    "td": {"colspan": _NUMBER, "rowspan": _NUMBER},
+    "th": {"colspan": _NUMBER, "rowspan": _NUMBER},
+    "img": {"src": ".+", "alt": ".*", "width": _NUMBER, "height": _NUMBER, "share": r"\d\d%"},
+}
+_CAN_BE_ALIGNED = HEADINGS | {"p", "div", "td", "th"}
+_HAS_A_DIRECTION = HEADINGS | {"p", "ul", "ol", "blockquote", "figcaption", "table"}
+_MAY_BE_EMPTY = frozenset({"br", "hr", "img", "tr", "td", "th", "li"})
+_NEEDS_A_PARENT = {"caption": ("table",), "li": ("ul", "ol")}
+
+
+def simplify(parent: Element, post: Conversion, in_code: bool = False) -> None:
+    simple: list[Node] = []
+    for index, child in enumerate(parent.children):
+        if isinstance(child, str):
+            simple.append(child if in_code else collapse_white_space(child))
+            continue
+        simplify(child, post, in_code or child.tag == "pre")
+        _give_a_known_tag(child, parent, index)
+        _keep_known_attributes(child, post)
+        simple += _without_idle_wrapper(child)
+    parent.children = _without_idle_boundaries(simple)
+
+
+def _give_a_known_tag(element: Element, parent: Element, index: int) -> None:
+    has_blocks = any(map(is_block, element.children))
+    would_be_ended_early = element.tag == "p" and has_blocks  # a parser ends a <p> at a block
+    is_misplaced = element.tag in _NEEDS_A_PARENT and parent.tag not in _NEEDS_A_PARENT[element.tag]
+    if would_be_ended_early or is_misplaced:
+        element.tag = "div"
+    elif element.tag not in TAGS:
+        could_be_inline = element.tag not in _KNOWN_BLOCKS and not has_blocks
+        is_inline = element.tag in INLINE or (could_be_inline and _is_in_a_line(parent, index))
+        element.tag = "span" if is_inline else "div"
+
+
+def _is_in_a_line(parent: Element, index: int) -> bool:
+    """Whether a child has text beside it, and would not run into a neighbour's word."""
+    before = parent.children[index - 1] if index else " "
+    after = parent.children[index + 1] if index + 1 < len(parent.children) else " "
+    if not isinstance(before, str) or not isinstance(after, str):
+        return False
+    stands_apart = not (before[-1:].isalnum() or after[:1].isalnum())
+    is_a_line = parent.tag in HEADINGS or parent.tag == "p"
+    return (stands_apart or is_a_line) and bool((before + after).strip())
+
+
+def _keep_known_attributes(element: Element, post: Conversion) -> None:
+    given, tag = element.attrs, element.tag
+    allowed = {**_ATTRIBUTES["*"], **_ATTRIBUTES.get(tag, {})}
+    if tag in _CAN_BE_ALIGNED:
+        allowed["align"] = "left|center|right"
+    if element.look == "colored":
+        allowed["color"] = "#[0-9a-f]{6}"
+    element.attrs = {
+        name: value
+        for name, value in given.items()
+        if name in allowed and re.fullmatch(allowed[name], value, re.DOTALL)
+    }
+    if tag == "a" and (url := resolve_link(post.url, given.get("href", ""))):
+        element.attrs["href"] = url
+    elif tag == "a":
+        if given.get("href") and not given["href"].lower().startswith("javascript:"):
+            post.warn("A link that is not to the web, an address or a phone is shown as its words.")
+        element.tag = "span"
+    # Few mail clients know `dir="auto"`.
+    if tag in _HAS_A_DIRECTION and "dir" not in element.attrs and _runs_right_to_left(element):
+        element.attrs["dir"] = "rtl"
+
+
+def _without_idle_wrapper(element: Element) -> list[Node]:
+    """Every tag costs room in the email."""
+    if element.tag not in _MAY_BE_EMPTY and all(map(is_blank, element.children)):
+        is_gap = element.tag == "p" and "\xa0" in element.text()  # a writer's empty line
+        if not is_block(element):
+            return element.children
+        return [element] if is_gap else [Element("div")]  # which still parts the words around it
+    if element.attrs or element.look:
+        return [element]
+    has_only_blocks = all(is_block(child) or is_blank(child) for child in element.children)
+    if element.tag == "span" or (element.tag == "div" and has_only_blocks):
+        return element.children
+    return [element]
+
+
+def _without_idle_boundaries(nodes: list[Node]) -> list[Node]:
+    """An empty block is needed only after words, and white space never after a block."""
+    kept: list[Node] = []
+    for node in nodes:
+        is_empty_block = isinstance(node, Element) and node.tag == "div" and not node.children
+        after_a_block = bool(kept) and is_block(kept[-1])
+        if not (after_a_block and (is_empty_block or node == " ")):
+            kept.append(node)
+    return kept
+
+
+def _runs_right_to_left(element: Element) -> bool:
+    """By its first letter."""
+    for text in (node for node in element.walk() if isinstance(node, str)):
+        for character in text[:200]:
+            kind = unicodedata.bidirectional(character)
+            if kind in ("L", "R", "AL"):
+                return kind != "L"
+    return False
+
+
+# Writing it out. What needs padding goes in a table cell, as Outlook for Windows pads no other.
 
 _EMPTY = frozenset({"br", "hr", "img"})
 _BOXED_LOOKS = frozenset({"callout", "embed", "button"})
@@ -17,7 +143,7 @@ _TABLES = {
     "data tight": 'width="100%" cellpadding="4" cellspacing="0"',
     "gallery": 'width="100%" role="presentation" cellpadding="4" cellspacing="0"',
 }
-_ATTRIBUTES = set(
+_SAFE_ATTRIBUTES = set(
     "align alt cellpadding cellspacing class colspan dir height href lang role rowspan src start"
     " style type value width".split()
 )
@@ -32,7 +158,7 @@ def as_html(root: Element) -> Html:
     cleaned = nh3.clean(
         "".join(map(_html, root.children)),
         tags=set(TAGS),
-        attributes={"*": _ATTRIBUTES},
+        attributes={"*": _SAFE_ATTRIBUTES},
         filter_style_properties={"color", "width"},
         url_schemes={"http", "https", "mailto", "tel", "cid"},
         link_rel=None,

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ...errors import InvalidInput
-from . import style_sheets
+from . import hidden
 from .tree import Element
 
 MAX_TAGS = 100_000
@@ -98,7 +98,7 @@ def parse(html: str) -> tuple[Element, bool]:
     length, work = _scan(html)
     document = LexborHTMLParser(f"<!doctype html><body>{html[:length]}")
     # Matching one rule can cost as much as parsing did.
-    style_sheets.mark_hidden(document, most_rules=min(MAX_RULES, 4 * MAX_WORK // (work + 1)))
+    hidden.mark_by_style_sheets(document, most_rules=min(MAX_RULES, 4 * MAX_WORK // (work + 1)))
     root = Element("div")
     is_whole = document.body is None or _copy(document.body, root)
     return root, is_whole and length == len(html)

@@ -1,12 +1,14 @@
-"""A tree as an email's text part. It is meant to be read as it is, so nothing is escaped."""
+"""A tree as plain text: an email's text part, and a post's excerpt.
+
+It is meant to be read as it is, so nothing is escaped.
+"""
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import call
 
-from .lists import number_in
-from .tree import Element, Node, collapse_white_space, is_block
+from .tree import HEADINGS, Element, Node, collapse_white_space, is_block, number_in
 
 # Calls a function on some texts. A caller whose texts are only stand-ins puts that off.
 Derive = Callable[..., str]
@@ -165,3 +167,44 @@ def _link(text: str, url: str, derive: Derive) -> str:
 def _address(shown: str, url: str) -> str:
     """What follows a link's words, unless they say it already."""
     return "" if url in (shown, f"mailto:{shown}", f"tel:{shown}") else f" ({url})"
+
+
+# A post's first words, for digests and the inbox's preview, and how long it takes to read.
+
+WORDS_A_MINUTE = 230
+_NOT_PROSE_TAGS = HEADINGS | {"pre", "table", "figcaption"}
+_NOT_PROSE_LOOKS = frozenset("contents notes marker embed button prompt callout-title".split())
+# Two Chinese or Japanese characters count as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
+
+
+def first_words(root: Element, length: int = 280) -> str:
+    text = ""
+    for piece in _prose(root):
+        text += piece
+        if len(text) > 8 * length:
+            break
+    return shorten(text[: 8 * length], length)
+
+
+def _prose(element: Element) -> Iterator[str]:
+    for child in element.children:
+        if isinstance(child, str):
+            yield child
+            continue
+        gap = " " if is_block(child) or child.tag == "br" else ""
+        yield gap
+        if child.tag not in _NOT_PROSE_TAGS and child.look not in _NOT_PROSE_LOOKS:
+            is_marked = child.tag in ("sup", "sub", "s", "del")  # or 10³ would be 103
+            yield from [as_text(Element("p", [child]))] if is_marked else _prose(child)
+        yield gap
+
+
+def shorten(text: str, length: int) -> str:
+    short = textwrap.shorten(text, length, placeholder="…")
+    return text.strip()[: length - 1] + "…" if short == "…" else short
+
+
+def minutes_to_read(root: Element) -> int:
+    words = sum(len(_WORD.findall(node)) for node in root.walk() if isinstance(node, str))
+    return max(1, round(words / WORDS_A_MINUTE))

@@ -4,9 +4,8 @@ import re
 
 from ...i18n import gettext as _
 from .conversion import Conversion
-from .excerpts import shorten
-from .lists import number_in
-from .tree import Element, Node, Replacement, rows_of
+from .plain_text import shorten
+from .tree import Element, Node, Replacement, number_in, rows_of
 
 # In pixels.
 PHONE = 320

@@ -118,3 +118,7 @@ def collapse_white_space(text: str) -> str:
 def rows_of(table: Element) -> list[Element]:
     sections = table.elements("thead", "tbody", "tfoot")
     return [row for section in sections for row in section.elements("tr")]
+
+
+def number_in(attribute: str, default: int) -> int:
+    return int(attribute) if re.fullmatch(r"-?[0-9]{1,9}", attribute) else default

@@ -1,11 +1,116 @@
-"""What mail cannot play, draw or run: video, frames, drawings, forms, scripts. Each becomes a link."""
+"""What needs the page's style sheets or scripts. Each becomes a plain box, or a link."""
 
 import re
 
 from ...i18n import gettext as _
-from .conversion import Conversion
-from .links import resolve
+from .conversion import Conversion, resolve
 from .tree import Element, Node, Replacement, decoration, link
+
+# WordPress's and Ghost's cards, whose markup means little without their style sheets.
+
+_BUTTONS = frozenset({"wp-block-button__link", "wp-block-file__button", "kg-btn", "kg-cta-button"})
+_FILE_PARTS = ("title", "caption", "filename", "filesize")
+THUMBNAIL_WIDTH = 160
+
+
+def convert_card(element: Element, post: Conversion) -> Replacement:
+    classes = element.classes
+    if not classes:
+        return None
+    if element.tag == "a" and element.has_class(_BUTTONS):
+        element.classes = frozenset()
+        return [Element("div", [element], look="button")]
+    if "kg-bookmark-container" in classes:
+        return [_bookmark(element)]
+    if "kg-audio-card" in classes and (audio := element.find("audio")):
+        audio.attrs["title"] = _words_in(element, "kg-audio-title")
+        return [audio]
+    if "kg-video-card" in classes and (video := element.find("video")):
+        # Its own poster is a blank spacer.
+        thumbnail = element.get("data-kg-custom-thumbnail") or element.get("data-kg-thumbnail")
+        video.attrs["poster"] = thumbnail
+    if "wp-block-embed__wrapper" in classes and not element.elements():
+        url = element.words()
+        if url.startswith(("http://", "https://")):
+            return stand_in_for_page(url, "", post, elsewhere=url)
+    if "kg-file-card-container" in classes:
+        parts = [_words_in(element, f"kg-file-card-{name}") for name in _FILE_PARTS]
+        label = " · ".join(filter(None, parts)) or _("Download")
+        return [Element("div", [link(element.get("href"), label)], look="embed")]
+    return None
+
+
+def _words_in(card: Element, name: str) -> str:
+    part = card.find_class(name)
+    return part.words() if part else ""
+
+
+def _bookmark(card: Element) -> Element:
+    url = card.get("href")
+    title = link(url, _words_in(card, "kg-bookmark-title") or url)
+    names = [_words_in(card, f"kg-bookmark-{name}") for name in ("author", "publisher")]
+    parts: list[Node] = [
+        Element("p", [title], look="callout-title"),
+        Element("p", [_words_in(card, "kg-bookmark-description")]),
+        Element("p", [" · ".join(filter(None, names))], look="aside"),
+    ]
+    thumbnail = card.find_class("kg-bookmark-thumbnail")
+    if thumbnail and (image := thumbnail.find("img")):
+        image.attrs |= {"width": str(THUMBNAIL_WIDTH), "role": "presentation"}
+        parts.append(Element("div", [image]))
+    return Element("div", parts, look="callout")
+
+
+# Tabs, which mail cannot switch. Each is shown, under its label.
+
+
+def convert_tabs(element: Element, _post: Conversion) -> Replacement:
+    if "tabbed-set" not in element.classes:  # PyMdown's
+        return None
+    labels = (element.find_class("tabbed-labels") or element).elements("label")
+    contents = [each for each in element.elements() if "tabbed-content" in each.classes]
+    panels = (
+        contents[0].elements() if "tabbed-alternate" in element.classes and contents else contents
+    )
+    if not labels or len(labels) != len(panels):
+        return None
+    boxes: list[Node] = []
+    for label, panel in zip(labels, panels, strict=True):
+        title = Element("p", label.children, look="callout-title")
+        boxes.append(Element("div", [title, panel], look="callout"))
+    return boxes
+
+
+# Admonitions, asides and folded details. Each becomes a tinted box, with a bold title.
+
+_CALLOUT_TAGS = frozenset({"aside", "details"})
+_CALLOUT_CLASSES = frozenset(
+    "admonition alert callout custom-block kg-callout-card kg-toggle-card markdown-alert notice"
+    " sidebar topic note tip warning danger".split()
+)
+_CALLOUT_TITLES = frozenset(
+    "admonition-title callout-title custom-block-title markdown-alert-title sidebar-title"
+    " topic-title kg-toggle-heading-text".split()
+)
+_ON_ONE_LINE = frozenset({"kg-callout-emoji", "kg-callout-text"})
+_CONTENTS = frozenset({"toc", "table-of-contents", "contents", "toctree-wrapper"})
+
+
+def convert_callout(element: Element, _post: Conversion) -> Replacement:
+    if element.tag == "nav" or element.has_class(_CONTENTS):
+        element.look = "contents"
+    elif element.tag == "summary" or element.has_class(_CALLOUT_TITLES):
+        element.tag, element.look = "p", "callout-title"
+    elif element.has_class(_ON_ONE_LINE):
+        return [*element.children, " "]
+    elif element.tag in _CALLOUT_TAGS or (
+        element.tag in ("div", "section") and element.has_class(_CALLOUT_CLASSES)
+    ):
+        element.tag, element.look = "div", "callout"
+    return None
+
+
+# What mail cannot play, draw or run: video, frames, drawings, forms and scripts.
 
 _YOUTUBE = re.compile(
     r"//(?:www\.|m\.)?(?:youtube(?:-nocookie)?\.com/(?:embed/|v/|shorts/|watch\?v=)|youtu\.be/)"
@@ -19,7 +124,7 @@ _ICONS = re.compile(r"icon|^fa-|^bi-|feather|lucide")
 _ICON_SIZES = frozenset(map(str, range(12, 33)))
 
 
-def convert(element: Element, post: Conversion) -> Replacement:
+def convert_embed(element: Element, post: Conversion) -> Replacement:
     match element.tag:
         case "video" | "audio":
             return _media(element, post)
