@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from ..subscribers import rows
-from . import attribution
+from . import attribution, emails
 from .attribution import NamedSend
-from .emails import complaints, delivery_status, free_form, notifications, parts
-from .emails.findings import Finding
+from .emails import Finding, parts
 from .events import BounceEvent, act_on
 
 MAX_BYTES = 5_000_000  # the report comes first, so the rest of a larger email can be ignored
@@ -26,10 +25,9 @@ def read(data: bytes) -> Report:
         return Report([], [])
     quoting = "\n".join((mail.header("in-reply-to"), mail.header("references"), mail.whole))
     quoted = attribution.references_in(quoting)
-    if complaint := complaints.read(mail):
+    if complaint := emails.complaint(mail):
         return Report(complaint.findings, quoted, complaint.anonymous)
-    findings = delivery_status.read(mail) or notifications.read(mail) or free_form.read(mail)
-    return Report(list(dict.fromkeys(findings)), quoted)
+    return Report(list(dict.fromkeys(emails.bounces(mail))), quoted)
 
 
 def settle(report: Report) -> list[tuple[BounceEvent, bool]]:

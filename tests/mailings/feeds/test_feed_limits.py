@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from flask_subscribe import InvalidInput
 from flask_subscribe.mailings import feeds
-from flask_subscribe.mailings.feeds import entries, json_feed, polling, xml_feed
+from flask_subscribe.mailings.feeds import entries, formats
 from flask_subscribe.mailings.posts import identity, publishing
 from flask_subscribe.store.tables import mailings
 
@@ -54,25 +54,25 @@ def test_a_feed_past_a_limit_is_refused(blog, limit):
 
 def test_utf_16_has_the_same_limits():
     with pytest.raises(InvalidInput, match="10,000 entries"):
-        xml_feed.read(rss("<item/>" * 10_001).encode("utf-16"))
+        formats.read(rss("<item/>" * 10_001).encode("utf-16"))
 
 
 def test_what_only_looks_like_entries_or_values_is_not_counted():
     text = "<item>" * 10_001
     xml = rss(f"<item><description><![CDATA[{text}]]></description></item><!--{text}-->")
-    assert len(xml_feed.read(xml.encode()).items) == 1
+    assert len(formats.read(xml.encode()).items) == 1
     commas = JSON % ('{"content_html": "\\"%s"}' % ("," * 500_001))
-    assert len(json_feed.read(commas.encode()).items) == 1
+    assert len(formats.read(commas.encode()).items) == 1
 
 
 def test_a_feed_may_define_a_small_entity():
     xml = rss("<item><title>a&e;b</title></item>", doctype("&#8211;"))
-    assert xml_feed.read(xml.encode()).items[0].title == "a\u2013b"
+    assert formats.read(xml.encode()).items[0].title == "a\u2013b"
 
 
 @pytest.fixture
 def one_entry_a_step(monkeypatch):
-    monkeypatch.setattr(polling, "STEP_SECONDS", 0)
+    monkeypatch.setattr(feeds, "STEP_SECONDS", 0)
 
 
 def test_mail_goes_before_and_while_a_feed_is_read(

@@ -7,7 +7,7 @@ from html import escape
 import pytest
 import sqlalchemy as sa
 
-from flask_subscribe.mailings.feeds import dates, entries, json_feed, xml_feed
+from flask_subscribe.mailings.feeds import dates, entries, formats
 from flask_subscribe.store.tables import mailings
 
 SITE = "https://blog.example"
@@ -95,7 +95,7 @@ def test_each_picture_arrives_once(read_next, relay, text, more, pictures):
     ],
 )
 def test_an_rss_title(written, title):
-    (found,) = xml_feed.read(rss(f"<item><title>{written}</title></item>").encode()).items
+    (found,) = formats.read(rss(f"<item><title>{written}</title></item>").encode()).items
     assert found.title == title
 
 
@@ -116,7 +116,7 @@ def test_an_rss_title(written, title):
 def test_an_atom_title(kind, written, title):
     entry = f'<entry><title type="{kind}">{written}</title></entry>'
     feed = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'
-    assert xml_feed.read(feed.encode()).items[0].title == title
+    assert formats.read(feed.encode()).items[0].title == title
 
 
 @pytest.mark.parametrize(
@@ -249,7 +249,7 @@ def test_json_feed(read_next, relay, version, encoding, byline):
 )
 def test_json_that_is_no_feed(data, cause):
     with pytest.raises(ValueError, match=cause):
-        json_feed.read(data)
+        formats.read(data)
 
 
 @pytest.mark.parametrize(
@@ -263,14 +263,14 @@ def test_json_that_is_no_feed(data, cause):
 def test_entities_in_a_json_feeds_text(written, text):
     post = dict.fromkeys(["title", "summary", "content_text"], written)
     post |= {"tags": [written], "authors": [{"name": written}]}
-    (found,) = json_feed.read(json_text(post).encode()).items
+    (found,) = formats.read(json_text(post).encode()).items
     assert [found.title, found.author, *found.categories] == [text] * 3
     assert [found.summary, found.content] == [f"<p>{escape(text)}</p>"] * 2
 
 
 def test_entities_in_an_rss_author_and_category():
     more = "<author><![CDATA[O&#8217;Neil]]></author><category><![CDATA[Q&amp;A]]></category>"
-    (found,) = xml_feed.read(rss(item(more=more)).encode()).items
+    (found,) = formats.read(rss(item(more=more)).encode()).items
     assert (found.author, found.categories) == ("O\u2019Neil", ["Q&A"])
 
 

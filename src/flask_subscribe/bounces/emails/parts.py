@@ -7,6 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from email.message import Message
 
+from ... import addresses
+from ...characters import is_one_line
+from ...errors import InvalidAddress
+
 MAX_NOTICE = 50_000  # characters
 
 _REPORTS = ("delivery-status", "global-delivery-status", "feedback-report")
@@ -108,3 +112,17 @@ def _html_as_text(html: str) -> str:
     for block in page.css("br, p, div, tr, li"):
         block.insert_after("\n")
     return page.text()
+
+
+_ADDRESS = re.compile(r"[^\s<>;,\"@()]{1,64}@[^\s<>;,\"@()]{1,255}")
+
+
+def first_address(value: str) -> str:
+    """Normalized, or empty. One that we could not have mailed is given as it is spelled."""
+    found = _ADDRESS.search(value[:1000].replace('"', ""))
+    if not found:
+        return ""
+    try:
+        return addresses.normalize(found[0])
+    except InvalidAddress:
+        return found[0].lower() if is_one_line(found[0]) else ""

@@ -1,14 +1,15 @@
-"""The shape that every provider's module has."""
+"""The shape that every provider's module has, and what several of them share."""
 
+import hmac
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
-from werkzeug.datastructures import Headers
+from werkzeug.datastructures import Authorization, Headers
 
-from ... import state
+from ... import clock, state
 from ...transports.smtp import replies
 from ..events import Meaning
 
@@ -79,3 +80,28 @@ class Provider(Protocol):
 
     def notices(self, event: Any) -> Iterator[Notice]:
         """None for routine events, such as deliveries and opens, which would flood the log."""
+
+
+# Proof that a call is the provider's own.
+
+
+def is_same(given: object, expected: str) -> bool:
+    """In constant time."""
+    return hmac.compare_digest(str(given).encode(errors="replace"), expected.encode())
+
+
+def is_recent(timestamp: object, seconds: int) -> bool:
+    digits = re.fullmatch(r"[0-9]{1,12}", str(timestamp))
+    return digits is not None and abs(clock.now().timestamp() - int(digits[0])) <= seconds
+
+
+def has_password(call: Call, secret: str) -> bool:
+    """Basic auth, whose password or whole `user:password` is the secret, or a bearer token."""
+    given = Authorization.from_header(call.headers.get("Authorization"))
+    if given is None:
+        return False
+    if given.type == "bearer":
+        return is_same(given.token or "", secret)
+    is_password = is_same(given.password or "", secret)
+    is_whole_login = is_same(f"{given.username}:{given.password}", secret)
+    return is_password or is_whole_login

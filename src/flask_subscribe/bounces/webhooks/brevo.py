@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..events import Meaning
-from . import auth
-from .base import Call, Notice, drop_for
+from .base import Call, Notice, drop_for, has_password
 
 _MEANINGS: dict[str, Meaning] = {
     "spam": "complaint",
@@ -36,7 +35,7 @@ _ROUTINE = (
 
 
 def authentic(call: Call, secret: str) -> bool:
-    return auth.has_password(call, secret)
+    return has_password(call, secret)
 
 
 def events(call: Call) -> list[Any]:

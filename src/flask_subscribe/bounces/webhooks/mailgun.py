@@ -10,8 +10,7 @@ from ... import clock
 from ...store import once
 from ...transports.smtp import replies
 from ..events import Meaning
-from . import auth
-from .base import Call, Notice, Replayed, drop_for
+from .base import Call, Notice, Replayed, drop_for, is_recent, is_same
 
 # Mailgun retries a call for 8 hours, and may keep its first signature.
 MAX_SIGNATURE_AGE = 12 * 3600  # seconds
@@ -29,7 +28,7 @@ def authentic(call: Call, secret: str) -> bool:
     signed = call.json()["signature"]
     content = f"{signed['timestamp']}{signed['token']}".encode()
     expected = hmac.digest(secret.encode(), content, "sha256").hex()
-    return auth.same(signed["signature"], expected) and auth.recent(
+    return is_same(signed["signature"], expected) and is_recent(
         signed["timestamp"], MAX_SIGNATURE_AGE
     )
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..events import Meaning
-from . import auth
-from .base import Call, Notice, bulk_header, drop_for
+from .base import Call, Notice, bulk_header, drop_for, has_password
 
 _MEANINGS: dict[str, Meaning] = {
     "HardBounce": "dead",
@@ -26,7 +25,7 @@ _ROUTINE = ("Delivery", "Open", "Click", "Transient", "AutoResponder")
 
 
 def authentic(call: Call, secret: str) -> bool:
-    return auth.has_password(call, secret)
+    return has_password(call, secret)
 
 
 def events(call: Call) -> list[Any]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..events import Meaning
-from . import auth
-from .base import Call, Notice, drop_for
+from .base import Call, Notice, drop_for, is_recent, is_same
 
 MAX_SIGNATURE_AGE = 300  # seconds
 _ROUTINE = (
@@ -26,8 +25,8 @@ def authentic(call: Call, secret: str) -> bool:
     key = base64.b64decode(secret.removeprefix("whsec_") + "==")
     content = f"{call.headers['svix-id']}.{timestamp}.".encode() + call.body
     expected = "v1," + base64.b64encode(hmac.digest(key, content, "sha256")).decode()
-    signed = any(auth.same(each, expected) for each in call.headers["svix-signature"].split())
-    return signed and auth.recent(timestamp, MAX_SIGNATURE_AGE)
+    signed = any(is_same(each, expected) for each in call.headers["svix-signature"].split())
+    return signed and is_recent(timestamp, MAX_SIGNATURE_AGE)
 
 
 def events(call: Call) -> list[Any]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..events import Meaning
-from . import auth
-from .base import MISSHAPEN, Call, Notice, bulk_header, drop_for
+from .base import MISSHAPEN, Call, Notice, bulk_header, drop_for, has_password
 
 _MEANINGS: dict[str, Meaning] = {"spamreport": "complaint", "unsubscribe": "unsubscribed"}
 # The reasons for a drop that are about the address.
@@ -20,7 +19,7 @@ _ROUTINE = ("processed", "delivered", "deferred", "open", "click", "group_resubs
 
 
 def authentic(call: Call, secret: str) -> bool:
-    return auth.has_password(call, secret)
+    return has_password(call, secret)
 
 
 def events(call: Call) -> list[Any]:

@@ -8,8 +8,7 @@ from typing import Any
 
 from ... import clock, state
 from ...store import key_values
-from . import auth
-from .base import Call, Notice
+from .base import Call, Notice, has_password
 
 _ROUTINE = ("Send", "Delivery", "DeliveryDelay", "Open", "Click")
 _VALIDATED = "Successfully validated SNS topic"  # SES tries a new topic with a line of plain text
@@ -19,7 +18,7 @@ _LINK_PATTERN = re.compile(r"https://sns\.[a-z0-9-]+\.amazonaws\.com(\.cn)?/[!-~
 
 
 def authentic(call: Call, secret: str) -> bool:
-    return auth.has_password(call, secret)
+    return has_password(call, secret)
 
 
 def events(call: Call) -> list[Any]:

@@ -14,8 +14,8 @@ from ...errors import InvalidInput
 from ...store.row_types import PostRow
 from ...values import MAX_TOPIC_KEY, Post, Topic
 from ..posts.snapshots import MAX_BYTES, Snapshot
-from . import dates, json_feed, texts, xml_feed
-from .items import Item
+from . import dates, formats, texts
+from .formats import Item
 
 PREFIX = "feed:"  # of the id of every post that came from a feed
 MAX_TITLE = 400
@@ -66,7 +66,7 @@ def parse(
 
     `url` is empty for a file.
     """
-    feed = json_feed.read(data) if json_feed.is_json(data) else xml_feed.read(data)
+    feed = formats.read(data)
     try:
         base = urljoin(url, feed.home[: MAX_BYTES["url"]])
         urljoin(base, "entry")

@@ -14,7 +14,6 @@ from ...store.tables import mailings
 from ..posts import identity, publishing
 from ..posts.identity import Match
 from ..posts.snapshots import Snapshot
-from . import shared_guids
 from .entries import PREFIX, Entry
 
 LOOK_BACK = 20  # how many posts a new entry is compared with, for each kind of likeness
@@ -75,7 +74,7 @@ class Matcher:
     def __init__(self, entries: list[Entry]) -> None:
         references = sa.select(mailings.c.reference).filter_by(kind="post")
         stored = set(session.scalars(references))
-        self.entries = shared_guids.separate(entries, stored)
+        self.entries = _separate(entries, stored)
         self._ids = {entry.id for entry in self.entries}
         self._links = Counter(entry.snapshot.url for entry in entries)
         self._index = _PostIndex()
@@ -184,3 +183,33 @@ class Matcher:
         """Some feeds give every entry the same description."""
         others = [other.snapshot for other in self.entries[-3:] if other is not entry]
         return any(identity.compare_texts(other, entry.snapshot) is Match.SAME for other in others)
+
+
+# Entries that stand in one feed under one guid. Each is a post, and needs an id of its own.
+
+
+def _separate(entries: list[Entry], stored_ids: set[str]) -> list[Entry]:
+    """One entry keeps the guid's id, and the others get their spare ids."""
+    claimants: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.spare_id not in stored_ids:  # a spare id is kept when the others have left
+            claimants[entry.id].append(entry)
+    # By spare id, so that an entry that is merely listed twice stays one post.
+    owners = {_owner(group).spare_id for group in claimants.values()}
+    return [entry if entry.spare_id in owners else entry.under_spare_id() for entry in entries]
+
+
+def _owner(group: list[Entry]) -> Entry:
+    """The entry most like the post that is stored under the id, or else the oldest."""
+    if len(group) == 1:
+        return group[0]
+    rows = session.rows(PostRow, publishing.rows_of(group[0].id))
+    if not rows:
+        return group[0]
+    return max(group, key=lambda entry: _likeness(entry, rows[0]))
+
+
+def _likeness(entry: Entry, row: PostRow) -> tuple[bool, bool, bool]:
+    """The date counts most, since a correction never moves it."""
+    new = entry.comparable_to(row)
+    return new.published_at == row.published_at, new.url == row.url, new.title == row.title
