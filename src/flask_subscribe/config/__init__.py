@@ -12,7 +12,7 @@ from flask import Flask
 from ..addresses import Mailbox
 from ..errors import ConfigError
 from ..values import CADENCES
-from . import extra_headers, host_mail, utm_tags
+from . import extra_headers, host_mail
 from . import parsers as p
 from . import wording as w
 
@@ -137,7 +137,7 @@ class Config:
     colors = Setting(p.colors, {}, {"accent": "#b4451f"})
     postal_address = optional(p.text, "1 Sample Street, Sampletown")
     words = Setting(w.parse, {}, {"post_subject": "New on {{site}}: {{title}}"})
-    utm = Setting(utm_tags.parse, False, {"source": "newsletter", "medium": "email"})
+    utm = Setting(p.utm_tags, False, {"source": "newsletter", "medium": "email"})
     base_template = optional(p.line, "base.html")
 
     template_url = optional(p.root_url, "https://templates.example/mail")

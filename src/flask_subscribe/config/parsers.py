@@ -21,6 +21,8 @@ from . import extra_headers, host_names
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 COLOR_NAMES = ("accent", "background", "surface", "text")
 MAX_WINDOW = 31 * 86400
+_UTM_NAMES = ("source", "medium", "campaign")
+_UTM_DEFAULTS = {"utm_source": "newsletter", "utm_medium": "email"}  # a campaign is an email's own
 
 
 class Window(NamedTuple):
@@ -311,3 +313,21 @@ def senders(raw: Any) -> dict[str, dict[str, Any]]:
             except ValueError as error:
                 raise ValueError(f"in {key!r} of {name!r}, {error}") from None
     return parsed
+
+
+def utm_tags(raw: Any) -> dict[str, str]:
+    """The query parameters for the blog's analytics, or none if links are left alone."""
+    if not isinstance(raw, Mapping):
+        try:
+            return dict(_UTM_DEFAULTS) if flag(raw) else {}
+        except ValueError:
+            raise ValueError("it must be True, False or a dict") from None
+    tags = dict(_UTM_DEFAULTS)
+    for key, value in mapping(raw).items():
+        name = key.removeprefix("utm_")
+        if name not in _UTM_NAMES:
+            raise ValueError(f"{key!r} is not one of {', '.join(_UTM_NAMES)}")
+        if not line(value):
+            raise ValueError(f"{key!r} is empty")
+        tags[f"utm_{name}"] = line(value)
+    return tags

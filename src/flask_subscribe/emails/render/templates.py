@@ -4,13 +4,16 @@ import re
 import traceback
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
-from typing import Any
+from types import CodeType
+from typing import Any, NamedTuple
 
 import jinja2
+from jinja2.filters import FILTERS
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.tests import TESTS
 
 from ... import i18n, state
-from . import compiling
+from . import partials, template_uses
 
 FOLDER = Path(__file__).parents[2] / "templates"
 _OURS = "!"  # before a name, passes over the host's file
@@ -51,7 +54,7 @@ class Loader(jinja2.BaseLoader):
         globals: MutableMapping[str, Any] | None = None,
     ) -> jinja2.Template:
         source, filename, fresh = self.get_source(environment, name)
-        return compiling.template(environment, source, name, filename, fresh)
+        return _template(environment, source, name, filename, fresh)
 
     def locate(self, error: Exception) -> str | None:
         """Where in a template an exception came from."""
@@ -129,3 +132,59 @@ def environment(loader: Loader, *, sandboxed: bool = False, **options: Any) -> j
 
 def ours() -> list[str]:
     return sorted(jinja2.FileSystemLoader(FOLDER).list_templates())
+
+
+# Compiling a template once for the whole process. Its source is still read by each loader.
+
+MAX_TEMPLATES = 500
+
+
+class _Compiled(NamedTuple):
+    code: CodeType
+    inputs: tuple[str, ...] | None  # see `partials.inputs_of`
+    uses: template_uses.Uses
+    named_templates: tuple[str, ...]
+
+
+_compiled: dict[tuple[object, ...], _Compiled] = {}
+
+
+def _template(
+    env: jinja2.Environment,
+    source: str,
+    name: str,
+    filename: str | None,
+    fresh: Callable[[], bool] | None,
+) -> jinja2.Template:
+    # These are the ways in which our environments differ for the compiler.
+    compiler = (env.code_generator_class, env.sandboxed, getattr(env.finalize, "__code__", None))
+    key = (source, name, filename, compiler)
+    if any(word in source for word in _hosts_filters_and_tests(env)):
+        # The compiler calls them on constants, and their results may change.
+        compiled = _compile(env, source, name, filename)._replace(inputs=None)
+    elif found := _compiled.get(key):
+        compiled = found
+    else:
+        if len(_compiled) >= MAX_TEMPLATES:
+            _compiled.clear()
+        compiled = _compiled[key] = _compile(env, source, name, filename)
+    made = jinja2.Template.from_code(env, compiled.code, env.globals, fresh)
+    vars(made).update(
+        inputs=compiled.inputs, uses=compiled.uses, named_templates=compiled.named_templates
+    )
+    return made
+
+
+def _compile(env: jinja2.Environment, source: str, name: str, filename: str | None) -> _Compiled:
+    tree = env.parse(source, name, filename)
+    inputs, uses = partials.inputs_of(tree), template_uses.uses_of(tree)
+    named_templates = template_uses.templates_named_in(tree)
+    if template_uses.OR_GAP in env.filters:  # as for emails, and not for pages
+        template_uses.add_gaps(tree)
+    return _Compiled(env.compile(tree, name, filename), inputs, uses, named_templates)
+
+
+def _hosts_filters_and_tests(env: jinja2.Environment) -> list[str]:
+    filters = [name for name, each in env.filters.items() if each is not FILTERS.get(name)]
+    tests = [name for name, each in env.tests.items() if each is not TESTS.get(name)]
+    return filters + tests
