@@ -45,8 +45,4 @@ def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:
     else:
         lifecycle.suppress(address, "bounce", detail)
         if cause and cause.all_recipients() == {address}:
-            _bounce(cause, detail)
-
-
-def _bounce(send: NamedSend, detail: str) -> None:
-    transitions.bounce_after_all(send.id, storable(detail)[:1000])
+            transitions.bounce_after_all(cause.id, storable(detail)[:1000])

@@ -28,9 +28,8 @@ def authentic(call: Call, secret: str) -> bool:
     signed = call.json()["signature"]
     content = f"{signed['timestamp']}{signed['token']}".encode()
     expected = hmac.digest(secret.encode(), content, "sha256").hex()
-    return is_same(signed["signature"], expected) and is_recent(
-        signed["timestamp"], MAX_SIGNATURE_AGE
-    )
+    is_signed = is_same(signed["signature"], expected)
+    return is_signed and is_recent(signed["timestamp"], MAX_SIGNATURE_AGE)
 
 
 def events(call: Call) -> list[Any]:

@@ -39,7 +39,7 @@ class Columns(NamedTuple):
 
 
 def columns(content: Content, sender: Sender) -> Columns:
-    """`content` is from `samples`, so its pictures are inline, as Gmail would not show them."""
+    """`content` is a preview, so its pictures are inline, as Gmail would not show them."""
     pictures = [
         (picture.content_id, picture.subtype, base64.b64encode(picture.data).decode())
         for picture in content.pictures

@@ -24,7 +24,7 @@ def convert(element: Element, post: Conversion) -> Replacement:
         return None
     math = element if element.tag == "math" else element.find("math")
     displayed = element.has_class(_DISPLAYED) or element.get("display") in ("block", "true")
-    if math and (line := as_line(math)):
+    if math and (line := _as_line(math)):
         return [Element("div" if displayed else "span", [line], look="formula")]
     if tex := _tex_of(element, math):
         return [_as_tex(tex, displayed, post)]
@@ -94,7 +94,7 @@ class _TooHard(Exception):
     pass
 
 
-def as_line(math: Element) -> str | None:
+def _as_line(math: Element) -> str | None:
     try:
         return " ".join(_line(math).split())
     except _TooHard:

@@ -1,7 +1,6 @@
 """Where each image comes from: one absolute address, or a picture that travels with the email."""
 
 import base64
-import binascii
 import hashlib
 import re
 from urllib.parse import unquote, urlsplit
@@ -192,7 +191,7 @@ def _attach(data_url: str, post: Conversion) -> str | None:
     found = _DATA.match(data_url)
     try:
         data = base64.b64decode(unquote(found[1]) + "==") if found else b""
-    except (binascii.Error, ValueError):
+    except ValueError:
         return None
     subtype = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
     content_id = f"{hashlib.sha256(data).hexdigest()[:20]}@post"

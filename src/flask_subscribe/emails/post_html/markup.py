@@ -14,7 +14,7 @@ from markupsafe import Markup
 from .conversion import Conversion, resolve_link
 from .tree import HEADINGS, INLINE, Element, Node, collapse_white_space, is_blank, is_block
 
-TAGS = HEADINGS | set(
+_TAGS = HEADINGS | set(
     "a b blockquote br caption cite code dd del div dl dt em figcaption figure hr i img ins kbd li"
     " mark ol p pre q s samp small span strong sub sup table tbody td tfoot th thead tr u ul".split()
 )
@@ -56,7 +56,7 @@ def _give_a_known_tag(element: Element, parent: Element, index: int) -> None:
     is_misplaced = element.tag in _NEEDS_A_PARENT and parent.tag not in _NEEDS_A_PARENT[element.tag]
     if would_be_ended_early or is_misplaced:
         element.tag = "div"
-    elif element.tag not in TAGS:
+    elif element.tag not in _TAGS:
         could_be_inline = element.tag not in _KNOWN_BLOCKS and not has_blocks
         is_inline = element.tag in INLINE or (could_be_inline and _is_in_a_line(parent, index))
         element.tag = "span" if is_inline else "div"
@@ -157,7 +157,7 @@ def as_html(root: Element) -> Html:
     # The passes leave nothing unsafe. The sanitizer makes sure of it.
     cleaned = nh3.clean(
         "".join(map(_html, root.children)),
-        tags=set(TAGS),
+        tags=set(_TAGS),
         attributes={"*": _SAFE_ATTRIBUTES},
         filter_style_properties={"color", "width"},
         url_schemes={"http", "https", "mailto", "tel", "cid"},

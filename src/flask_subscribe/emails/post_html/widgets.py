@@ -32,7 +32,7 @@ def convert_card(element: Element, post: Conversion) -> Replacement:
     if "wp-block-embed__wrapper" in classes and not element.elements():
         url = element.words()
         if url.startswith(("http://", "https://")):
-            return stand_in_for_page(url, "", post, elsewhere=url)
+            return _stand_in_for_page(url, "", post, elsewhere=url)
     if "kg-file-card-container" in classes:
         parts = [_words_in(element, f"kg-file-card-{name}") for name in _FILE_PARTS]
         label = " · ".join(filter(None, parts)) or _("Download")
@@ -146,7 +146,7 @@ def convert_embed(element: Element, post: Conversion) -> Replacement:
             return _interactive(post)
         case "lite-youtube":
             url = f"https://youtu.be/{element.get('videoid')}"
-            return stand_in_for_page(url, element.get("title"), post)
+            return _stand_in_for_page(url, element.get("title"), post)
     if "mermaid" in element.classes:
         return [post.boxed_stand_in("A diagram", _("See the picture on the site"))]
     is_custom = "-" in element.tag
@@ -191,12 +191,12 @@ def _media(element: Element, post: Conversion) -> list[Node]:
 def _frame(element: Element, post: Conversion) -> list[Node]:
     sources = map(element.get, ("data-src", "data-lazy-src", "src", "data", "url"))
     url = resolve(post.url, next(filter(None, sources), "")) or ""
-    return stand_in_for_page(
+    return _stand_in_for_page(
         url, element.get("title"), post, url if element.tag == "oembed" else ""
     )
 
 
-def stand_in_for_page(url: str, title: str, post: Conversion, elsewhere: str = "") -> list[Node]:
+def _stand_in_for_page(url: str, title: str, post: Conversion, elsewhere: str = "") -> list[Node]:
     """A frame's own address seldom works alone, so an unknown one leads `elsewhere`, or to the post."""
     if found := _YOUTUBE.search(url[:500]):
         start = f"&t={found[2]}" if found[2] else ""

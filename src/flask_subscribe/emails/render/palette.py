@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ...config import parsers
 from .immutable import Constant
 
 ACCENT = "#2456d6"
@@ -44,11 +45,12 @@ def parse(css: str) -> str | None:
     """A CSS colour as #rrggbb. None if it is transparent, or in a form that is seldom used."""
     css = css.strip().lower()
     css = _NAMED.get(css, css)
-    if re.fullmatch("#[0-9a-f]{3}", css):
-        return "#" + "".join(digit * 2 for digit in css[1:])
     if found := _RGB.fullmatch(css):
         return "#" + bytes(min(int(channel), 255) for channel in found.groups()).hex()
-    return css if re.fullmatch("#[0-9a-f]{6}", css) else None
+    try:
+        return parsers.color(css)
+    except ValueError:
+        return None
 
 
 def is_grey(color: str) -> bool:

@@ -64,9 +64,8 @@ def _read_xml(data: bytes) -> Feed:
     if not parsed.get("version") or (parsed.bozo and not parsed.entries):
         raise InvalidInput("The feed cannot be read: it is not RSS, Atom or JSON Feed.")
     is_atom = parsed.version.startswith("atom")
-    return Feed(
-        parsed.feed.get("link", ""), [_xml_item(entry, is_atom) for entry in parsed.entries]
-    )
+    items = [_xml_item(entry, is_atom) for entry in parsed.entries]
+    return Feed(parsed.feed.get("link", ""), items)
 
 
 def _xml_item(entry: Any, is_atom: bool) -> Item:
