@@ -1,10 +1,14 @@
-"""How much a relay may be given now. The caller has locked the relay's row.
+"""A relay's budget: its rules, how much is left of it, and writing down what was used.
 
-A claimed send counts in every window until it has ended, and is then in the ledger at a time no
-earlier than its end. So the relay never sees more than a window allows, however slow it is.
+A claim reserves its recipients on the relay's locked row, and they count in every window from then
+on. At its next claim, the tick enters in the ledger those that it has tried meanwhile, at a time no
+earlier than their end, and reserves only the rest. So the relay never sees more than a window
+allows, however slow it is, and a message's own commit never has to touch the budget.
 """
 
+import json
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,14 +19,15 @@ import sqlalchemy as sa
 from .. import clock
 from ..config.parsers import Budget, Window
 from ..outbox.states import Lane
-from ..store import session
+from ..store import by_key, session
 from ..store.row_types import RelayRow
-from ..store.tables import ledger
-from . import reservations
+from ..store.tables import ledger, relays
 
 HOUR = 3600
 FORM_MAIL = Window(100, HOUR)  # for the whole site, whatever the budget
 CATCH_UP = timedelta(minutes=1)
+LONGEST_RESERVATION = timedelta(hours=3)
+_ACCOUNT_COLUMNS = ("charged", "charged_form", "charged_at", "paced_at", "reserved")
 _SOON = timedelta(milliseconds=200)
 
 
@@ -90,13 +95,21 @@ def pace_from(relay: RelayRow | None, budget: Budget, now: datetime) -> datetime
     return max(relay.paced_at, earliest) if relay and relay.paced_at else earliest
 
 
+def time_for(count: int, budget: Budget) -> timedelta | None:
+    """Roughly how long this much bulk mail takes. None if the budget sets no bound."""
+    if not budget:
+        return None
+    seconds = [(count - 1) // bulk_share(w) * w.seconds for w in budget[1:]]
+    return max([bulk_gap(budget) * count, *(timedelta(seconds=whole) for whole in seconds)])
+
+
 class Allowance:
     """What is left of a relay's budget, during one claim."""
 
     def __init__(self, relay: RelayRow, budget: Budget) -> None:
         self._relay, self._budget, self._now = relay, budget, clock.now()
         self._charged: dict[int, Use] = {}
-        self._claimed = reservations.total(relay)
+        self._claimed = sum((each.by_lane for each in _reservations(relay).values()), Counter[int]())
         self.ready_at: datetime | None = None  # after `room` said 0: when to ask again
 
     def use(self, seconds: int) -> Use:
@@ -151,9 +164,82 @@ class Allowance:
         return (self._now - last) // gap, last + gap
 
 
-def time_for(count: int, budget: Budget) -> timedelta | None:
-    """Roughly how long this much bulk mail takes. None if the budget sets no bound."""
-    if not budget:
-        return None
-    seconds = [(count - 1) // bulk_share(w) * w.seconds for w in budget[1:]]
-    return max([bulk_gap(budget) * count, *(timedelta(seconds=whole) for whole in seconds)])
+class Account:
+    """The budget's part of a locked relay row. `row` has the changes, and `save` stores them."""
+
+    def __init__(self, row: RelayRow, budget: Budget) -> None:
+        self._stored = self.row = row
+        self._budget = budget
+
+    def charge_abandoned_reservations(self) -> None:
+        """Those of ticks that died with no send left in their hands."""
+        now = clock.now()
+        for lease, reservation in _reservations(self.row).items():
+            # One that ends too far ahead was made by a tick whose clock was wrong.
+            if not now < reservation.until <= now + LONGEST_RESERVATION:
+                self.charge(reservation.by_lane, now)
+                self.reserve(lease, Counter(), now)
+
+    def charge(self, spent: Counter[int], at: datetime) -> None:
+        """Enter recipients that were tried, counted by lane. `at` is when the last of them ended."""
+        if not spent.total():
+            return
+        row = self.row
+        at = min(clock.now(), max(at, row.charged_at or at))  # totals must grow with time
+        before = {"charged": row.charged, "charged_form": row.charged_form}
+        session.execute(ledger.insert(), {"relay": row.name, "at": at, **before})
+        self.row = row._replace(
+            charged=row.charged + spent.total(),
+            charged_form=row.charged_form + spent[Lane.FORM],
+            charged_at=at,
+        )
+        if self._budget and spent[Lane.BULK]:
+            used = bulk_gap(self._budget) * spent[Lane.BULK]
+            paced_at = min(at, pace_from(row, self._budget, at) + used)
+            self.row = self.row._replace(paced_at=paced_at)
+
+    def reserve(self, lease: str, by_lane: Counter[int], until: datetime) -> None:
+        """In place of what that tick had reserved before."""
+        all_ticks = {**_reservations(self.row), lease: Reservation(by_lane, until)}
+        self.row = _with_reservations(self.row, all_ticks)
+
+    def close_reservation(self, lease: str, untried: Counter[int], started: Counter[int]) -> None:
+        """For a tick that has died. All that it had claimed may have gone, but for the untried."""
+        reservation = _reservations(self.row).get(lease)
+        self.charge(reservation.by_lane - untried if reservation else started, clock.now())
+        self.reserve(lease, Counter(), clock.now())
+
+    def save(self) -> None:
+        if self.row != self._stored:
+            values = {name: getattr(self.row, name) for name in _ACCOUNT_COLUMNS}
+            by_key.update(relays, {"name": self.row.name}, **values)
+
+
+def undo_future_times() -> None:
+    """What a tick charged while its clock was ahead counts as charged now."""
+    now = clock.now()
+    session.execute(ledger.update().where(ledger.c.at > now).values(at=now))
+    for column in (relays.c.paced_at, relays.c.charged_at):
+        session.execute(relays.update().where(column > now).values({column: now}))
+
+
+class Reservation(NamedTuple):
+    by_lane: Counter[int]
+    until: datetime  # if its tick has not come back by then, all of it counts as sent
+
+
+def _reservations(row: RelayRow) -> dict[str, Reservation]:
+    """By the lease of the tick that has it."""
+    return {
+        lease: Reservation(Counter(dict(lanes)), datetime.fromisoformat(until))
+        for lease, (lanes, until) in json.loads(row.reserved or "{}").items()
+    }
+
+
+def _with_reservations(row: RelayRow, reservations: dict[str, Reservation]) -> RelayRow:
+    stored = {
+        lease: (sorted((+each.by_lane).items()), each.until.isoformat())
+        for lease, each in reservations.items()
+        if +each.by_lane
+    }
+    return row._replace(reserved=json.dumps(stored) if stored else None)

@@ -15,7 +15,7 @@ from ..transports import local
 from ..transports.base import Transport
 from ..transports.custom import CustomTransport
 from ..transports.smtp.client import SmtpTransport
-from ..transports.smtp.oauth import TokenSource
+from ..transports.smtp.connecting import TokenSource
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""Small things that outlive a process, such as when a tick last ran."""
+"""Small things that outlive a process: when a tick last ran, say, or that an event was acted on."""
 
 import hashlib
 import hmac
 import secrets
 from collections.abc import Callable
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from .. import clock
 from . import by_key, session
 from .columns import storable
 from .row_types import NamedValue
-from .tables import facts
+from .tables import facts, tickets
 
 _STARTING_WITH = sa.select(facts).where(facts.c.name.startswith(sa.bindparam("prefix")))
 
@@ -60,3 +61,20 @@ def hasher() -> Callable[[str], str]:
             NamedValue, facts, {"name": "key"}, value=secrets.token_hex()
         ).value
     return lambda text: hmac.digest(key.encode(), text.encode(), hashlib.sha256).hex()
+
+
+class _Ticket(NamedTuple):
+    expires_at: datetime
+
+
+def take_ticket(name: str, until: datetime) -> bool:
+    """True for the one caller who takes it, and False for all others until it expires.
+
+    Only a hash of the name is stored, so the name may have an address in it.
+    """
+    key = {"hash": hasher()(name)}
+    ticket = by_key.lock_or_insert(_Ticket, tickets, key, expires_at=clock.now())
+    if ticket.expires_at > clock.now():
+        return False
+    by_key.update(tickets, key, expires_at=until)
+    return True

@@ -8,7 +8,7 @@ import pytest
 from flask import current_app
 
 from flask_subscribe import ConfigError
-from flask_subscribe.transports.smtp import auth
+from flask_subscribe.transports.smtp import connecting
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
@@ -48,7 +48,7 @@ def test_without_md5_the_login_is_plain(make_blog, server, monkeypatch):
 
     relay = server("starttls", offers=["CRAM-MD5", "PLAIN"])
     blog = make_blog(smtp_url=relay.url)
-    monkeypatch.setattr(auth, "hmac", SimpleNamespace(new=in_fips_mode))
+    monkeypatch.setattr(connecting, "hmac", SimpleNamespace(new=in_fips_mode))
     send(blog)
     blog.tick()
     assert len(relay.envelopes) == 1

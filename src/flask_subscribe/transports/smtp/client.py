@@ -12,7 +12,7 @@ from ..attempt import Verdict
 from ..base import ConnectionLost
 from ..failures import Failure
 from . import connecting, hang_ups, replies
-from .oauth import TokenSource
+from .connecting import TokenSource
 from .wire import SmtpSocket, failure_of, reply_text
 
 CONNECT_TIMEOUT = 20

@@ -1,19 +1,47 @@
 """Opening an SMTP session as far as its login, and saying in plain words why that failed."""
 
+import base64
+import hmac
+import re
 import smtplib
 import socket
 import ssl
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 
+from flask import Flask
+
+from ... import hooks
 from ...config.parsers import SmtpServer
 from ..base import ConnectionLost
 from ..failures import Failure
-from . import auth
 from .wire import failure_of, reply_text
 
 # What OpenSSL makes of an SMTP greeting, where it expects a handshake.
 _PLAIN_TEXT_ANSWERED = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
+
+MAX_COMMAND = 510  # RFC 4954: a response that would make AUTH longer waits for a challenge
+_LOGGED_IN = (235, 503)  # the latter is "already"
+
+# A response, or the function that makes it of the relay's challenge.
+Response = bytes | Callable[[bytes], bytes]
+
+
+@dataclass(frozen=True)
+class TokenSource:
+    """The OAuth access token, from the host's `@subscribe.smtp_token` function."""
+
+    app: Flask
+    function: Callable[[], object]
+
+    def fetch(self) -> str:
+        """Raises ConnectionLost. No token is kept, so one that has expired is never used again."""
+        try:
+            with self.app.app_context():
+                return hooks.smtp_token(self.function)
+        except hooks.NoToken as error:
+            raise ConnectionLost.at("auth", Failure.NO_TOKEN.text(str(error))) from None
 
 
 def log_in(server: SmtpServer, own_name: str, token: str | None, timeout: float) -> smtplib.SMTP:
@@ -27,9 +55,9 @@ def log_in(server: SmtpServer, own_name: str, token: str | None, timeout: float)
                 _start_tls(smtp)
         with _explaining("auth"):
             if server.user and token:
-                auth.with_token(smtp, server.user, token)
+                _log_in_with_token(smtp, server.user, token)
             elif server.user:
-                auth.with_password(smtp, server.user, server.password)
+                _log_in_with_password(smtp, server.user, server.password)
         unless_logged_in.pop_all()
     return smtp
 
@@ -84,3 +112,114 @@ def _lost_by(stage: str, error: OSError) -> ConnectionLost:
         case _:
             text = failure_of(error).text()
     return ConnectionLost.at(stage, text)
+
+
+# Logging in. `smtplib` has no XOAUTH2, and takes only ASCII for a user or a password.
+
+
+def _log_in_with_password(smtp: smtplib.SMTP, user: str, password: str) -> None:
+    """Raises ConnectionLost or OSError."""
+    name, secret = _encoded(user), _encoded(password)
+
+    responses: dict[str, list[Response]] = {}
+    with suppress(ValueError):  # in FIPS mode there is no MD5
+        responses["CRAM-MD5"] = [_cram_md5(name, secret)]
+    responses["PLAIN"] = [b"\0" + name + b"\0" + secret]
+    responses["LOGIN"] = [name, secret]
+    offered = _mechanisms(smtp)
+    refusal = None
+    # Some relays offer a mechanism that does not work, so a refusal leads to the next.
+    for mechanism in (each for each in responses if each in offered):
+        try:
+            code, text = _exchange(smtp, mechanism, responses[mechanism])
+        except OSError:
+            if refusal:  # it hung up because of that
+                break
+            raise
+        if code in _LOGGED_IN:
+            return
+        refusal = ConnectionLost.at("auth", text, code)
+        if code < 500:
+            break
+    raise refusal or _not_offered(Failure.NO_PASSWORD_LOGIN, offered)
+
+
+def _log_in_with_token(smtp: smtplib.SMTP, user: str, token: str) -> None:
+    """Raises ConnectionLost or OSError."""
+    offered = _mechanisms(smtp)
+    if "XOAUTH2" not in offered:
+        raise _not_offered(Failure.NO_TOKEN_LOGIN, offered)
+    response = _encoded(f"user={user}\x01auth=Bearer {token}\x01\x01")
+    # Gmail refuses with a further challenge, and gives its real reply after an empty line.
+    code, text = _exchange(smtp, "XOAUTH2", [response, b""], token)
+    if code in _LOGGED_IN:
+        return
+    if 400 <= code < 500:
+        raise ConnectionLost.at("auth", text, code)
+    raise ConnectionLost.at("auth", Failure.TOKEN_REFUSED.text(f"{code} {text}"))
+
+
+def _cram_md5(name: bytes, secret: bytes) -> Response:
+    signer = hmac.new(secret, digestmod="md5")
+
+    def respond(challenge: bytes) -> bytes:
+        signer.update(challenge)
+        return name + b" " + signer.hexdigest().encode()
+
+    return respond
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")  # bytes that were not UTF-8 go as they came
+
+
+def _mechanisms(smtp: smtplib.SMTP) -> list[str]:
+    offered = smtp.esmtp_features.get("auth", "").upper().split()
+    if not offered:
+        raise ConnectionLost.at("auth", Failure.NO_LOGIN.text())
+    return offered
+
+
+def _not_offered(failure: Failure, offered: list[str]) -> ConnectionLost:
+    return ConnectionLost.at("auth", failure.text(reply_text(f"it offers {', '.join(offered)}")))
+
+
+def _exchange(
+    smtp: smtplib.SMTP, mechanism: str, responses: list[Response], token: str = ""
+) -> tuple[int, str]:
+    """One AUTH command. Returns the relay's last reply, without any secret that it repeats."""
+    command, waiting, sent = f"AUTH {mechanism}", list(responses), []
+    if isinstance(waiting[0], bytes):
+        first = base64.b64encode(waiting[0]).decode()
+        if len(f"{command} {first}") <= MAX_COMMAND:
+            command = f"{command} {first}"
+            sent.append(first)
+            del waiting[0]
+    code, reply = smtp.docmd(command)
+    for response in waiting:
+        if code != 334:
+            break
+        if callable(response):
+            response = response(_decoded(reply))
+        sent.append(base64.b64encode(response).decode())
+        code, reply = smtp.docmd(sent[-1])
+    return max(code, 0), reply_text(_without([*sent, token], reply.decode(errors="replace")))
+
+
+def _decoded(challenge: bytes) -> bytes:
+    try:
+        return base64.b64decode(challenge)
+    except ValueError:
+        return b""  # the relay will refuse the answer, and say why
+
+
+def _without(secrets: list[str], reply: str) -> str:
+    """A relay may quote a line that it did not understand, whole or cut short."""
+
+    def hide_if_secret(word: re.Match[str]) -> str:
+        is_secret = any(word[0].rstrip(".") in secret for secret in secrets)
+        return "[hidden]" if is_secret else word[0]
+
+    for secret in filter(None, secrets):
+        reply = reply.replace(secret, "[hidden]")
+    return re.sub(r"[\w+/.~-]{12,}", hide_if_secret, reply)
