@@ -8,7 +8,7 @@ import re
 
 from ..transports.attempt import Verdict
 from ..transports.failures import Failure
-from ..transports.smtp import hang_ups
+from ..transports.smtp import replies
 
 _PORTS = "smtp:// is for port 587, and smtps:// for 465."
 _USE_A_TOKEN = (
@@ -155,9 +155,9 @@ def advice_on(verdict: Verdict) -> str:
 
 
 def _for_reply(verdict: Verdict) -> str:
-    if hang_ups.is_connection_limit(verdict):
+    if replies.is_connection_limit(verdict):
         return _TOO_MANY_CONNECTIONS
-    if hang_ups.is_idle_timeout(verdict):
+    if replies.is_idle_timeout(verdict):
         return "It keeps hanging up while it waits for us. Look for a slow database or network."
     words = _ADDRESSES_AND_LINKS.sub(" ", str(verdict).lower())
     for pattern, advice in _FOR_WORDS.items():

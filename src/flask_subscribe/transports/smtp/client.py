@@ -11,7 +11,7 @@ from ...values import Message
 from ..attempt import Verdict
 from ..base import ConnectionLost
 from ..failures import Failure
-from . import connecting, hang_ups, replies
+from . import connecting, replies
 from .connecting import TokenSource
 from .wire import SmtpSocket, failure_of, reply_text
 
@@ -187,7 +187,7 @@ def _verdict(stage: str, code: int, reply: bytes) -> Verdict:
 
 def _raise_if_session_ends(stage: str, code: int, reply: bytes) -> None:
     lost = ConnectionLost.at(stage, reply_text(reply), code)
-    if hang_ups.ends_the_session(lost.verdict):
+    if replies.ends_the_session(lost.verdict):
         raise lost
 
 

@@ -6,6 +6,7 @@ The stages are connect, auth, mail, rcpt, data and end (after the final dot).
 import re
 
 from ...values import Action
+from ..attempt import Verdict
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -48,7 +49,7 @@ _SENDING_LIMIT = _any(
 _CONNECTION_LIMIT = _any(
     r"(concurrent|simultaneous|parallel) (\w+ )?(connection|session)|concurrency",
     r"(too many|max\w*|number of) (\w+ ){0,2}(connections|sessions)",
-    r"(connection|session)s? (\w+ )?limit",
+    r"(connection|session|thread)s? (\w+ )?limit",
 )
 _FULL = _any(
     r"over ?(the )?quota|out of storage|(mail ?box|inbox|folder|account|user)('s)? (is )?full",
@@ -181,3 +182,26 @@ def signature(reply: str) -> str:
     plain = (word for word in _words(reply).split() if not re.search(r"\d", word))
     code = re.findall(r"\b[45]\d\d\b", reply)[:1]
     return " ".join(code + re.findall(r"[a-z]+", " ".join(plain))[:6])
+
+
+# Replies that are about the connection, and say nothing of the message that they answer
+
+
+def is_idle_timeout(verdict: Verdict) -> bool:
+    if verdict.code not in (421, 451):
+        return False
+    if "timeout waiting for data" in verdict.text.lower():  # Amazon SES
+        return True
+    # 4.4.2 is a bad connection. After the final dot, it may be one further along the mail's way.
+    return verdict.text.startswith("4.4.2") and verdict.stage != "end"
+
+
+def is_connection_limit(verdict: Verdict) -> bool:
+    """Microsoft 365 tells of its limit only after the final dot."""
+    if verdict.stage == "rcpt":  # there, the relay may be quoting the reader's server
+        return False
+    return verdict.code >= 400 and bool(_CONNECTION_LIMIT.search(_words(verdict.text)))
+
+
+def ends_the_session(verdict: Verdict) -> bool:
+    return verdict.code == 421 or is_idle_timeout(verdict) or is_connection_limit(verdict)
