@@ -89,6 +89,7 @@ def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
     }
 
     time.set("2030-01-10 09:00")
+    assert "The relay is paused: 554 Down (at connect)" in blog.cli("status").output
     blog.run(time, every=60, hours=2)
     assert sorted((mail.recipients[0], mail.subject) for mail in relay.mail) == [
         ("customer@example.com", "A later receipt"),

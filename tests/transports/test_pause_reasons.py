@@ -1,5 +1,6 @@
 """A pause is told in plain words, and its advice fits the cause."""
 
+import json
 import socket
 
 import pytest
@@ -7,8 +8,8 @@ from support.relay import DROP
 from support.servers import free_port
 
 from flask_subscribe import Refusal, on_paused
-from flask_subscribe.monitoring.advice import advice_for
-from flask_subscribe.transports.failures import Failure
+from flask_subscribe.monitoring.advice import advice_on
+from flask_subscribe.transports.attempt import Failure, Verdict
 from flask_subscribe.transports.smtp import client
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
@@ -23,14 +24,19 @@ def reason_of(blog):
     return reasons[0]
 
 
+def advice_of(blog):
+    (problem,) = json.loads(blog.cli("status", "--json").output)["problems"]
+    return problem["fix"].removesuffix(" It is tried again by itself.")
+
+
 def check(blog, words, advice):
     """The stored reason and the doctor agree."""
     doctor, reason = blog.cli("doctor").output, reason_of(blog)
     assert reason.startswith(words)
     assert "Error" not in reason
-    assert advice in advice_for(reason)
+    assert advice in advice_of(blog)
     assert f"cannot be used: {words}" in doctor
-    assert f"Fix: {advice_for(reason)}" in doctor
+    assert f"Fix: {advice_of(blog)}" in doctor
 
 
 def test_a_relay_that_is_down(make_blog):
@@ -95,38 +101,46 @@ def test_a_custom_transport(blog, error):
         raise error
 
     reason = reason_of(blog)
-    assert ("Error" in reason, "@subscribe.transport" in advice_for(reason)) == (False, True)
+    assert ("Error" in reason, "@subscribe.transport" in advice_of(blog)) == (False, True)
 
 
 def test_each_failure_has_advice_of_its_own():
-    assert len({advice_for(f"{each.text('why')} (at end)") for each in Failure}) == len(Failure)
+    assert len({advice_on(each.at("end")) for each in Failure}) == len(Failure)
 
 
 @pytest.mark.parametrize(
-    ("reason", "advice"),
+    ("stage", "code", "text", "advice"),
     [
-        ("550 5.7.30 Basic authentication is not supported (at auth)", "smtp_token"),
-        ("534 5.7.9 Application-specific password required (at auth)", "app password"),
+        ("auth", 550, "5.7.30 Basic authentication is not supported", "smtp_token"),
+        ("auth", 534, "5.7.9 Application-specific password required", "app password"),
+        ("auth", 454, "4.7.0 Temporary authentication failure", "status page"),
+        ("mail", 530, "5.7.0 Authentication required", "wants a login"),
+        ("mail", 530, "5.7.0 Must issue a STARTTLS command first", "wants TLS"),
+        ("end", 454, "Throttling failure: Maximum sending rate exceeded", "budget"),
+        ("data", 550, "5.4.5 Daily user sending quota exceeded", "budget"),
         (
-            "The relay refused the token: 535 SmtpClientAuthentication is disabled (at auth)",
-            "Authenticated SMTP",
-        ),
-        ("454 4.7.0 Temporary authentication failure (at auth)", "status page"),
-        ("530 5.7.0 Authentication required (at mail)", "wants a login"),
-        ("530 5.7.0 Must issue a STARTTLS command first (at mail)", "wants TLS"),
-        ("454 Throttling failure: Maximum sending rate exceeded (at end)", "budget"),
-        ("550 5.4.5 Daily user sending quota exceeded (at data)", "budget"),
-        (
-            "432 4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded (at end)",
+            "end", 432, "4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded",
             "SUBSCRIBE_CONNECTIONS",
         ),
-        ("554 Message rejected: Email address is not verified (at end)", "Verify the From"),
-        ("553 5.7.1 Sender address rejected: not owned by user (at rcpt)", "SUBSCRIBE_FROM"),
-        ("554 5.7.1 <quota@example.com>: Relay access denied (at rcpt)", "trust this machine"),
-        ("554 5.7.1 Client host blocked using zen.spamhaus.org (at rcpt)", "blocklist"),
-        ("504 5.5.2 Helo command rejected (at rcpt)", "?ehlo="),
-        ("5 readers in a row were refused alike: 550 Computer says no", "Send yourself a test"),
+        ("end", 554, "Message rejected: Email address is not verified", "Verify the From"),
+        ("rcpt", 553, "5.7.1 Sender address rejected: not owned by user", "SUBSCRIBE_FROM"),
+        ("rcpt", 554, "5.7.1 <quota@example.com>: Relay access denied", "trust this machine"),
+        ("rcpt", 554, "5.7.1 Client host blocked using zen.spamhaus.org", "blocklist"),
+        ("rcpt", 504, "5.5.2 Helo command rejected", "?ehlo="),
     ],
 )
-def test_advice_on_a_reply(reason, advice):
-    assert advice in advice_for(reason)
+def test_advice_on_a_reply(stage, code, text, advice):
+    assert advice in advice_on(Verdict("pause", text, stage, code))
+
+
+def test_a_good_token_may_be_refused_because_smtp_is_switched_off():
+    verdict = Failure.TOKEN_REFUSED.at("auth", "535 SmtpClientAuthentication is disabled")
+    assert "Authenticated SMTP" in advice_on(verdict)
+
+
+def test_a_relay_that_refuses_everybody(blog, relay):
+    relay.refuse("rcpt", "450 Computer says no")
+    blog.add_many(6)
+    blog.publish()
+    blog.tick()
+    assert "Send yourself a test" in advice_of(blog)

@@ -1,13 +1,8 @@
-"""What the owner can do about a paused relay, going by its stored reason.
-
-A reason is a verdict and its stage, as in "535 Wrong password (at auth)", or tells of refusals in a
-row. The verdict is the relay's reply, or begins with the words of a `Failure`.
-"""
+"""What the owner can do about a relay that is paused, or that the doctor cannot use."""
 
 import re
 
-from ..transports.attempt import Verdict
-from ..transports.failures import Failure
+from ..transports.attempt import Failure, Verdict
 from ..transports.smtp import replies
 
 _PORTS = "smtp:// is for port 587, and smtps:// for 465."
@@ -19,10 +14,6 @@ _LOGIN_REFUSED = "Check the user and password in its URL, and that they are perc
 _TROUBLE_THERE = "The trouble seems to be the relay's. If it lasts, see its log or status page."
 _TOO_MANY_CONNECTIONS = (
     "It allows fewer connections at once. Lower SUBSCRIBE_CONNECTIONS, or run fewer workers."
-)
-_REFUSES_EVERYBODY = (
-    "Either the relay refuses everybody, or these readers or this email are at fault."
-    " Send yourself a test to see which. Nobody is suppressed meanwhile."
 )
 
 _FOR_FAILURE = {
@@ -69,6 +60,10 @@ _FOR_FAILURE = {
     Failure.TRANSPORT_UNREACHABLE: (
         "Check the URL that your @subscribe.transport function calls, and that its provider is up."
     ),
+Failure.REFUSES_EVERYBODY: (
+    "Either the relay refuses everybody, or these readers or this email are at fault."
+    " Send yourself a test to see which. Nobody is suppressed meanwhile."
+),
     Failure.UNFORESEEN: "The log has the details.",
 }
 
@@ -127,28 +122,20 @@ _FOR_WORDS = {
     ),
     r"^535 |credentials|password|api key": _LOGIN_REFUSED,
 }
-_STAGE = re.compile(r"(.*) \(at (\w+)\)", re.DOTALL)
 _ADDRESSES_AND_LINKS = re.compile(r"https?://\S+|[^\s@]{1,64}@\S+")
 
 
-def advice_for(reason: str) -> str:
-    if re.match(r"\d+ readers in a row", reason):
-        return _REFUSES_EVERYBODY
-    staged = _STAGE.fullmatch(reason)
-    text, stage = staged.groups() if staged else (reason, "")
-    if reply := re.match(r"([2-5]\d\d) (.*)", text):
-        return advice_on(Verdict("pause", reply[2], stage, int(reply[1])))
-    return advice_on(Verdict("pause", text, stage))
-
-
-def advice_on(verdict: Verdict) -> str:
+def advice_on(verdict: Verdict | None) -> str:
+    """A pause has no verdict if a webhook began it, or an earlier version."""
+    if verdict is None:
+        return _TROUBLE_THERE
     if verdict.code:
         return _for_reply(verdict)
     # With Authenticated SMTP switched off, Microsoft 365 refuses a good token too.
     if "SmtpClientAuthentication" in verdict.text:
         return _for_reply(verdict)
-    if failure := Failure.of(verdict.text):
-        return _FOR_FAILURE[failure]
+    if verdict.failure:
+        return _FOR_FAILURE[verdict.failure]
     if verdict.stage == "end":  # where all of a custom transport's verdicts are
         return _OWN_TRANSPORT
     return _TROUBLE_THERE

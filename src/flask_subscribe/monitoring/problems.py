@@ -19,11 +19,11 @@ from ..mailings.watch import announcing
 from ..outbox.eligibility import RUNNING
 from ..outbox.lookup import QUEUED
 from ..outbox.states import UNSENT, Kind, Lane, Status
-from ..relays import budget
+from ..relays import budget, relay_rows
 from ..store import session
 from ..store.row_types import MailingRow
 from ..store.tables import mailings, sends
-from .advice import advice_for
+from .advice import advice_on
 from .durations import duration
 from .relay_status import RelayStatus
 
@@ -119,7 +119,9 @@ def _relay(relay: RelayStatus) -> Problems:
         fix = "Resume it, here or with `flask subscribe resume`."
         yield Problem(f"{name} was paused by hand.", fix, stuck=relay.waiting > 0)
     elif relay.paused:
-        fix = f"{advice_for(relay.paused)} It is tried again by itself."
+        row = relay_rows.find(relay.name)
+        cause = relay_rows.breaker_in(row).cause if row else None
+        fix = f"{advice_on(cause)} It is tried again by itself."
         yield Problem(f"{name} is paused: {relay.paused}", fix, stuck=relay.waiting > 0)
     elif relay.empty_at and (span := relay.empty_at - clock.now()) > timedelta(days=1):
         what = f"{relay.waiting:,} emails are queued, which takes {duration(span)} at this budget."

@@ -12,7 +12,7 @@ from ..store import after_commit
 from ..store.columns import storable
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
-from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Outcome, Verdict
+from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Failure, Outcome, Verdict
 from ..transports.smtp import replies
 from .circuit_breaker import MAX_REFUSALS, CircuitBreaker
 from .witnesses import REFUSALS_LAST, Witnesses
@@ -116,14 +116,14 @@ def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> None:
     elif attempt.probe or not breaker.tripped:
         # A send that was turned away before may itself be the cause, and proves nothing new.
         proves_something = not send.setbacks or verdict.stage in CONNECTION_STAGES
-        _open(breaker, f"{verdict} (at {verdict.stage})", rest_longer=proves_something)
+        _open(breaker, f"{verdict} (at {verdict.stage})", verdict, rest_longer=proves_something)
 
 
-def _open(breaker: CircuitBreaker, reason: str, *, rest_longer: bool = True) -> None:
+def _open(breaker: CircuitBreaker, reason: str, cause: Verdict, *, rest_longer: bool = True) -> None:
     reason = storable(reason)
     if not breaker.tripped:
         after_commit.send_signal(signals.on_paused, relay=breaker.relay, reason=reason)
-    breaker.open(reason, clock.now(), rest_longer=rest_longer)
+    breaker.open(reason, clock.now(), cause, rest_longer=rest_longer)
     until = f"{breaker.probe_at:%H:%M:%S UTC}"
     state.log.warning("The relay %r rests until %s: %s", breaker.relay, until, reason)
 
@@ -145,7 +145,8 @@ def _note_refusal(breaker: CircuitBreaker, outcome: Outcome) -> None:
         return
     outcome.overrule("pause", only="retry")
     if attempt.probe or not was_refusing_everybody:
-        _open(breaker, f"{MAX_REFUSALS} readers in a row were refused alike: {verdict}")
+        reason = f"{MAX_REFUSALS} readers in a row were refused alike: {verdict}"
+        _open(breaker, reason, Failure.REFUSES_EVERYBODY.at(verdict.stage))
     if not was_refusing_everybody:
         transitions.refund_attempts(breaker.refused.values(), breaker.recoveries)
         if verdict.action == "provisional":

@@ -21,6 +21,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
+from ..transports.attempt import Verdict
 
 SHORTEST_REST = timedelta(seconds=30)
 LONGEST_REST = timedelta(hours=1)
@@ -47,6 +48,7 @@ class CircuitBreaker:
     stopped: bool = False
     opened_at: datetime | None = None
     reason: str | None = None  # why it is open
+    cause: Verdict | None = None  # the verdict behind that reason, if there was one
     probe_at: datetime | None = None  # when it becomes half open
     failures: int = 0  # since it opened
     recoveries: int = 0  # how often it has closed again
@@ -104,10 +106,10 @@ class CircuitBreaker:
         """Whether a success would change nothing here, so that it need not be told of one."""
         return not self.tripped and not self.refused
 
-    def open(self, reason: str, now: datetime, *, rest_longer: bool = True) -> None:
+    def open(self, reason: str, now: datetime, cause: Verdict | None = None, *, rest_longer: bool = True) -> None:
         """Open it, or keep it open after a probe has failed."""
         self.opened_at = self.opened_at or now
-        self.reason = reason
+        self.reason, self.cause = reason, cause
         if rest_longer:
             self.failures += 1
         self.probe_at = now + backoff(self.failures)
@@ -126,7 +128,7 @@ class CircuitBreaker:
         self.failures += 1
 
     def close(self) -> None:
-        self.opened_at = self.reason = self.probe_at = None
+        self.opened_at = self.reason = self.cause = self.probe_at = None
         self.forget_refusals()
         self.failures = 0
         self.recoveries += 1

@@ -9,6 +9,7 @@ from ..outbox import transitions
 from ..store import after_commit, by_key, session
 from ..store.row_types import RelayRow
 from ..store.tables import relays
+from ..transports.attempt import Failure, Verdict
 from .circuit_breaker import CircuitBreaker
 
 
@@ -28,6 +29,7 @@ def breaker_in(row: RelayRow) -> CircuitBreaker:
         stopped=row.stopped,
         opened_at=row.paused_at,
         reason=row.reason,
+        cause=_read_cause(row.cause),
         probe_at=row.probe_at,
         failures=row.probes,
         recoveries=row.recoveries,
@@ -52,6 +54,7 @@ def changing_breaker(row: RelayRow) -> Iterator[CircuitBreaker]:
             stopped=breaker.stopped,
             paused_at=breaker.opened_at,
             reason=breaker.reason,
+            cause=_stored_cause(breaker.cause),
             probe_at=breaker.probe_at,
             probes=breaker.failures,
             recoveries=breaker.recoveries,
@@ -60,6 +63,20 @@ def changing_breaker(row: RelayRow) -> Iterator[CircuitBreaker]:
             greylisting_seen_at=breaker.greylisting_seen_at,
         )
     )
+
+
+def _stored_cause(verdict: Verdict | None) -> str | None:
+    if verdict is None:
+        return None
+    failure = verdict.failure and verdict.failure.name
+    return json.dumps([verdict.text, verdict.stage, verdict.code, failure])
+
+
+def _read_cause(stored: str | None) -> Verdict | None:
+    if stored is None:
+        return None
+    text, stage, code, failure = json.loads(stored)
+    return Verdict("pause", text, stage, code, failure=Failure.__members__.get(failure))
 
 
 def try_now(name: str) -> None:

@@ -106,6 +106,7 @@ class RelayRow(NamedTuple):
     stopped: bool
     paused_at: datetime | None
     reason: str | None
+    cause: str | None
     probe_at: datetime | None
     probes: int
     recoveries: int

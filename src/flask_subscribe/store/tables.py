@@ -249,6 +249,7 @@ relays = Table(
     Column("stopped", Boolean, nullable=False, server_default=sa.false()),  # by an operator
     Column("paused_at", Moment),
     Column("reason", Text),
+    Column("cause", Text),  # JSON: the verdict behind that reason, with its failure's name
     Column("probe_at", Moment),
     Column("probes", Integer, nullable=False, server_default="0"),  # that failed in this pause
     Column("recoveries", Integer, nullable=False, server_default="0"),  # pauses that have ended

@@ -1,6 +1,7 @@
 """One attempt to hand a message over, and what came of it."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Literal, NamedTuple
 
 from ..store.row_types import ClaimedSend
@@ -26,6 +27,38 @@ _TELLING = (
 )
 
 
+class Failure(Enum):
+    """What went wrong, where no one reply of the relay's says so. The names are stored."""
+
+    UNKNOWN_HOST = "The relay's host name was not found"
+    REFUSED = "The connection was refused"
+    UNREACHABLE = "The relay could not be reached"
+    NO_GREETING = "The relay took the connection, but sent no greeting"
+    NOT_SMTP = "What answers is not an SMTP server"
+    NOT_TLS = "The relay does not speak TLS on this port"
+    TLS_FAILED = "TLS could not be set up"
+    CERTIFICATE = "The relay's certificate could not be verified"
+    NO_STARTTLS = "The relay does not offer STARTTLS"
+    NO_LOGIN = "The relay offers no login"
+    NO_PASSWORD_LOGIN = "The relay offers no login by password"
+    NO_TOKEN_LOGIN = "The relay offers no login by token"
+    NO_TOKEN = "The smtp_token function gave no token"
+    TOKEN_REFUSED = "The relay refused the token"
+    TIMED_OUT = "The relay did not answer in time"
+    NO_ANSWER = "No answer to the final dot"
+    HUNG_UP = "The relay hung up"
+    TRANSPORT_UNREACHABLE = "The transport could not connect to its provider"
+    REFUSES_EVERYBODY = "The relay refuses everybody"
+    UNFORESEEN = "Sending failed in an unforeseen way"
+
+    def text(self, detail: str = "") -> str:
+        return f"{self.value}: {detail}" if detail else f"{self.value}."
+
+    def at(self, stage: str, detail: str = "") -> "Verdict":
+        """The verdict for it, which blames the relay."""
+        return Verdict("pause", self.text(detail), stage, failure=self)
+
+
 class Verdict(NamedTuple):
     """What became of one recipient.
 
@@ -39,6 +72,7 @@ class Verdict(NamedTuple):
     stage: str = "local"
     code: int = 0
     vouched: bool = False  # the relay refused this recipient, and then took the attempt's witnesses
+    failure: Failure | None = None
 
     def __str__(self) -> str:
         return f"{self.code} {self.text}" if self.code else self.text

@@ -6,9 +6,8 @@ from flask import Flask
 
 from .. import hooks
 from ..values import Message, Refusal, TransportFunction
-from .attempt import Verdict
+from .attempt import Failure, Verdict
 from .base import ACCEPTED, OneCallTransport
-from .failures import Failure
 
 
 class CustomTransport(OneCallTransport):
@@ -23,7 +22,7 @@ class CustomTransport(OneCallTransport):
             return Verdict(refusal.action, str(refusal), "end")
         except Exception as error:
             if _never_connected(error):
-                return Verdict("pause", Failure.TRANSPORT_UNREACHABLE.text(), "connect")
+                return Failure.TRANSPORT_UNREACHABLE.at("connect")
             # Only the type is kept, since the error's text could quote an API key.
             text = f"The transport raised {type(error).__name__}."
             return Verdict("unknown", text, "end")  # the provider may have taken the mail

@@ -40,6 +40,7 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("primary_key", sa.Text),
             sa.Column("fingerprint", sa.String(64)),
         ],
+        "subscribe_relays": [sa.Column("cause", sa.Text)],
         "subscribe_subscribers": [sa.Column("joined_at", MOMENT)],
         "subscribe_mailings": [
             sa.Column("prior_status", sa.String(16)),

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from ...config.parsers import SmtpServer
 from ...values import Message
-from ..attempt import Verdict
+from ..attempt import Failure, Verdict
 from ..base import ConnectionLost
-from ..failures import Failure
 from . import connecting, replies
 from .connecting import TokenSource
 from .wire import SmtpSocket, failure_of, reply_text
@@ -114,7 +113,7 @@ class SmtpSession:
         if 400 <= code < 600:
             return _verdict("end", code, reply)
         self.usable = False
-        return Verdict("unknown", Failure.NO_ANSWER.text(reply_text(reply)), "end")
+        return Failure.NO_ANSWER.at("end", reply_text(reply))._replace(action="unknown")
 
     def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
         self._messages_left -= 1
@@ -197,7 +196,7 @@ def _out_of_step(stage: str, code: int, reply: bytes) -> ConnectionLost:
 
 
 def _lost_by(stage: str, error: OSError) -> ConnectionLost:
-    return ConnectionLost.at(stage, failure_of(error).text())
+    return ConnectionLost(failure_of(error).at(stage))
 
 
 def _dot_stuffed(data: bytes) -> bytes:

@@ -14,8 +14,8 @@ from flask import Flask
 
 from ... import hooks
 from ...config.parsers import SmtpServer
+from ..attempt import Failure
 from ..base import ConnectionLost
-from ..failures import Failure
 from .wire import failure_of, reply_text
 
 # What OpenSSL makes of an SMTP greeting, where it expects a handshake.
@@ -41,7 +41,7 @@ class TokenSource:
             with self.app.app_context():
                 return hooks.smtp_token(self.function)
         except hooks.NoToken as error:
-            raise ConnectionLost.at("auth", Failure.NO_TOKEN.text(str(error))) from None
+            raise ConnectionLost(Failure.NO_TOKEN.at("auth", str(error))) from None
 
 
 def log_in(server: SmtpServer, own_name: str, token: str | None, timeout: float) -> smtplib.SMTP:
@@ -70,21 +70,22 @@ def _greeted(server: SmtpServer, own_name: str, timeout: float) -> smtplib.SMTP:
             return smtplib.SMTP_SSL(host, port, own_name, timeout=timeout, context=context)
         return smtplib.SMTP(host, port, own_name, timeout=timeout)
     except (socket.gaierror, UnicodeError):  # the latter, for a name with an empty label
-        text = Failure.UNKNOWN_HOST.text(host)
+        verdict = Failure.UNKNOWN_HOST.at("connect", host)
     except ConnectionRefusedError:
-        text = Failure.REFUSED.text(f"{host}, port {port}")
+        verdict = Failure.REFUSED.at("connect", f"{host}, port {port}")
     except smtplib.SMTPServerDisconnected:
-        text = Failure.NO_GREETING.text(f"{host}, port {port}")
+        verdict = Failure.NO_GREETING.at("connect", f"{host}, port {port}")
     except (smtplib.SMTPResponseException, ssl.SSLError, ConnectionResetError) as error:
         raise _lost_by("connect", error) from None
     except OSError as error:
-        text = Failure.UNREACHABLE.text(f"{host}, port {port}: {error.strerror or 'timed out'}")
-    raise ConnectionLost.at("connect", text)
+        why = error.strerror or "timed out"
+        verdict = Failure.UNREACHABLE.at("connect", f"{host}, port {port}: {why}")
+    raise ConnectionLost(verdict)
 
 
 def _start_tls(smtp: smtplib.SMTP) -> None:
     if not smtp.has_extn("starttls"):
-        raise ConnectionLost.at("connect", Failure.NO_STARTTLS.text())
+        raise ConnectionLost(Failure.NO_STARTTLS.at("connect"))
     smtp.starttls(context=ssl.create_default_context())
     smtp.ehlo_or_helo_if_needed()
 
@@ -102,16 +103,16 @@ def _lost_by(stage: str, error: OSError) -> ConnectionLost:
         case smtplib.SMTPResponseException() if error.smtp_code > 0:
             return ConnectionLost.at(stage, reply_text(error.smtp_error), error.smtp_code)
         case smtplib.SMTPResponseException():
-            text = Failure.NOT_SMTP.text()
+            verdict = Failure.NOT_SMTP.at(stage)
         case ssl.SSLCertVerificationError():
-            text = Failure.CERTIFICATE.text(error.verify_message)
+            verdict = Failure.CERTIFICATE.at(stage, error.verify_message)
         case ssl.SSLError() if error.reason in _PLAIN_TEXT_ANSWERED:
-            text = Failure.NOT_TLS.text()
+            verdict = Failure.NOT_TLS.at(stage)
         case ssl.SSLError():
-            text = Failure.TLS_FAILED.text((error.reason or "").lower().replace("_", " "))
+            verdict = Failure.TLS_FAILED.at(stage, (error.reason or "").lower().replace("_", " "))
         case _:
-            text = failure_of(error).text()
-    return ConnectionLost.at(stage, text)
+            verdict = failure_of(error).at(stage)
+    return ConnectionLost(verdict)
 
 
 # Logging in. `smtplib` has no XOAUTH2, and takes only ASCII for a user or a password.
@@ -156,7 +157,7 @@ def _log_in_with_token(smtp: smtplib.SMTP, user: str, token: str) -> None:
         return
     if 400 <= code < 500:
         raise ConnectionLost.at("auth", text, code)
-    raise ConnectionLost.at("auth", Failure.TOKEN_REFUSED.text(f"{code} {text}"))
+    raise ConnectionLost(Failure.TOKEN_REFUSED.at("auth", f"{code} {text}"))
 
 
 def _cram_md5(name: bytes, secret: bytes) -> Response:
@@ -176,12 +177,12 @@ def _encoded(text: str) -> bytes:
 def _mechanisms(smtp: smtplib.SMTP) -> list[str]:
     offered = smtp.esmtp_features.get("auth", "").upper().split()
     if not offered:
-        raise ConnectionLost.at("auth", Failure.NO_LOGIN.text())
+        raise ConnectionLost(Failure.NO_LOGIN.at("auth"))
     return offered
 
 
 def _not_offered(failure: Failure, offered: list[str]) -> ConnectionLost:
-    return ConnectionLost.at("auth", failure.text(reply_text(f"it offers {', '.join(offered)}")))
+    return ConnectionLost(failure.at("auth", reply_text(f"it offers {', '.join(offered)}")))
 
 
 def _exchange(

@@ -8,7 +8,7 @@ import selectors
 import socket
 import ssl
 
-from ..failures import Failure
+from ..attempt import Failure
 
 MAX_REPLY = 100_000
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
