@@ -1,6 +1,7 @@
 """How our tables live beside the host's: in `create_all`, in its migrations, and after a deploy."""
 
 import functools
+import logging
 import sys
 from typing import Any
 
@@ -13,6 +14,13 @@ from . import database, schema
 from .tables import metadata
 
 _OUR_TABLES = frozenset({*metadata.tables, schema.VERSION_TABLE})
+# A filter on a logger does not see what its children log.
+_ALEMBICS_LOGGERS = (
+    "alembic.autogenerate.compare",
+    "alembic.autogenerate.compare.constraints",
+    "alembic.autogenerate.compare.tables",
+    "alembic.ddl.postgresql",
+)
 
 
 def register(app: Flask, db: Any) -> None:
@@ -72,36 +80,33 @@ def _drop_with_the_hosts(_target: sa.MetaData, connection: sa.Connection, **_: A
 
 def _hide_from_alembic(*_: Any) -> None:
     """The host's autogenerate would propose to drop tables that are not in its metadata."""
-    if hasattr(sys.modules.get("alembic.autogenerate.api"), "AutogenContext"):
-        _extend_alembics_filters()
+    if hasattr(sys.modules.get("alembic.autogenerate"), "comparators"):
+        _register_with_alembic()
 
 
 @functools.cache
-def _extend_alembics_filters() -> None:
-    """Act as if the host's `env.py` had left our tables out with `include_name`.
+def _register_with_alembic() -> None:
+    from alembic import util
+    from alembic.autogenerate import comparators
 
-    Alembic has no way for a library to add such a filter. It does let us remove operations
-    afterwards, but by then it has logged "Detected removed table" for each of ours.
-    """
-    context: Any = sys.modules["alembic.autogenerate.api"].AutogenContext
-    include_name, include_object = context.run_name_filters, context.run_object_filters
+    # Ours must run last. Before Alembic 1.18, comparators run in the order of their registration.
+    last: dict[str, Any] = {}
+    if hasattr(util, "DispatchPriority"):
+        last["priority"] = util.DispatchPriority.LAST
+    comparators.dispatch_for("schema", **last)(_leave_our_tables_out)
+    for name in _ALEMBICS_LOGGERS:
+        logging.getLogger(name).addFilter(_is_not_about_our_tables)
 
-    def is_hidden(self: Any, name: str | None, type_: str) -> bool:
-        is_our_history = self.migration_context.version_table == schema.VERSION_TABLE
-        return type_ == "table" and name in _OUR_TABLES and not is_our_history
 
-    def run_name_filters(
-        self: Any, name: str | None, type_: str, *rest: Any, **options: Any
-    ) -> bool:
-        return not is_hidden(self, name, type_) and include_name(
-            self, name, type_, *rest, **options
-        )
+def _leave_our_tables_out(context: Any, changes: Any, _schemas: object) -> None:
+    if context.migration_context.version_table != schema.VERSION_TABLE:
+        changes.ops[:] = [
+            change
+            for change in changes.ops
+            if getattr(change, "table_name", None) not in _OUR_TABLES
+        ]
 
-    def run_object_filters(
-        self: Any, object_: Any, name: str | None, type_: str, *rest: Any, **options: Any
-    ) -> bool:
-        if is_hidden(self, name, type_):  # a host that reflects its database has them too
-            return False
-        return bool(include_object(self, object_, name, type_, *rest, **options))
 
-    context.run_name_filters, context.run_object_filters = run_name_filters, run_object_filters
+def _is_not_about_our_tables(record: logging.LogRecord) -> bool:
+    """Alembic logs "Detected removed table" before a comparator can take that change back."""
+    return _OUR_TABLES.isdisjoint(map(str, record.args or ()))
