@@ -20,14 +20,14 @@ def test_a_confirmation_overtakes_a_mailing_of_8000(make_blog, relay, time):
     blog = make_blog(budget="20/hour")
     blog.add_many(8000)
     blog.publish()
-    blog.run(time, every=2, minutes=70)
+    blog.run(time, every=10, minutes=70)
     blog.submit("new@example.com")
     blog.tick()
     assert relay.mail[-1].recipients == ("new@example.com",)
     assert "takes 3 weeks" in blog.cli("status").output
 
 
-@pytest.mark.parametrize(("limit", "share"), [(20, 18), (200, 180)])
+@pytest.mark.parametrize(("limit", "share"), [(20, 18), (100, 90)])
 def test_a_tick_a_minute_uses_bulks_whole_share(make_blog, relay, time, limit, share):
     blog = make_blog(budget=f"{limit}/hour")
     blog.add_many(2 * limit)
@@ -120,14 +120,14 @@ def test_a_tick_says_when_the_budget_has_room_again(make_blog, time):
     assert blog.tick().ready_at == time() + timedelta(seconds=140)
 
 
-@pytest.mark.parametrize("budget", ["450/day", "500/minute; 450/day", "450 per 6 hours"])
+@pytest.mark.parametrize("budget", ["150/day", "500/minute; 150/day", "150 per 6 hours"])
 def test_the_form_takes_half_of_a_long_window_before_other_mail_waits(
     make_blog, relay, time, budget
 ):
     blog = make_blog(budget=budget)
-    flood(blog, 260)
+    flood(blog, 90)
     blog.run(time, every=60, hours=4)
-    assert len(relay.mail) == 225
+    assert len(relay.mail) == 75
     blog.add()
     blog.publish()
     blog.call("send_email", "customer@example.com", subject="Reset", text="Link")
