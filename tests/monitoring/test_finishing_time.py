@@ -6,8 +6,7 @@ from datetime import timedelta
 import pytest
 
 from flask_subscribe.config import parsers
-from flask_subscribe.outbox.states import Lane
-from flask_subscribe.relays import forecast
+from flask_subscribe.monitoring.finishing_time import Estimate
 
 
 def send_all(blog, time):
@@ -38,8 +37,10 @@ def test_a_daily_limit_behind_a_fast_rate(make_blog, relay, time):
 
 @pytest.mark.parametrize(
     ("seed", "budget"),
-    enumerate(
-        ["20/hour", "600/minute; 30/day", "10/minute; 25/hour; 60/day", "5/minute; 40/6 hours"]
+    list(
+        enumerate(
+            ["20/hour", "600/minute; 30/day", "10/minute; 25/hour; 60/day", "5/minute; 40/6 hours"]
+        )
     ),
 )
 def test_it_counts_past_use_the_reserve_and_mailings_ahead(make_blog, relay, time, seed, budget):
@@ -72,12 +73,14 @@ def test_it_waits_for_retries_and_is_open_while_the_relay_is_paused(blog, relay,
     assert (mailing.finishes_at, "paused by hand" in mailing.waits_for) == (None, True)
 
 
-@pytest.mark.parametrize("budget", ["20/hour", "14/second; 50000/day", "30/minute; 10000/day"])
-def test_a_long_queue_in_batches_ends_when_it_would_one_by_one(time, monkeypatch, budget):
-    def span():
-        played = forecast.Forecast(None, parsers.budget(budget), {Lane.BULK: 120_000})
-        return played.time_of(120_000) - time()
-
-    in_batches = span()
-    monkeypatch.setattr(forecast, "MOST_STEPS", 10**6)
-    assert abs(in_batches / span() - 1) < 0.03
+@pytest.mark.parametrize(
+    ("budget", "hours"),
+    [
+        ("20/hour", 120_000 / 18),
+        ("14/second; 50000/day", 2 * 24 + 30_000 / 14 / 3600),
+        ("30/minute; 10000/day", 13 * 24 + 3_000 / 30 / 60),
+    ],
+)
+def test_a_long_queue_takes_its_full_windows_and_then_the_pace(budget, hours):
+    span = Estimate(parsers.budget(budget), bulk=120_000).span()
+    assert span / timedelta(hours=1) == pytest.approx(hours, abs=0.1)

@@ -119,7 +119,9 @@ def test_each_failure_has_advice_of_its_own():
         ("end", 454, "Throttling failure: Maximum sending rate exceeded", "budget"),
         ("data", 550, "5.4.5 Daily user sending quota exceeded", "budget"),
         (
-            "end", 432, "4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded",
+            "end",
+            432,
+            "4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded",
             "SUBSCRIBE_CONNECTIONS",
         ),
         ("end", 554, "Message rejected: Email address is not verified", "Verify the From"),

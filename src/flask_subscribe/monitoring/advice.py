@@ -60,10 +60,10 @@ _FOR_FAILURE = {
     Failure.TRANSPORT_UNREACHABLE: (
         "Check the URL that your @subscribe.transport function calls, and that its provider is up."
     ),
-Failure.REFUSES_EVERYBODY: (
-    "Either the relay refuses everybody, or these readers or this email are at fault."
-    " Send yourself a test to see which. Nobody is suppressed meanwhile."
-),
+    Failure.REFUSES_EVERYBODY: (
+        "Either the relay refuses everybody, or these readers or this email are at fault."
+        " Send yourself a test to see which. Nobody is suppressed meanwhile."
+    ),
     Failure.UNFORESEEN: "The log has the details.",
 }
 

@@ -25,7 +25,7 @@ from ..store import session
 from ..store.row_types import IdRow, MailingRow
 from ..store.tables import mailings, sends
 from ..values import Mailing
-from .finishing_time import Outlook
+from .finishing_time import RelayQueue
 
 m, s = mailings.c, sends.c
 
@@ -219,8 +219,8 @@ class _Waits:
         self._config = config
 
     @cached_property
-    def _outlook(self) -> Outlook:
-        return Outlook(relay_of(self._config.bulk_sender, self._config))
+    def _queue(self) -> RelayQueue:
+        return RelayQueue(relay_of(self._config.bulk_sender, self._config))
 
     def explain(self, found: Progress) -> Progress:
         if found.mailing.status != State.RELEASED:
@@ -238,14 +238,14 @@ class _Waits:
     def _of_own_emails(self, mailing_id: int) -> tuple[datetime | None, tuple[str, ...]]:
         """When a mailing will be done, and why it is not yet."""
         try:
-            reasons = self._outlook.reasons_of(mailing_id)
+            reasons = self._queue.reasons_of(mailing_id)
         except ConfigError as error:  # a host's editor shows progress before sending is set up
             return None, (str(error),)
         if problems := broken_templates.problems(mailing_id):
             return None, (f"A template is broken. {problems[0]}", *reasons)
         if heartbeat.is_overdue(heartbeat.last()):
             return None, ("No tick has run lately.", *reasons)
-        return self._outlook.finish_of(mailing_id), tuple(reasons)
+        return self._queue.finish_of(mailing_id), tuple(reasons)
 
 
 def _readers(count: int) -> str:

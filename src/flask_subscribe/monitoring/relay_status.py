@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from ..relays import budget
 from ..relays.relay import Relay
 from .durations import duration
-from .finishing_time import Outlook
+from .finishing_time import RelayQueue
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class RelayStatus:
 
 
 def of(relay: Relay) -> RelayStatus:
-    outlook = Outlook(relay)
+    queue = RelayQueue(relay)
     use = [WindowUse(w.limit, w.seconds, 0, w.limit - budget.bulk_share(w)) for w in relay.budget]
-    status = RelayStatus(relay.name, relay.is_local_inbox, use, outlook.waiting)
-    if row := outlook.row:
+    status = RelayStatus(relay.name, relay.is_local_inbox, use, queue.waiting)
+    if row := queue.row:
         allowance = budget.Allowance(row, relay.budget)
         status.budget = [replace(w, used=allowance.use(w.seconds).total) for w in use]
         status.stopped, status.paused, status.probe_at = row.stopped, row.reason, row.probe_at
-    status.empty_at = outlook.empty_at()
+    status.empty_at = queue.empty_at()
     return status

@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 from ..config import Config
 from ..delivery import heartbeat
-from ..relays import budget
 from ..relays.relay import configured_relays
 from ..store import session
 from ..store.tables import subscribers
 from . import problems, relay_status
 from .durations import duration
+from .finishing_time import Estimate
 from .problems import Problem
 from .relay_status import RelayStatus
 
@@ -43,7 +43,7 @@ def report(config: Config) -> Report:
 def one_post(config: Config, more_readers: int = 0) -> tuple[timedelta, str]:
     """How long a post to everybody takes at the present budget, and that in words."""
     readers = more_readers + session.count(subscribers, subscribers.c.status == "confirmed")
-    span = budget.time_for(readers, config.budget_of(config.bulk_sender))
+    span = Estimate(config.budget_of(config.bulk_sender), bulk=readers).span()
     who = "1 reader" if readers == 1 else f"{readers:,} readers"
-    pace = "as fast as the relay takes it" if span is None else f"in about {duration(span)}"
-    return span or timedelta(), f"At the present budget, one post reaches {who} {pace}."
+    pace = f"in about {duration(span)}" if span else "as fast as the relay takes it"
+    return span, f"At the present budget, one post reaches {who} {pace}."

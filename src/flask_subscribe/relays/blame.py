@@ -119,7 +119,9 @@ def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> None:
         _open(breaker, f"{verdict} (at {verdict.stage})", verdict, rest_longer=proves_something)
 
 
-def _open(breaker: CircuitBreaker, reason: str, cause: Verdict, *, rest_longer: bool = True) -> None:
+def _open(
+    breaker: CircuitBreaker, reason: str, cause: Verdict, *, rest_longer: bool = True
+) -> None:
     reason = storable(reason)
     if not breaker.tripped:
         after_commit.send_signal(signals.on_paused, relay=breaker.relay, reason=reason)

@@ -95,27 +95,25 @@ def pace_from(relay: RelayRow | None, budget: Budget, now: datetime) -> datetime
     return max(relay.paced_at, earliest) if relay and relay.paced_at else earliest
 
 
-def time_for(count: int, budget: Budget) -> timedelta | None:
-    """Roughly how long this much bulk mail takes. None if the budget sets no bound."""
-    if not budget:
-        return None
-    seconds = [(count - 1) // bulk_share(w) * w.seconds for w in budget[1:]]
-    return max([bulk_gap(budget) * count, *(timedelta(seconds=whole) for whole in seconds)])
-
-
 class Allowance:
     """What is left of a relay's budget, during one claim."""
 
     def __init__(self, relay: RelayRow, budget: Budget) -> None:
         self._relay, self._budget, self._now = relay, budget, clock.now()
         self._charged: dict[int, Use] = {}
-        self._claimed = sum((each.by_lane for each in _reservations(relay).values()), Counter[int]())
+        self._claimed = sum(
+            (each.by_lane for each in _reservations(relay).values()), Counter[int]()
+        )
         self.ready_at: datetime | None = None  # after `room` said 0: when to ask again
 
-    def use(self, seconds: int) -> Use:
+    def charged(self, seconds: int) -> Use:
+        """What is in the ledger, without the claims."""
         if seconds not in self._charged:
             self._charged[seconds] = self._read(timedelta(seconds=seconds))
-        charged = self._charged[seconds]
+        return self._charged[seconds]
+
+    def use(self, seconds: int) -> Use:
+        charged = self.charged(seconds)
         total, form = self._claimed.total(), self._claimed[Lane.FORM]
         return Use(charged.total + total, charged.form + form, charged.frees_at)
 

@@ -106,7 +106,9 @@ class CircuitBreaker:
         """Whether a success would change nothing here, so that it need not be told of one."""
         return not self.tripped and not self.refused
 
-    def open(self, reason: str, now: datetime, cause: Verdict | None = None, *, rest_longer: bool = True) -> None:
+    def open(
+        self, reason: str, now: datetime, cause: Verdict | None = None, *, rest_longer: bool = True
+    ) -> None:
         """Open it, or keep it open after a probe has failed."""
         self.opened_at = self.opened_at or now
         self.reason, self.cause = reason, cause
