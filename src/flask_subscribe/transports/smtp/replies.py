@@ -49,7 +49,7 @@ _SENDING_LIMIT = _any(
 _CONNECTION_LIMIT = _any(
     r"(concurrent|simultaneous|parallel) (\w+ )?(connection|session)|concurrency",
     r"(too many|max\w*|number of) (\w+ ){0,2}(connections|sessions)",
-    r"(connection|session|thread)s? (\w+ )?limit",
+    r"(connection|session|sender thread)s? (\w+ )?limit",
 )
 _FULL = _any(
     r"over ?(the )?quota|out of storage|(mail ?box|inbox|folder|account|user)('s)? (is )?full",
