@@ -167,5 +167,5 @@ def test_a_component_that_cannot_work_names_its_template_and_line(blog, source):
 def test_a_hosts_own_text_and_boxes_are_readable(blog, browser, source, scheme):
     page = browser.new_page(color_scheme=scheme)
     page.set_content(overridden(blog, "below_body", source))
-    assert "color-contrast" not in dict(violations(page))
+    assert violations(page, only="color-contrast") == []
     page.close()

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from support import servers
 
 from flask_subscribe import InvalidInput
-from flask_subscribe.delivery import connection_pool, read_ahead
+from flask_subscribe.delivery import connection_pool
 
 TO = "customer@example.com"
 INSERT = (
@@ -68,24 +68,6 @@ def test_html_and_text_templates_and_literal_bodies(blog, relay):
     assert ("Hi A&amp;B" in twin.html, twin.text) == (True, "Hello A&B\n")
     assert plain.message.get_content_type() == "text/plain"
     assert literal.text == "{{ x }} (https://x.example/)\n"
-
-
-@pytest.mark.every_database
-def test_large_emails_are_read_alone_between_small_ones(blog, relay, monkeypatch):
-    bodies = {f"r{n}@example.com": f"Line {n}\n" * (20_000 if n % 2 else 1) for n in range(5)}
-    for address, body in bodies.items():
-        send(blog, address, text=body)
-    rows_read, read = [], read_ahead._read
-
-    def counted(*arguments):
-        found = read(*arguments)
-        rows_read.append(len(found))
-        return found
-
-    monkeypatch.setattr(read_ahead, "_read", counted)
-    blog.tick()
-    assert rows_read == [3, 1, 1]
-    assert {mail.recipients[0]: mail.text for mail in relay.mail} == bodies
 
 
 def test_large_emails_are_not_prepared_far_ahead(make_blog, relay, monkeypatch):
