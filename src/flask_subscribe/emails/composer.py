@@ -84,6 +84,7 @@ class Composer:
         self._literal_html = Skeletons(finish=lambda html: html)
         self._list_headers: dict[tuple[str, str], list[str]] = {}
         self._texts: dict[PostVersion, PostText] = {}
+        self._in_digests: set[int] = set()
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
@@ -175,10 +176,11 @@ class Composer:
         raise MessageError(f"{send.kind!r} is not a kind of send.")
 
     def _plan_digest(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
-        known: dict[int, PostVersion] = self._recently_read("versions", dict)
-        if unread := [post_id for post_id in send.posts if post_id not in known]:
-            query = sa.select(mailings).where(session.among(mailings.c.id, unread))
-            known.update((post.id, post) for post in session.rows(PostVersion, query))
+        # All the posts seen so far are read together, or most digests would cost a query.
+        if not self._in_digests.issuperset(send.posts):
+            self._in_digests.update(send.posts)
+            self._recent.pop("versions", None)
+        known = self._recently_read("versions", lambda: _versions_by_id(self._in_digests))
         posts, cadence = tuple(known[post_id] for post_id in send.posts), send.cadence or ""
         return (posts, send.more, cadence), lambda: self._writer.digest(
             self._listed(posts), cadence, send.more
@@ -260,6 +262,11 @@ def _date(timestamp: int) -> str:
 
 def _versions(posts: list[listing.Released]) -> tuple[PostVersion, ...]:
     return tuple(PostVersion(post.id, post.revision) for post in posts)
+
+
+def _versions_by_id(ids: Collection[int]) -> dict[int, PostVersion]:
+    query = sa.select(mailings).where(session.among(mailings.c.id, ids))
+    return {post.id: post for post in session.rows(PostVersion, query)}
 
 
 def _read(row_type: type[session.R], mailing_id: int | None) -> session.R:
