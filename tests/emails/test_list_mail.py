@@ -7,7 +7,7 @@ from support.blog import TESTS
 from support.browser import overflows
 
 from flask_subscribe import ConfigError
-from flask_subscribe.emails.render.palette import contrast, palettes
+from flask_subscribe.emails.palette import contrast, palettes
 
 READER = "reader@example.com"
 SAMPLE = (TESTS / "support/sample_post.html").read_text("utf-8")

@@ -15,10 +15,9 @@ from ...i18n import gettext as _
 from ...i18n import ngettext
 from ...outbox.states import SUBSCRIBED_MAIL, Kind
 from .. import mime, post_html
-from ..memo import Memo
+from ..memo import ConstantDict, Memo
+from ..palette import palettes
 from ..render import names
-from ..render.immutable import ConstantDict
-from ..render.palette import palettes
 from ..render.rendering import Content, Reader, Renderer
 from . import post_views, utm
 from .post_views import PostText, PostView

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from ... import hooks, i18n, urls
 from ...config import Config
 from .. import post_html
-from ..render.immutable import Constant
+from ..memo import Constant
 
 LISTED_EXCERPT = 280  # characters
 

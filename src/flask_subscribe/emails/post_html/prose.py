@@ -2,7 +2,7 @@
 
 import re
 
-from ..render import palette
+from .. import palette
 from .conversion import Conversion
 from .tree import HEADINGS, INLINE, Element, Node, Replacement, is_blank, number_in, rewrite
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import css_inline
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from . import palette
+from .. import palette
 
 _DARK_RULES = re.compile(r"@media\s*\(prefers-color-scheme:\s*dark\)\s*\{((?:[^{}]*\{[^{}]*\})*)")
 _COLOR = re.compile(r"(?<![\w-])(color|background(?:-color)?)\s*:\s*([^;!]+)(!important)?")

@@ -13,7 +13,7 @@ from jinja2.runtime import Context
 from jinja2.utils import missing
 
 from ... import i18n
-from .immutable import Constant
+from ..memo import Constant
 
 MAX_OUTPUTS = 2000
 _GETTEXT = frozenset({"_", "gettext", "ngettext"})
