@@ -212,6 +212,15 @@ def test_jobs_do_not_pile_up_without_a_worker(make_blog, redis):
     assert Scheduler(connection=redis.client).count() == 1
 
 
+def test_a_regular_job_that_names_another_function_is_replaced(make_blog, redis):
+    scheduler = Scheduler("subscribe", connection=redis.client)
+    moved = "flask_subscribe.jobs.rq_runner.run_tick"
+    scheduler.schedule(clock.now(), moved, interval=60, id="subscribe-every-minute")
+    make_blog(runner="rq", redis_url=redis.url).publish()
+    (job,) = scheduler.get_jobs()
+    assert (job.id, job.func, job.meta["interval"]) == ("subscribe-every-minute", run_tick, 60)
+
+
 def test_clearing_piled_up_ticks_leaves_one_waiting(make_blog, redis):
     blog = make_blog(runner="rq", redis_url=redis.url)
     queue = Queue("subscribe", connection=redis.client)
@@ -261,7 +270,7 @@ def test_a_workers_scheduler_outlives_a_failure(make_blog, redis, monkeypatch, c
     blog = make_blog(runner="rq", redis_url=redis.url)
     app_state = blog.app.extensions["subscribe"]
     ticker, ticks = Ticker(app_state), TickQueue(app_state)
-    monkeypatch.setattr("flask_subscribe.jobs.ticker.RESTART_AFTER", 0)
+    monkeypatch.setattr("flask_subscribe.jobs.runners.ticker.RESTART_AFTER", 0)
     ticks.request_tick = Mock(side_effect=[failure, None])
     ticks.enqueue_due = Mock(side_effect=ticker.end)
     _run_scheduler(ticker, ticks)
@@ -271,7 +280,7 @@ def test_a_workers_scheduler_outlives_a_failure(make_blog, redis, monkeypatch, c
 
 def test_the_thread_runner_outlives_a_tick_that_exits(make_blog, relay, monkeypatch):
     blog = make_blog(runner="thread")
-    monkeypatch.setattr("flask_subscribe.jobs.ticker.RESTART_AFTER", 0)
+    monkeypatch.setattr("flask_subscribe.jobs.runners.ticker.RESTART_AFTER", 0)
     failures = [SystemExit]
 
     def tick_or_exit(*arguments):

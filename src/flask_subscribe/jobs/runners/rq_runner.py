@@ -105,10 +105,18 @@ class TickQueue:
                         self.request_tick()
 
     def _ensure_schedule(self) -> None:
-        if self._regular not in self._scheduler or not Job.exists(self._regular, self.redis):
+        if not self._has_schedule():
             # Due at once: if the schedule was lost, a waiting tick was lost with it.
             options = {"interval": EVERY, "id": self._regular, "timeout": JOB_TIMEOUT}
             self._scheduler.schedule(datetime.now(UTC), JOB, **options)
+
+    def _has_schedule(self) -> bool:
+        """Redis outlives an upgrade, so its job may name a function that has since moved."""
+        try:
+            job = Job.fetch(self._regular, connection=self.redis)
+        except NoSuchJobError:
+            return False
+        return job.func_name == JOB and self._regular in self._scheduler
 
 
 def _load_app() -> Flask:
