@@ -102,7 +102,7 @@ def test_four_workers_repeat_nothing_and_share_the_budget(make_blog, relay, budg
 
 
 @pytest.mark.parametrize("runner", ["manual", "rq"])
-def test_sigterm_finishes_what_is_in_hand_and_releases_the_rest(make_blog, relay, redis, runner):
+def test_sigterm_finishes_what_is_in_hand_and_gives_back_the_rest(make_blog, relay, redis, runner):
     blog = make_blog(runner=runner, redis_url=redis.url)
     relay.delay = 0.2
     blog.add_many(100)

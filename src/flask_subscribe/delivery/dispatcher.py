@@ -128,31 +128,31 @@ class Dispatcher:
             self._lanes = tuple(lane for lane in self._asked_for if lane in allowed)
             for pool in self._pools:
                 if self._lanes != before or not self._lanes:
-                    self._release_waiting(pool)
+                    self._give_back_waiting(pool)
                 if self._lanes:
                     self._supply(pool, claim_now=False)
             if self._busy:
                 self._commit_reports()
 
     def _wind_down(self) -> None:
-        """Record the messages whose final dots may be out, and release all the others."""
+        """Record the messages whose final dots may be out, and give back all the others."""
         waiting = [send_id for pool in self._pools for send_id in pool.take_back()]
         if any(pool.in_flight for pool in self._pools):
             with suppress(sa.exc.SQLAlchemyError):  # first, in case the process ends in the wait
-                self._release_unstarted(waiting)
+                self._give_back_unstarted(waiting)
         try:
             self._record_started()
         finally:
             for pool in self._pools:
                 pool.close()
-            self._release_unstarted(waiting)
+            self._give_back_unstarted(waiting)
 
-    def _release_unstarted(self, waiting: list[int]) -> None:
+    def _give_back_unstarted(self, waiting: list[int]) -> None:
         if self._has_claimed:
             with session.transaction():
-                transitions.release(self._lease.token)
+                transitions.give_back(self._lease.token)
                 if waiting:  # one is marked as started if its connection was turned away late
-                    transitions.release(self._lease.token, waiting)
+                    transitions.give_back(self._lease.token, waiting)
         accounting.settle(self._pools, self._lease)
 
     def _record_started(self) -> None:
@@ -185,7 +185,7 @@ class Dispatcher:
         self._preparer = Preparer(config)
         for pool, relay in zip(self._pools, configured_relays(config), strict=True):
             pool.relay = relay
-            self._release_waiting(pool)  # they were claimed under the old budget
+            self._give_back_waiting(pool)  # they were claimed under the old budget
 
     def _supply(self, pool: ConnectionPool, claim_now: bool) -> bool:
         """Claim and prepare sends for a pool. True if a claim found any, or expects more."""
@@ -223,7 +223,7 @@ class Dispatcher:
 
         breaker_has_just_opened = claim.probing and not pool.last_claim.probing
         if claim.stopped or breaker_has_just_opened:
-            self._release_waiting(pool)
+            self._give_back_waiting(pool)
         if pool.claimed:
             claim.more = True  # this claim did not look at bulk mail
         pool.accept(claim)
@@ -254,7 +254,7 @@ class Dispatcher:
             if pool.last_claim.probing:  # this probe never reached the relay
                 with session.transaction():
                     relay_rows.try_now(pool.relay.name)
-            self._release_waiting(pool, send.id)
+            self._give_back_waiting(pool, send.id)
             return
         self._broken_templates.note_success(send)
         if isinstance(prepared, Outcome):
@@ -262,11 +262,11 @@ class Dispatcher:
         else:
             pool.dispatch(prepared)
 
-    def _release_waiting(self, pool: ConnectionPool, *also: int) -> None:
+    def _give_back_waiting(self, pool: ConnectionPool, *also: int) -> None:
         """Return to the queue the pool's sends that no connection has picked up."""
         if ids := [*pool.take_back(), *also]:
             with session.transaction():
-                transitions.release(self._lease.token, ids)
+                transitions.give_back(self._lease.token, ids)
             pool.last_claim.more = True
 
     def _commit_reports(self, start_more: bool = True) -> None:
@@ -283,5 +283,5 @@ class Dispatcher:
         finally:
             group.signal_sent()  # a commit that failed has still recorded what was sent
         for pool in interrupted:
-            self._release_waiting(pool)
+            self._give_back_waiting(pool)
         self._write_gaps.leave_if_due()

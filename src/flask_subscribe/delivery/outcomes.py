@@ -142,7 +142,7 @@ def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     send, verdict = outcome.attempt.send, outcome.verdict
     actions = {each.action for each in outcome.verdicts.values()}
     if actions == {"release"}:
-        transitions.release(lease.token, [send.id])
+        transitions.give_back(lease.token, [send.id])
         return
 
     costs_an_attempt = "retry" in actions or "unknown" in actions

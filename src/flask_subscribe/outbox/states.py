@@ -5,9 +5,9 @@ Each arrow is a function in `transitions.py` or `handover.py`:
                           claim                 finish, mark_sent_and_start
     (enqueue) --> QUEUED --------> SENDING ---------------------------------> SENT
                   |  ^  <--------   |  |
-                  |  |   release,   |  | finish, recover
-                  |  |   defer,     |  +------------------------------------> FAILED, BOUNCED
-                  |  |   recover    |                                            |
+                  |  |  give_back,  |  | finish, recover
+                  |  |  defer,      |  +------------------------------------> FAILED, BOUNCED
+                  |  |  recover     |                                            |
                   |  +--------------|--------------------------------------------+
                   |  |              |  retry_failed, resend, refund_attempts
                   |  |              | finish, cancel_locked

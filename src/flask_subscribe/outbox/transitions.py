@@ -132,7 +132,7 @@ def renew(lease: str, until: datetime) -> None:
     _update(_claimed_with(lease), lease_until=until)
 
 
-def release(lease: str, ids: list[int] | None = None) -> None:
+def give_back(lease: str, ids: list[int] | None = None) -> None:
     """Return sends to the queue untried: these, or else all that have not been started."""
     which = ~s.started if ids is None else s.id.in_(ids)
     _requeue(_claimed_with(lease), which)
