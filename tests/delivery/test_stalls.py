@@ -8,7 +8,7 @@ import pytest
 from support import servers
 from support.servers import wait_until
 
-from flask_subscribe.delivery import connection_pool, heartbeat, overtime
+from flask_subscribe.delivery import connection_pool, heartbeat, tick_run
 from flask_subscribe.jobs import tick
 
 
@@ -32,8 +32,8 @@ def send(blog, to):
 
 @pytest.mark.parametrize("time_box", [0.3, 120])
 def test_mail_goes_beside_an_unanswered_final_dot(make_blog, relay, answer, monkeypatch, time_box):
-    monkeypatch.setattr(overtime, "SHORT_STALL", 0.1)
-    monkeypatch.setattr(overtime, "LONG_STALL", 0.5)
+    monkeypatch.setattr(tick_run, "SHORT_STALL", 0.1)
+    monkeypatch.setattr(tick_run, "LONG_STALL", 0.5)
     monkeypatch.setattr(connection_pool, "FOLLOWING_WAITS", 0.2)
     blog = make_blog(connections=2)
     prompt = ["slow@example.com", *(f"customer{number}@example.com" for number in range(8))]
@@ -90,7 +90,7 @@ def test_a_recycled_web_worker_is_replaced_while_its_relay_stalls(make_blog, rel
 
 
 def test_a_relay_that_is_always_slow_does_not_keep_a_tick_going(make_blog, relay, monkeypatch):
-    monkeypatch.setattr(overtime, "SHORT_STALL", 0)
+    monkeypatch.setattr(tick_run, "SHORT_STALL", 0)
     blog = make_blog(connections=1)
     relay.delay = 0.1
     blog.add_many(60)

@@ -12,22 +12,24 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .. import clock
-from ..outbox import transitions
+from ..outbox import lookup, transitions
 from ..outbox.eligibility import WANTED, Condition
-from ..outbox.states import PROMPT_LANES, Lane
+from ..outbox.lookup import QUEUE_ORDER, QUEUED
+from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays import relay_rows
 from ..relays.budget import Allowance
 from ..relays.circuit_breaker import State
 from ..relays.relay import Relay
 from ..store import session
+from ..store.columns import NOW
 from ..store.row_types import ClaimedSend, RelayRow
 from ..store.tables import confirmations, sends, subscribers
-from . import queues, review
+from . import review
 from .leases import Lease
-from .queues import Queue
 
 s = sends.c
 MAX_WEIGHT = 100  # recipients in one attempt, which RFC 5321 has every server accept
+FAIR_TURNS = 5  # how many form emails a day one origin can cause before it counts as greedy
 _NEVER_TURNED_AWAY = s.setbacks == 0
 
 
@@ -53,6 +55,20 @@ def _claimed_sends() -> sa.Select[Any]:
 _CLAIMED_SENDS = _claimed_sends()
 
 
+class Queue(NamedTuple):
+    """Some of a lane's due sends, which are one stretch of the index."""
+
+    mailing_id: int | None
+    where: tuple[Condition, ...]
+    order: tuple[sa.Column[Any], ...] = QUEUE_ORDER
+    greedy: bool = False  # it is form mail from origins that have had their fair turns
+
+    def select(self, from_the_end: bool = False) -> sa.Select[Any]:
+        order = [column.desc() for column in self.order] if from_the_end else self.order
+        query = sa.select(sends).where(s.mailing_id == self.mailing_id, *self.where)
+        return query.order_by(*order)
+
+
 class _Due(NamedTuple):
     id: int
     weight: int
@@ -75,7 +91,7 @@ class Claim:
 
 
 class Claimer:
-    """Makes one claim, on the relay's locked row. Sends that meet a condition in `passed_over` are left in the queue."""
+    """Makes one claim. Sends that meet a condition in `passed_over` are left in the queue."""
 
     def __init__(
         self, relay: Relay, row: RelayRow, lease: Lease, passed_over: list[Condition]
@@ -92,7 +108,7 @@ class Claimer:
 
     @cached_property
     def _lanes_with_mail(self) -> set[Lane]:
-        return queues.lanes_with_mail(self._now)
+        return _lanes_with_mail(self._now)
 
     def claim(self, most: int, lanes: tuple[Lane, ...]) -> Claim:
         claim = self._claim
@@ -119,7 +135,7 @@ class Claimer:
         if for_this_relay is None:
             return []
         not_passed_over = [~condition for condition in self._passed_over]
-        return queues.of(lane, self._now, for_this_relay, *not_passed_over, *also)
+        return _queues_of(lane, self._now, for_this_relay, *not_passed_over, *also)
 
     def _room(self, lane: Lane, queue: Queue, most: int, paced: bool = True) -> int:
         """How many recipients the budget allows. If none, the claim notes when it will again."""
@@ -213,3 +229,57 @@ def _recipients_left(send: _Due) -> int:
     named = f"{send.recipient}{send.cc}{send.bcc}".count("@")
     done = 0 if send.finished_at else len(json.loads(send.outcomes or "{}"))
     return min(max(1, named - done), MAX_WEIGHT)
+
+
+# A lane's queues, in the order in which they are served
+
+
+def _first_in(lane: Lane) -> sa.Select[Any]:
+    if lane is Lane.BULK:  # the index has no one place for the due sends of all mailings
+        return lookup.first_due_at(QUEUED, s.lane == lane, s.due_at.is_not(None))
+    return lookup.first_due_at(QUEUED, s.lane == lane, s.mailing_id.is_(None), s.due_at <= NOW)
+
+
+_FIRST_IN_EACH_LANE = sa.select(*(_first_in(lane).scalar_subquery() for lane in ALL_LANES))
+
+
+def _lanes_with_mail(now: datetime) -> set[Lane]:
+    """Those that may have a due send. One statement spares a claim its search of the others."""
+    firsts = session.execute(_FIRST_IN_EACH_LANE, {"now": now}).one()
+    return {lane for lane, first in zip(ALL_LANES, firsts, strict=True) if first}
+
+
+def _queues_of(lane: Lane, now: datetime, *also: Condition) -> list[Queue]:
+    """Only those that have a due send which meets the conditions."""
+    due = (QUEUED, s.lane == lane, s.due_at <= now, *also)
+    if lane is Lane.BULK:
+        return _bulk_queues(due)
+    if not _first_without_a_mailing(due):
+        return []
+    return _form_queues(due) if lane is Lane.FORM else [Queue(None, due)]
+
+
+def _first_without_a_mailing(due: tuple[Condition, ...]) -> datetime | None:
+    due_at: datetime | None = session.scalar(lookup.first_due_at(s.mailing_id.is_(None), *due))
+    return due_at
+
+
+def _bulk_queues(due: tuple[Condition, ...]) -> list[Queue]:
+    """One for each mailing, and one for the sends that have none. The longest wait goes first."""
+    waiting = [
+        (mailing.due_at, Queue(mailing.id, due))
+        for mailing in lookup.queued_mailings(*due)
+        if mailing.running
+    ]
+    if due_at := _first_without_a_mailing(due):
+        waiting.append((due_at, Queue(None, due)))
+    return [queue for _, queue in sorted(waiting, key=lambda each: each[0])]
+
+
+def _form_queues(due: tuple[Condition, ...]) -> list[Queue]:
+    by_turn = (s.turn, s.due_at, s.id)
+    queues = [
+        Queue(None, (*due, s.turn < FAIR_TURNS), by_turn),
+        Queue(None, (*due, s.turn >= FAIR_TURNS), by_turn, greedy=True),
+    ]
+    return [queue for queue in queues if _first_without_a_mailing(queue.where)]

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from .. import clock, state
@@ -19,7 +19,6 @@ from ..transports.base import ConnectionLost, Session, Transport
 from ..transports.failures import Failure
 from ..transports.smtp import hang_ups
 from ..values import Message
-from .dead_addresses import DeadAddresses
 
 # How often in a row a new session may time out on one attempt, before the relay is blamed.
 MAX_IDLE_TIMEOUTS = 3
@@ -42,6 +41,37 @@ class ConnectFailure:
 
 
 Report = Outcome | FinalDotRequest | ConnectFailure
+
+
+class DeadAddresses:
+    """Those that the relay has just called dead, so that a pool's connections do not ask again.
+
+    Transactional mail is prepared well ahead, and a connection can work through all of it before
+    the tick has recorded the first refusal.
+    """
+
+    def __init__(self) -> None:
+        self._refusals: dict[tuple[str, bool], Verdict] = {}
+
+    def note(self, outcome: Outcome) -> None:
+        for address, verdict in outcome.verdicts.items():
+            if verdict.action == "suppress":
+                self._refusals[_question(address, outcome.attempt)] = verdict._replace(
+                    stage="local"
+                )
+
+    def strike_from(self, attempt: Attempt) -> None:
+        """Take them out of its envelope, and give them the answer that they had."""
+        if not self._refusals or attempt.probe:
+            return
+        for address in attempt.message.recipients:
+            if refusal := self._refusals.get(_question(address, attempt)):
+                attempt.struck[address] = refusal
+        left = tuple(each for each in attempt.message.recipients if each not in attempt.struck)
+        attempt.message = replace(attempt.message, recipients=left)
+
+    def forget(self) -> None:
+        self._refusals.clear()
 
 
 class Connection(threading.Thread):
@@ -204,6 +234,11 @@ class Connection(threading.Thread):
             self._session.close()
         self._session = None
         self._nothing_delivered = True
+
+
+def _question(address: str, attempt: Attempt) -> tuple[str, bool]:
+    """With witnesses it is a new one, since the answer may then be believed."""
+    return address, attempt.witnesses is not None
 
 
 def _turns_the_connection_away(verdict: Verdict) -> bool:

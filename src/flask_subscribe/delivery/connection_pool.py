@@ -1,20 +1,23 @@
-"""One relay within one tick: the sends that were claimed for it, and its connections."""
+"""One relay within one tick: the sends claimed for it, its connections, and what they spent."""
 
 import queue
 from collections import Counter, deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain
 
 from .. import clock
 from ..outbox.states import Lane
+from ..relays import relay_rows
+from ..relays.account import Account
 from ..relays.relay import Relay
 from ..relays.witnesses import Witnesses
-from ..store.row_types import ClaimedSend
+from ..store import session
+from ..store.row_types import ClaimedSend, RelayRow
 from ..transports.attempt import RECIPIENT_STAGES, Attempt, Outcome
 from .claims import Claim
-from .connection import Connection, Report
-from .dead_addresses import DeadAddresses
+from .connection import Connection, DeadAddresses, Report
+from .leases import Lease
 
 # Each connection sends one attempt and has announced the next, and a third should be ready.
 ATTEMPTS_PER_CONNECTION = 3
@@ -35,9 +38,9 @@ class ConnectionPool:
         self.next_claim_at = 0.0  # on the monotonic clock
         self.healthy = True  # the relay's circuit breaker, when it was last seen
         # Recipients that were tried and are not yet in the ledger, and when the last one ended.
-        self.spent: Counter[int] = Counter()
-        self.spent_at = clock.now()
-        self.has_reservation = False
+        self._spent: Counter[int] = Counter()
+        self._spent_at = clock.now()
+        self._has_reservation = False
         self._report = report
         self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
         self._connections: list[Connection] = []
@@ -66,8 +69,31 @@ class ConnectionPool:
         for outcome in outcomes:
             self.in_flight.discard(outcome.attempt)
             tried = sum(verdict.stage in RECIPIENT_STAGES for verdict in outcome.verdicts.values())
-            self.spent[outcome.attempt.send.lane] += tried
-        self.spent_at = clock.now()
+            self._spent[outcome.attempt.send.lane] += tried
+        self._spent_at = clock.now()
+
+    @contextmanager
+    def accounting(self, lease: Lease) -> Iterator[tuple[RelayRow, Counter[int]]]:
+        """A transaction that has the relay's row locked, and charges what the pool has tried.
+
+        It reserves what the pool still has, and whatever the block adds to the counter.
+        """
+        reserved = self.unfinished_recipients
+        with session.transaction():
+            account = Account(relay_rows.lock(self.relay.name), self.relay.budget)
+            account.charge(self._spent, self._spent_at)
+            account.reserve(lease.token, reserved, lease.reserved_until())
+            account.charge_abandoned_reservations()
+            yield account.row, reserved
+            account.reserve(lease.token, reserved, lease.reserved_until())
+            account.save()
+        self._spent.clear()
+        self._has_reservation = bool(reserved)
+
+    def settle_account(self, lease: Lease) -> None:
+        if self._has_reservation:
+            with self.accounting(lease):
+                pass
 
     @property
     def longest_wait(self) -> float:

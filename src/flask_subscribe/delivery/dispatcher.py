@@ -19,15 +19,13 @@ from ..store import admin_settings, database, dialects, session
 from ..store.lone_statements import LoneStatements
 from ..store.tables import sends
 from ..transports.attempt import Outcome
-from . import accounting, leases, overtime, queue_upkeep
+from . import leases, queue_upkeep
 from .broken_templates import BrokenTemplates
 from .claims import Claimer
 from .connection_pool import ConnectionPool
-from .group_commit import GroupCommit
+from .group_commit import GroupCommit, Reports
 from .prepare import Preparer
-from .report_queue import Reports
-from .tick_run import TickRun
-from .tick_steps import Step
+from .tick_run import Step, TickRun
 
 # In seconds.
 POLL = 0.5  # between looks for prompt mail and changed settings
@@ -123,7 +121,7 @@ class Dispatcher:
         """
         while self._busy and not self._run.told_to_stop:
             self._poll()
-            allowed = overtime.lanes(self._run, max(pool.longest_wait for pool in self._pools))
+            allowed = self._run.lanes_during_stall(max(pool.longest_wait for pool in self._pools))
             before = self._lanes
             self._lanes = tuple(lane for lane in self._asked_for if lane in allowed)
             for pool in self._pools:
@@ -153,7 +151,8 @@ class Dispatcher:
                 transitions.give_back(self._lease.token)
                 if waiting:  # one is marked as started if its connection was turned away late
                     transitions.give_back(self._lease.token, waiting)
-        accounting.settle(self._pools, self._lease)
+        for pool in self._pools:
+            pool.settle_account(self._lease)
 
     def _record_started(self) -> None:
         """A commit that fails has saved what it could, and must not end the wait for the rest."""
@@ -206,7 +205,7 @@ class Dispatcher:
             lanes = tuple(lane for lane in lanes if lane in PROMPT_LANES)
         # After a stall, another tick may have queued again what our connections still have.
         in_flight = [attempt.send.id for attempt in pool.in_flight]
-        with accounting.transaction(pool, self._lease) as (row, reserved):
+        with pool.accounting(self._lease) as (row, reserved):
             passed_over = [
                 *self._broken_templates.conditions,
                 *self._not_asked_for,

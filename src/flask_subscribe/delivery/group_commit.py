@@ -5,10 +5,11 @@ the database is, the more connections share a commit.
 """
 
 import itertools
+import queue
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import sqlalchemy as sa
@@ -22,8 +23,7 @@ from . import outcomes
 from .connection import ConnectFailure, FinalDotRequest, Report
 from .connection_pool import ConnectionPool
 from .leases import Lease
-from .tick_run import TickRun
-from .tick_steps import describe
+from .tick_run import TickRun, describe
 
 TRIES = 3  # for a commit whose error does not look temporary
 # InternalError is how PostgreSQL says "read-only", as it may during a failover.
@@ -34,6 +34,60 @@ _TEMPORARY_ERRORS = (
     sa.exc.TimeoutError,
 )
 OutcomesByPool = dict[ConnectionPool, list[Outcome]]
+LONGEST_PATIENCE = 0.005  # seconds
+PoolReport = tuple[ConnectionPool, Report]
+
+
+class _Average:
+    """Of recent durations, in seconds."""
+
+    def __init__(self, first_guess: float) -> None:
+        self.value = first_guess
+
+    def add(self, duration: float) -> None:
+        self.value += (duration - self.value) / 8
+
+
+class Reports:
+    """Gathers the connections' reports, so that as many as is worthwhile share one commit."""
+
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[PoolReport] = queue.SimpleQueue()
+        self._commit_time = _Average(0.001)
+        self._answer_time = _Average(0.001)  # that a relay takes for a final dot
+        self.put = self._queue.put
+
+    def gather(self, wait: float, pools: list[ConnectionPool]) -> list[PoolReport]:
+        """Wait for a first report, and then for at most one commit's time for those that are near.
+
+        A connection that reports an outcome is about to ask for its next final dot. And a relay
+        that is quicker than the database will soon have answered all the other connections too.
+        """
+        gathered: list[PoolReport] = []
+        requests = outcomes = 0
+        in_flight = sum(len(pool.in_flight) for pool in pools)
+        connections = sum(pool.connections for pool in pools)
+        deadline = None
+        with suppress(queue.Empty):
+            while True:
+                gathered.append(self._queue.get(timeout=wait))
+                report = gathered[-1][1]
+                requests += isinstance(report, FinalDotRequest)
+                if isinstance(report, Outcome):
+                    outcomes += 1
+                    self._answer_time.add(report.answered_in)
+                relay_is_quick = self._answer_time.value < 2 * self._commit_time.value
+                near = min(connections if relay_is_quick else outcomes, in_flight - outcomes)
+                now = time.monotonic()
+                deadline = deadline or now + min(self._commit_time.value, LONGEST_PATIENCE)
+                wait = max(deadline - now, 0) if requests < near else 0
+        return gathered
+
+    @contextmanager
+    def timing_the_commit(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self._commit_time.add(time.monotonic() - began)
 
 
 class GroupCommit:
@@ -42,7 +96,7 @@ class GroupCommit:
         lease: Lease,
         run: TickRun,
         lone_statements: LoneStatements,
-        reports: Iterable[tuple[ConnectionPool, Report]],
+        reports: Iterable[PoolReport],
     ) -> None:
         self._lease, self._run, self._lone_statements = lease, run, lone_statements
         self._outcomes: OutcomesByPool = defaultdict(list)

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from ... import clock, state
-from ...delivery import tick_steps
-from ...delivery.tick_run import TickRun
+from ...delivery.tick_run import TickRun, describe, is_unforeseen
 from ..tick import AFTER_FAILURE, TIME_BOX, tick
 from . import idle
 
@@ -81,9 +80,9 @@ class Ticker:
         self.woken.set()
 
     def _log(self, error: Exception) -> None:
-        cause = tick_steps.describe(error)
+        cause = describe(error)
         if cause != self._last_failure:
-            state.log.error("A tick failed. %s", cause, exc_info=tick_steps.is_unforeseen(error))
+            state.log.error("A tick failed. %s", cause, exc_info=is_unforeseen(error))
         self._last_failure = cause
 
 

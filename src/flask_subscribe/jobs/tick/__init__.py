@@ -12,8 +12,7 @@ from ... import clock, state
 from ...config import Config
 from ...delivery import heartbeat, queue_upkeep
 from ...delivery.dispatcher import Dispatcher
-from ...delivery.tick_run import TickRun
-from ...delivery.tick_steps import Step
+from ...delivery.tick_run import Step, TickRun
 from ...mailings import digests, feeds, release
 from ...mailings.watch import announcing
 from ...outbox import totals
