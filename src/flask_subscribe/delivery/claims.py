@@ -3,7 +3,6 @@
 A claim is one transaction, which has the relay's row locked throughout.
 """
 
-import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -26,9 +25,9 @@ from ..store.row_types import ClaimedSend, RelayRow
 from ..store.tables import confirmations, sends, subscribers
 from . import review
 from .leases import Lease
+from .recipients import DueSend, weight_within
 
 s = sends.c
-MAX_WEIGHT = 100  # recipients in one attempt, which RFC 5321 has every server accept
 FAIR_TURNS = 5  # how many form emails a day one origin can cause before it counts as greedy
 _NEVER_TURNED_AWAY = s.setbacks == 0
 
@@ -67,16 +66,6 @@ class Queue(NamedTuple):
         order = [column.desc() for column in self.order] if from_the_end else self.order
         query = sa.select(sends).where(s.mailing_id == self.mailing_id, *self.where)
         return query.order_by(*order)
-
-
-class _Due(NamedTuple):
-    id: int
-    weight: int
-    finished_at: datetime | None  # set if plain SQL has queued a finished send again
-    recipient: str | None
-    cc: str | None
-    bcc: str | None
-    outcomes: str | None
 
 
 @dataclass
@@ -196,13 +185,13 @@ class Claimer:
         """Claim up to `room` recipients of a queue. Returns how many, the unwanted included."""
         query = queue.select(from_the_end).limit(room)
         ids, recipients = [], 0
-        for due in session.locked(_Due, query, skip=True):
+        for due in session.locked(DueSend, query, skip=True):
             if recipients == room:
                 break
             if due.finished_at:
                 transitions.start_afresh(due.id)
             # If only some of a send's recipients fit, the others get it when there is room again.
-            weight = min(_recipients_left(due), room - recipients) if lane is Lane.HOST else 1
+            weight = weight_within(room - recipients, due) if lane is Lane.HOST else 1
             if weight != due.weight:
                 transitions.set_weight(due.id, weight)
             ids.append(due.id)
@@ -222,13 +211,6 @@ class Claimer:
             self._claim.more = True
         self._claim.sends += wanted
         self._allowance.take(lane, sum(send.weight for send in wanted))
-
-
-def _recipients_left(send: _Due) -> int:
-    """Counted roughly, since a row from plain SQL has not been checked yet."""
-    named = f"{send.recipient}{send.cc}{send.bcc}".count("@")
-    done = 0 if send.finished_at else len(json.loads(send.outcomes or "{}"))
-    return min(max(1, named - done), MAX_WEIGHT)
 
 
 # A lane's queues, in the order in which they are served

@@ -1,9 +1,8 @@
 """Writing down what became of each attempt: on its send, its reader and the breaker."""
 
-import json
 import random
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -21,17 +20,11 @@ from ..subscribers import lifecycle
 from ..transports.attempt import CONNECTION_STAGES, Outcome
 from ..values import Send
 from .leases import Lease
+from .recipients import Standing
 
 # The waits between five attempts. They add up to about a day.
 RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (3, 30, 240, 1170)]
 AFTER_GREYLISTING = timedelta(minutes=12)  # servers commonly insist on five or ten
-# The actions that end a send for a recipient.
-_FINAL_STATUS = {
-    "sent": Status.SENT,
-    "fail": Status.FAILED,
-    "suppress": Status.BOUNCED,
-    "cancel": Status.CANCELLED,
-}
 
 
 def is_plain_success(outcome: Outcome) -> bool:
@@ -90,54 +83,6 @@ def _suppress_dead_addresses(outcome: Outcome) -> None:
             outcome.verdicts[address] = verdict._replace(action="retry")
 
 
-@dataclass
-class _Recipients:
-    """How each of a send's recipients stands after an attempt."""
-
-    done: dict[str, list[str]]  # address: status and reason
-    waiting: dict[str, str]  # address: reason
-    over_budget: int  # how many were not tried at all
-
-    @classmethod
-    def after(cls, outcome: Outcome, give_up: bool) -> "_Recipients":
-        attempt = outcome.attempt
-        done, waiting = dict(attempt.done), {}
-        for address, verdict in outcome.verdicts.items():
-            if verdict.action in _FINAL_STATUS:
-                done.setdefault(address, [_FINAL_STATUS[verdict.action], str(verdict)])
-            elif give_up:
-                done.setdefault(address, [Status.FAILED, str(verdict)])
-            else:
-                waiting[address] = str(verdict)
-        return cls(done, waiting, attempt.over_budget)
-
-    @property
-    def several(self) -> bool:
-        return len(self.done) + len(self.waiting) + self.over_budget > 1
-
-    def final_status(self) -> Status | None:
-        """The best that any recipient has had. None while some still wait."""
-        if self.waiting or self.over_budget:
-            return None
-        reached = {status for status, _ in self.done.values()}
-        return next(status for status in _FINAL_STATUS.values() if status in reached)
-
-    def error(self) -> str | None:
-        reasons = {a: reason for a, (status, reason) in self.done.items() if status != Status.SENT}
-        reasons |= self.waiting
-        if self.several:
-            text = "; ".join(f"{address}: {reason}" for address, reason in reasons.items())
-        else:
-            text = "".join(reasons.values())
-        return storable(text)[:4000] or None
-
-    def done_as_json(self) -> str | None:
-        """So that the next attempt skips them. A single recipient needs no list."""
-        if not self.several:
-            return None
-        return json.dumps({a: [status, reason[:200]] for a, (status, reason) in self.done.items()})
-
-
 def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     send, verdict = outcome.attempt.send, outcome.verdict
     actions = {each.action for each in outcome.verdicts.values()}
@@ -148,7 +93,7 @@ def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     costs_an_attempt = "retry" in actions or "unknown" in actions
     out_of_attempts = costs_an_attempt and send.attempts + 1 >= MAX_ATTEMPTS
     # A test is watched by somebody who wants the relay's answer now, and not a mail tomorrow.
-    recipients = _Recipients.after(outcome, give_up=out_of_attempts or send.kind == Kind.TEST)
+    recipients = Standing.after(outcome, give_up=out_of_attempts or send.kind == Kind.TEST)
     record = AttemptRecord(
         error=recipients.error(),
         attempts=send.attempts,

@@ -20,6 +20,7 @@ from ..store.tables import sends
 from ..subscribers import lifecycle
 from ..transports.attempt import Attempt, Outcome, Verdict
 from ..values import Message
+from . import recipients
 from .read_ahead import Checked, ReadAhead
 
 ERASED = "Its content was erased, so it cannot be sent again. Queue a new email."
@@ -84,13 +85,8 @@ class Preparer:
             outcome.attempt.done = done
             return outcome
 
-        # When the budget has room for only some recipients, they take turns. Otherwise one who
-        # keeps being refused would keep the others waiting.
-        tries = send.attempts + send.setbacks
-        first = tries * send.weight % len(left)
-        in_turn = left[first:] + left[:first]
         data = self._composer.transactional_bytes(send, email, sender, content)
-        attempt = self._attempt(send, sender, tuple(in_turn[: send.weight]), data)
+        attempt = self._attempt(send, sender, recipients.in_turn(send, left), data)
         attempt.done = done
         attempt.over_budget = len(left) - len(attempt.addresses)
         return attempt
