@@ -320,7 +320,7 @@ def readdress(subscriber_id: int, email: str) -> None:
     _update(*these, s.status != Status.SENT, ~s.started, recipient=email)
 
 
-def undo_future_times() -> None:
+def undo_future_times(longest_lease: datetime) -> None:
     """Bring back to the present the times that a tick wrote while its clock was ahead."""
     now = clock.now()
     # The host's `send_at` is the only time that is meant to be later, apart from retries.
@@ -330,7 +330,4 @@ def undo_future_times() -> None:
     _update(s.status.in_(UNSENT), s.created_at > now, created_at=now)
     _update(s.finished_at > now, finished_at=now)
     _update(s.erase_from > now, erase_from=now)
-
-
-def shorten_leases(until: datetime) -> None:
-    _update(s.status == Status.SENDING, s.lease_until > until, lease_until=until)
+    _update(s.status == Status.SENDING, s.lease_until > longest_lease, lease_until=longest_lease)

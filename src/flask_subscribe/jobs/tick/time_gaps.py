@@ -1,7 +1,11 @@
 """What a tick does first when the last one's time is far from its own.
 
-A long gap may mean that an old backup was restored. A last tick in the future means that the clock
-was wrong and has been set back.
+A long gap may mean that an old backup was restored, so unfinished mailings wait for an admin.
+
+A last tick in the future means that the clock was wrong and has been set back. That tick could not
+know it, since a clock that jumps ahead looks just like a worker that was down. What it wrote would
+hold up mail until that date, so each table's writer brings its times back to the present. Doing so
+once, here, lets every other query believe the times that it reads.
 """
 
 from datetime import datetime, timedelta
@@ -38,13 +42,12 @@ def bridge(last: datetime | None, config: Config) -> datetime:
 
 def _undo_future_times(config: Config) -> None:
     """Each part can be done twice. The heartbeat is set back last, so a failure is made up for."""
-    with session.transaction():
+    with session.transaction():  # or the relays would rest, and their budgets stay full
         relay_rows.undo_future_times()
         account.undo_future_times()
-    with session.transaction():
-        transitions.undo_future_times()
-        transitions.shorten_leases(leases.Lease(config).until())
-    with session.transaction():
+    with session.transaction():  # or retries and claimed sends would wait
+        transitions.undo_future_times(leases.Lease(config).until())
+    with session.transaction():  # or a period would have had its digests, and mailings stay paused
         mailing_transitions.set_future_runs_aside()
         interruptions.resume_after_false_gap()
-    digest_schedule.undo_future_times(config)
+    digest_schedule.undo_future_times(config)  # or readers would wait for their turns
