@@ -1,14 +1,16 @@
 """One process's ticking: one tick at a time, until it is told to stop or has sent enough."""
 
+import signal
 import threading
 import time
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from ... import clock, state
 from ...delivery.tick_run import TickRun, describe, is_unforeseen
 from ..tick import AFTER_FAILURE, TIME_BOX, tick
-from . import idle
+from ..tick.due import Poller
 
 REGULAR_TICK = 60  # seconds
 RESTART_AFTER = 5
@@ -22,7 +24,7 @@ class Ticker:
         self.ticked_at = time.monotonic()
         self._ticking = threading.Lock()
         self._last_failure = ""
-        self._poller = idle.Poller()
+        self._poller = Poller()
 
     def tick(self, on_backlog: Callable[[], None] | None = None) -> datetime | None:
         """Returns when to tick again. A failure is logged, and the next tick starts afresh."""
@@ -88,3 +90,13 @@ class Ticker:
 
 def for_this_app() -> Ticker:
     return state.current().keep(Ticker)
+
+
+def on_signals(end: Callable[[], None]) -> dict[int, Any]:
+    """Call `end` on SIGTERM and SIGINT, and return the handlers that this replaces."""
+
+    def handle(*_: object) -> None:
+        # In a thread, since the handler may interrupt code that holds the lock of an event.
+        threading.Thread(target=end, daemon=True).start()
+
+    return {number: signal.signal(number, handle) for number in (signal.SIGTERM, signal.SIGINT)}

@@ -13,8 +13,7 @@ from rq import SimpleWorker
 from ... import state
 from ...store import database, dialects
 from .rq_runner import EVERY, TickQueue
-from .stop_signals import on_signals
-from .ticker import Ticker, for_this_app
+from .ticker import Ticker, for_this_app, on_signals
 
 POLL = 2  # seconds between looks for work when nothing can wake us
 

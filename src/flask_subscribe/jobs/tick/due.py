@@ -1,4 +1,7 @@
-"""When each kind of work next comes due. The tick's steps, its next start and the poll all ask here."""
+"""When each kind of work next comes due.
+
+The tick asks here which steps to take and when to run again, and so does a worker that must poll.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -10,10 +13,11 @@ from ... import clock
 from ...delivery import leases
 from ...mailings import release
 from ...outbox import lookup
-from ...outbox.states import ALL_LANES
-from ...store import session
+from ...outbox.lookup import QUEUED
+from ...outbox.states import ALL_LANES, Lane
+from ...store import admin_settings, session
 from ...store.columns import NOW
-from ...store.tables import sends
+from ...store.tables import relays, sends
 from ...subscribers import digest_schedule, pauses
 
 s = sends.c
@@ -30,12 +34,12 @@ class Times(NamedTuple):
 
     @classmethod
     def of(cls, answers: Sequence[Any]) -> "Times":
-        """From those to QUERIES. A fan-out has no time of its own: it is due at once."""
+        """From those to _QUERIES. A fan-out has no time of its own: it is due at once."""
         fan_out, *others = answers
         return cls(fan_out and clock.now(), *others)
 
 
-QUERIES = [
+_QUERIES = [
     release.UNFINISHED_FAN_OUT,
     pauses.NEXT_END,
     release.NEXT_RELEASE,
@@ -49,12 +53,12 @@ def _next_sends() -> list[sa.Select[Any]]:
     # Bounded, since plain SQL can write times that Python cannot represent.
     ahead = (s.due_at > NOW, s.due_at < sa.bindparam("horizon"))
     of_mailings = lookup.mailings_with_first_due_at(*ahead).subquery()
-    others = sa.select(sa.func.min(s.due_at)).where(lookup.QUEUED, *ahead)
+    others = sa.select(sa.func.min(s.due_at)).where(QUEUED, *ahead)
     by_lane = [others.filter_by(lane=lane, mailing_id=None) for lane in ALL_LANES]
     return [sa.select(sa.func.min(of_mailings.c.due_at)), *by_lane]
 
 
-_TIMES = sa.select(*(query.scalar_subquery() for query in QUERIES))
+_TIMES = sa.select(*(query.scalar_subquery() for query in _QUERIES))
 _ALL_TIMES = _TIMES.add_columns(*(query.scalar_subquery() for query in _next_sends()))
 
 
@@ -69,5 +73,65 @@ def has_come(time: datetime | None) -> bool:
 def soonest() -> datetime | None:
     now = clock.now()
     found = session.execute(_ALL_TIMES, {"now": now, "horizon": now + timedelta(days=366)}).one()
-    of_work, of_sends = Times.of(found[: len(QUERIES)]), found[len(QUERIES) :]
+    of_work, of_sends = Times.of(found[: len(_QUERIES)]), found[len(_QUERIES) :]
     return min(filter(None, (*of_work, *of_sends)), default=None)
+
+
+# Polling
+
+_HOSTS_MAIL = sa.select(s.id).where(QUEUED, s.lane == Lane.HOST, s.mailing_id.is_(None))
+_HOSTS_DUE_MAIL = _HOSTS_MAIL.where(s.due_at <= NOW)
+_QUEUED_MAIL = [
+    _HOSTS_DUE_MAIL,
+    sa.select(s.id).where(QUEUED, s.lane == Lane.FORM),
+    sa.select(s.id).where(QUEUED, s.lane == Lane.BULK),
+]
+_OTHER_WORK = [
+    sa.select(s.id).where(QUEUED, s.lane == Lane.NEW),
+    _HOSTS_MAIL.where(s.due_at.is_(None)),  # plain SQL has queued it again
+]
+_SIGNS = sa.select(
+    *(query.limit(1).scalar_subquery() for query in _QUEUED_MAIL + _OTHER_WORK + _QUERIES)
+)
+_NEWEST_SEND = sa.select(sa.func.max(s.id)).scalar_subquery()
+# A retry adds no row, but it goes to the end of the queue.
+_LAST_TO_COME_DUE = (
+    _HOSTS_DUE_MAIL.order_by(*(column.desc() for column in lookup.QUEUE_ORDER))
+    .limit(1)
+    .scalar_subquery()
+)
+_RELAYS_AND_LATEST_SENDS = sa.select(relays, _NEWEST_SEND, _LAST_TO_COME_DUE).order_by(
+    relays.c.name
+)
+
+
+class Poller:
+    """Asks cheaply whether a tick would get anything done.
+
+    Chores such as the feed and the clean-up are left to the regular tick.
+    """
+
+    def __init__(self) -> None:
+        self._last_seen: object = None
+
+    def finds_work(self) -> bool:
+        """Queued mail may be waiting for the budget, a relay or an admin.
+
+        A tick has said when time will end that wait, so only a change calls for another one.
+        """
+        session.follow_indexes()
+        signs = session.execute(_SIGNS, {"now": clock.now()}).one()
+        queued_mail, others = signs[: len(_QUEUED_MAIL)], signs[len(_QUEUED_MAIL) :]
+        other_work, times = others[: len(_OTHER_WORK)], others[len(_OTHER_WORK) :]
+        before, self._last_seen = self._last_seen, None
+        if any(other_work) or any(map(has_come, Times.of(times))):
+            return True
+        if not any(queued_mail):
+            return False
+        self._last_seen = (queued_mail, _what_a_claim_depends_on())
+        return self._last_seen != before
+
+
+def _what_a_claim_depends_on() -> tuple[Any, ...]:
+    rows = session.execute(_RELAYS_AND_LATEST_SENDS, {"now": clock.now()}).all()
+    return rows, lookup.queued_mailings(), admin_settings.load().edits
