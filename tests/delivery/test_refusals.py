@@ -56,9 +56,9 @@ def test_a_day_of_trouble_costs_nobody_the_post(blog, relay, time, stage, reply)
     blog.publish()
     blog.tick(max_emails=4)
     relay.refuse(stage, reply)
-    blog.run(time, every=45, days=1)
+    blog.run(time, every=120, days=1)
     assert paused(blog)
-    assert relay.connections < 45
+    assert relay.connections < 25
     relay.mend()
     blog.run(time, every=61, hours=5)
     assert relay.copies == dict.fromkeys(readers, 1)

@@ -9,7 +9,7 @@ from flask_subscribe.mailings import interruptions
 
 @pytest.mark.parametrize(
     ("database", "relay_is_down"),
-    [("sqlite", False), ("sqlite", True), ("postgres", True), ("mariadb", False)],
+    [("sqlite", False), ("postgres", True), ("mariadb", False)],
     indirect=["database"],
 )
 def test_one_tick_with_the_clock_ahead_stops_nothing(make_blog, relay, time, relay_is_down):

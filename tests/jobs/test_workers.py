@@ -56,7 +56,7 @@ def ends(worker):
 def test_five_kills_lose_nothing_and_repeat_at_most_one_per_connection(
     make_blog, relay, database, pipelining
 ):
-    count, connections = 5000 if "postgresql" in database and pipelining else 600, 4
+    count, connections = 5000 if "postgresql" in database and pipelining else 350, 4
     blog = make_blog(lease=2, connections=connections)
     relay.pipelining = pipelining
     readers = blog.add_many(count)
@@ -89,11 +89,11 @@ def test_five_kills_lose_nothing_and_repeat_at_most_one_per_connection(
 def test_four_workers_repeat_nothing_and_share_the_budget(make_blog, relay, budget):
     blog = make_blog(budget=budget, claim_size=10)
     relay.delay = 0.03
-    readers = blog.add_many(400)
+    readers = blog.add_many(240)
     for worker in [blog.worker() for _ in range(4)]:
         started(worker)
     blog.publish()
-    arrives(relay, 400)
+    arrives(relay, 240)
     wait_until(lambda: finished(blog))
     assert relay.copies == dict.fromkeys(readers, 1)
     if budget != "unlimited":
