@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from support.servers import wait_until
 
 from flask_subscribe.outbox import handover
-from flask_subscribe.relays.account import Account
+from flask_subscribe.relays.budget import Account
 
 
 @pytest.mark.parametrize("limit", ["unlimited", "100000/second"])

@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from .. import clock, state
-from ..transports.attempt import CONNECTION_STAGES, RELEASE, Attempt, Outcome, Verdict
+from ..transports.attempt import CONNECTION_STAGES, UNTRIED, Attempt, Failure, Outcome, Verdict
 from ..transports.base import ConnectionLost, Session, Transport
-from ..transports.failures import Failure
-from ..transports.smtp import hang_ups
+from ..transports.smtp import replies
 from ..values import Message
 
 # How often in a row a new session may time out on one attempt, before the relay is blamed.
@@ -110,7 +109,7 @@ class Connection(threading.Thread):
             if not self.connected and _turns_the_connection_away(outcome.verdict):
                 attempt.started = False  # the relay does not have it, so no tick need wait for it
                 if self._following:
-                    self._report(Outcome.of(self._following, RELEASE))
+                    self._report(Outcome.of(self._following, UNTRIED))
                 self._report(ConnectFailure(self, outcome))
                 return
             self._dead.note(outcome)
@@ -133,7 +132,7 @@ class Connection(threading.Thread):
         except Exception as error:
             state.log.exception("A connection failed in an unforeseen way.")
             self._hang_up(politely=False)
-            verdict = Verdict("pause", Failure.UNFORESEEN.text(type(error).__name__), "data")
+            verdict = Failure.UNFORESEEN.at("data", type(error).__name__)
             if attempt.started:
                 verdict = verdict._replace(action="unknown")
             return Outcome.of(attempt, verdict)
@@ -151,13 +150,13 @@ class Connection(threading.Thread):
                 if lost.verdict.action == "pause" and not session_is_new:
                     continue  # relays end a session after so many messages, or when it idles
                 # A new one can idle too, while the tick waits for the database.
-                if hang_ups.is_idle_timeout(lost.verdict):
+                if replies.is_idle_timeout(lost.verdict):
                     idle_timeouts += 1
                     if idle_timeouts < MAX_IDLE_TIMEOUTS:
                         continue
                 return Outcome.of(attempt, lost.verdict, was_first)
             # Hanging up is the only way to take back a message whose body has been sent.
-            if not self._session.usable or self._session.used_up or outcome.verdict is RELEASE:
+            if not self._session.usable or self._session.used_up or outcome.verdict is UNTRIED:
                 self._hang_up()
             return outcome
 
@@ -171,7 +170,7 @@ class Connection(threading.Thread):
                     address: verdict._replace(vouched=verdict.stage == "rcpt")
                     for address, verdict in refused.items()
                 }
-            return Outcome(attempt, _by_address(attempt, refused, RELEASE), is_first)
+            return Outcome(attempt, _by_address(attempt, refused, UNTRIED), is_first)
 
         # The body goes out while the tick commits.
         self._report(FinalDotRequest(attempt, self._answer))
@@ -180,7 +179,7 @@ class Connection(threading.Thread):
         finally:
             allowed_until = self._answer.get()
         if allowed_until is None or clock.now() >= allowed_until:
-            return Outcome.of(attempt, RELEASE)
+            return Outcome.of(attempt, UNTRIED)
 
         began = time.monotonic()
         verdict = self._finish(session, message)
@@ -242,7 +241,7 @@ def _question(address: str, attempt: Attempt) -> tuple[str, bool]:
 
 
 def _turns_the_connection_away(verdict: Verdict) -> bool:
-    return verdict.stage in CONNECTION_STAGES or hang_ups.is_connection_limit(verdict)
+    return verdict.stage in CONNECTION_STAGES or replies.is_connection_limit(verdict)
 
 
 def _by_address(

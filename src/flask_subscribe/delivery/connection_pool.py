@@ -9,7 +9,7 @@ from itertools import chain
 from .. import clock
 from ..outbox.states import Lane
 from ..relays import relay_rows
-from ..relays.account import Account
+from ..relays.budget import Account
 from ..relays.relay import Relay
 from ..relays.witnesses import Witnesses
 from ..store import session

@@ -16,7 +16,7 @@ from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays import relay_rows
 from ..relays.relay import configured_relays
 from ..store import admin_settings, database, dialects, session
-from ..store.lone_statements import LoneStatements
+from ..store.session import LoneStatements
 from ..store.tables import sends
 from ..transports.attempt import Outcome
 from . import leases, queue_upkeep

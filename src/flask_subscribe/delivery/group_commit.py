@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from .. import clock, signals, state
 from ..outbox import handover, packing
 from ..store import session
-from ..store.lone_statements import LoneStatements
+from ..store.session import LoneStatements
 from ..transports.attempt import Outcome
 from . import outcomes
 from .connection import ConnectFailure, FinalDotRequest, Report

@@ -14,7 +14,7 @@ from ..outbox import transitions
 from ..outbox.eligibility import Condition
 from ..outbox.states import MAX_ATTEMPTS, Status
 from ..relays import relay_rows
-from ..relays.account import Account
+from ..relays.budget import Account
 from ..relays.relay import Relay
 from ..store import session
 from ..store.columns import NOW

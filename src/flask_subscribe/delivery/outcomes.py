@@ -86,7 +86,7 @@ def _suppress_dead_addresses(outcome: Outcome) -> None:
 def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     send, verdict = outcome.attempt.send, outcome.verdict
     actions = {each.action for each in outcome.verdicts.values()}
-    if actions == {"release"}:
+    if actions == {"untried"}:
         transitions.give_back(lease.token, [send.id])
         return
 

@@ -16,7 +16,7 @@ from ...delivery import heartbeat, leases
 from ...mailings import interruptions
 from ...mailings import transitions as mailing_transitions
 from ...outbox import transitions
-from ...relays import account, relay_rows
+from ...relays import budget, relay_rows
 from ...store import session
 from ...subscribers import digest_schedule
 
@@ -44,7 +44,7 @@ def _undo_future_times(config: Config) -> None:
     """Each part can be done twice. The heartbeat is set back last, so a failure is made up for."""
     with session.transaction():  # or the relays would rest, and their budgets stay full
         relay_rows.undo_future_times()
-        account.undo_future_times()
+        budget.undo_future_times()
     with session.transaction():  # or retries and claimed sends would wait
         transitions.undo_future_times(leases.Lease(config).until())
     with session.transaction():  # or a period would have had its digests, and mailings stay paused

@@ -2,7 +2,7 @@
 
 Ids get reused, slugs and titles get corrected, and some hosts move the date at every save, so no
 single field decides. Callers hold a post whose answer is UNCLEAR: it must be neither dropped in
-silence nor mailed twice. docs/getting-started.md has the rule as a table.
+silence nor mailed twice.
 """
 
 import html
