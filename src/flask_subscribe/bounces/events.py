@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from .. import clock
 from ..outbox import totals, transitions
-from ..store import once
+from ..store import key_values
 from ..store.columns import storable
 from ..subscribers import lifecycle
 from .attribution import NamedSend
@@ -24,7 +24,7 @@ class BounceEvent(NamedTuple):
 
 def is_new(ticket: str) -> bool:
     """True the first time, so that a replay changes nothing."""
-    return once.take_ticket(ticket, clock.now() + REMEMBERED_FOR)
+    return key_values.take_ticket(ticket, clock.now() + REMEMBERED_FOR)
 
 
 def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:

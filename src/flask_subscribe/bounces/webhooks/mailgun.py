@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from ... import clock
-from ...store import once
+from ...store import key_values
 from ...transports.smtp import replies
 from ..events import Meaning
 from .base import Call, Notice, Replayed, drop_for, is_recent, is_same
@@ -39,7 +39,8 @@ def events(call: Call) -> list[Any]:
     # A signature is accepted from that long before its time until that long after it.
     until = clock.now() + timedelta(seconds=2 * MAX_SIGNATURE_AGE, hours=1)
     pair = f"mailgun:{signature}:{json.dumps(event, sort_keys=True)}"
-    if once.take_ticket(pair, until) and not once.take_ticket(f"mailgun:{signature}", until):
+    is_new_pair = key_values.take_ticket(pair, until)
+    if is_new_pair and not key_values.take_ticket(f"mailgun:{signature}", until):
         raise Replayed
     return [event]
 
