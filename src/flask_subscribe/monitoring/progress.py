@@ -25,7 +25,7 @@ from ..store import session
 from ..store.row_types import IdRow, MailingRow
 from ..store.tables import mailings, sends
 from ..values import Mailing
-from .finishing_time import RelayQueue
+from .relay_status import RelayQueue
 
 m, s = mailings.c, sends.c
 

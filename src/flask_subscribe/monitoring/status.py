@@ -10,9 +10,8 @@ from ..store import session
 from ..store.tables import subscribers
 from . import problems, relay_status
 from .durations import duration
-from .finishing_time import Estimate
 from .problems import Problem
-from .relay_status import RelayStatus
+from .relay_status import Estimate, RelayStatus
 
 
 @dataclass
