@@ -14,6 +14,7 @@ from . import database, schema
 from .tables import metadata
 
 _OUR_TABLES = frozenset({*metadata.tables, schema.VERSION_TABLE})
+_OUR_INDEXES = {index.name for table in metadata.tables.values() for index in table.indexes}
 # A filter on a logger does not see what its children log.
 _ALEMBICS_LOGGERS = (
     "alembic.autogenerate.compare",
@@ -109,4 +110,5 @@ def _leave_our_tables_out(context: Any, changes: Any, _schemas: object) -> None:
 
 def _is_not_about_our_tables(record: logging.LogRecord) -> bool:
     """Alembic logs "Detected removed table" before a comparator can take that change back."""
-    return _OUR_TABLES.isdisjoint(map(str, record.args or ()))
+    named = {str(argument) for argument in record.args or ()}
+    return named.isdisjoint(_OUR_TABLES | _OUR_INDEXES)
