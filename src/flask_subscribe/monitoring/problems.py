@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from .. import clock
 from ..bounces.webhooks import ses
 from ..config import Config
-from ..delivery import broken_templates, heartbeat, tick_steps
+from ..delivery import broken_templates, heartbeat, tick_run
 from ..delivery.heartbeat import OVERDUE
-from ..delivery.tick_steps import Step
+from ..delivery.tick_run import Step
 from ..mailings import digests, interruptions, release
 from ..mailings.posts import publishing
 from ..mailings.states import State
@@ -86,7 +86,7 @@ def _no_ticks(last_tick: datetime | None) -> Problems:
 
 
 def _failing_steps(config: Config, last_tick: datetime | None) -> Problems:
-    failures = tick_steps.failures()
+    failures = tick_run.failures()
     if not config.feed_url:
         failures.pop(Step.FEED, None)
     for step, failure in failures.items():

@@ -21,7 +21,6 @@ _TELLING = (
     "provisional",
     "fail",
     "suppress",
-    "release",
     "untried",
     "cancel",
 )
@@ -67,7 +66,7 @@ class Verdict(NamedTuple):
     `provisional` is a `suppress` or a `fail` that is not believed yet.
     """
 
-    action: Action | Literal["sent", "unknown", "cancel", "release", "untried", "provisional"]
+    action: Action | Literal["sent", "unknown", "cancel", "untried", "provisional"]
     text: str = ""
     stage: str = "local"
     code: int = 0
@@ -78,7 +77,6 @@ class Verdict(NamedTuple):
         return f"{self.code} {self.text}" if self.code else self.text
 
 
-RELEASE = Verdict("release")
 UNTRIED = Verdict("untried")
 
 

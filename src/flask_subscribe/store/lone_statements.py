@@ -1,3 +1,0 @@
-from .session import LoneStatements
-
-__all__ = ["LoneStatements"]

@@ -1,3 +1,0 @@
-from .attempt import Failure
-
-__all__ = ["Failure"]
