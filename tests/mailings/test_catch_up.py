@@ -45,8 +45,8 @@ def test_five_posts_a_day_reach_everybody_once(make_blog, relay, time):
     blog = make_blog(budget="1000/minute; 12/day")  # for 10 of 40 readers a day
     readers = blog.add_many(38)
     weekly = blog.add("weekly@example.com", cadence="weekly")
-    for number in range(40):
-        if number == 20:
+    for number in range(70):
+        if number == 30:
             newcomer = blog.add("new@example.com")
         blog.publish(number)
         blog.tick()
@@ -59,8 +59,8 @@ def test_five_posts_a_day_reach_everybody_once(make_blog, relay, time):
     blog.run(time, every=361, days=8)
     assert blog.sends(status="queued") == []
     for reader in readers:
-        assert sorted(chain(*received(relay, reader))) == list(range(40))
-    assert sorted(chain(*received(relay, newcomer))) == list(range(20, 40))
+        assert sorted(chain(*received(relay, reader))) == list(range(70))
+    assert sorted(chain(*received(relay, newcomer))) == list(range(30, 70))
     assert "merged" not in blog.cli("status").output
 
 
