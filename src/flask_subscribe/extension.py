@@ -1,4 +1,4 @@
-"""`Subscribe`: the wiring, and the thin public methods."""
+"""`Subscribe`: the wiring, the decorators, and the public methods, which call `actions`."""
 
 from collections.abc import (
     AsyncIterable,
@@ -17,7 +17,7 @@ from flask import Flask, has_app_context
 from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
-from .actions import mailings
+from .actions import mailings, sending, subscribers
 from .config import DEFAULT, Config
 from .emails.kinds import transactional
 from .errors import ConfigError, InvalidInput, Refused
@@ -26,12 +26,10 @@ from .mailings.posts import publishing
 from .mailings.watch import announcing, listeners
 from .monitoring import progress
 from .outbox import lookup
-from .outbox.audience import Audience
-from .outbox.states import Kind, Lane
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
-from .subscribers import address_change, lifecycle, preferences, privacy, rows, search, signup
-from .values import Mailing, Post, Preview, Send, Subscriber, Topic, TransportFunction, topic_keys
+from .subscribers import preferences, rows, search
+from .values import Mailing, Post, Preview, Send, Subscriber, Topic, TransportFunction
 
 Topics = TypeVar(
     "Topics",
@@ -43,8 +41,6 @@ Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | Awaitable[str | None]
 Deliver = TypeVar("Deliver", bound=TransportFunction)
 Token = TypeVar("Token", bound=Callable[[], str | Awaitable[str | None] | None])
 Watcher = TypeVar("Watcher", bound=Callable[[Any], Post | None])
-
-SOURCE = "added by the site"
 
 
 class Subscribe:
@@ -178,10 +174,8 @@ class Subscribe:
         wanted = preferences.Preferences(state.config().first_cadence)
         wanted = wanted.changed(cadence, topics, timezone, language, name)
         with session.public_write():
-            if confirmed:
-                signup.add_confirmed(email, wanted, SOURCE)
-            else:
-                signup.request(email, wanted, SOURCE, Lane.HOST)
+            with suppress(Refused):
+                subscribers.add(email, wanted, confirmed=confirmed, by="host")
             return rows.latest(email)
 
     def get(self, email: str) -> Subscriber | None:
@@ -201,15 +195,15 @@ class Subscribe:
     ) -> Subscriber | None:
         """Change a subscriber's choices. Returns None if the address is unknown."""
         email = addresses.normalize(email)
-        with session.public_write():
-            preferences.change(
-                email,
-                cadence=cadence,
-                topics=topics,
-                timezone=timezone,
-                language=language,
-                name=name,
-            )
+        changes = {
+            "cadence": cadence,
+            "topics": topics,
+            "timezone": timezone,
+            "language": language,
+            "name": name,
+        }
+        with session.public_write(), suppress(Refused):
+            subscribers.update(email, changes)
         return self.get(email)
 
     def change_email(self, old: str, new: str) -> Subscriber | None:
@@ -218,33 +212,32 @@ class Subscribe:
         Returns None, and changes nothing, if `old` is unknown or `new` must not be mailed.
         """
         old, new = addresses.normalize(old), addresses.normalize(new)
-        with session.public_write():
-            moved = address_change.change(old, new)
-        return rows.public(moved) if moved else None
+        with session.public_write(), suppress(Refused):
+            subscribers.move(old, new)
+            return rows.latest(new)
+        return None
 
     def unsubscribe(self, email: str) -> None:
         email = addresses.normalize(email)
         with session.public_write():
-            lifecycle.unsubscribe(email, by="host")
+            subscribers.unsubscribe(email, by="host")
 
     def erase(self, email: str) -> None:
         """Delete what we have about an address. A keyed hash stays, as for any opt-out."""
         email = addresses.normalize(email)
         with session.public_write():
-            privacy.erase(email)
+            subscribers.erase(email)
 
     def count(self, topic: str | None = None) -> int:
         """How many readers are confirmed or, with a topic, would get a post on it now."""
         with session.public_read():
-            if topic is None:
-                return search.count_confirmed()
-            return Audience.of(Kind.POST, topic_keys([topic])).count(Kind.POST)
+            return search.count_readers(topic)
 
     def subscribers(self, status: str | None = None) -> Iterator[Subscriber]:
         """Everybody, or those with a status, oldest first and read a page at a time."""
         if status is not None and status not in search.STATUSES:
             raise InvalidInput(f"A status is one of {', '.join(search.STATUSES)}, not {status!r}.")
-        return _subscribers(status)
+        return (rows.public(row) for row in search.for_the_host(status))
 
     def preview(self, post: Post) -> Preview:
         """A post's email as it would be sent. Nothing is stored."""
@@ -256,11 +249,9 @@ class Subscribe:
 
     def send_test(self, post: Post, to: str) -> Send:
         """Queue a post's email, with sample links, for one address. The post is not stored."""
-        from .delivery import send_test  # which loads the renderer
-
         to = addresses.normalize(to)
         with session.public_write():
-            return send_test.queue_post(post, to)
+            return sending.queue_test(post, to)
 
     def send_letter(
         self,
@@ -270,10 +261,10 @@ class Subscribe:
         send_at: datetime | None = None,
     ) -> int:
         """Schedule a one-off letter to the list, and return its mailing's id."""
-        from .emails.previews import letter_checks  # which loads the renderer
+        from .actions import letters  # which loads the renderer
 
         with session.public_write():
-            return letter_checks.schedule(subject, markdown, topics, send_at)
+            return letters.send(subject, markdown, topics, send_at)
 
     def get_mailing(self, post_id: object) -> Mailing | None:
         """How a post's mail stands now. None for a post that we were never told of.
@@ -337,7 +328,7 @@ class Subscribe:
             text=text,
         )
         with session.public_write():
-            return transactional.queue(columns, sender, send_at, key)
+            return sending.send_email(columns, sender, send_at, key)
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""
@@ -347,17 +338,6 @@ class Subscribe:
         with session.public_read():
             found = lookup.public_sends(which)
         return found[0] if found else None
-
-
-def _subscribers(status: str | None) -> Iterator[Subscriber]:
-    last_id = 0
-    while True:
-        with session.public_read():
-            page = search.page_after(last_id, status)
-        if not page:
-            return
-        last_id = page[-1].id
-        yield from map(rows.public, page)
 
 
 def _check_context(sender: object) -> None:
@@ -371,11 +351,11 @@ def _check_context(sender: object) -> None:
 def _publish(sender: object, post: Post, first: bool | None = None) -> None:
     _check_context(sender)
     with session.public_write():
-        publishing.publish(post, first=None if first is None else bool(first))
+        mailings.publish(post, first=None if first is None else bool(first))
 
 
 @signals.on_unpublished.connect
 def _withdraw(sender: object, post_id: object) -> None:
     _check_context(sender)
     with session.public_write():
-        publishing.withdraw(post_id)
+        mailings.withdraw(post_id)

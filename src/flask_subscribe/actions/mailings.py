@@ -1,11 +1,12 @@
-"""What can be done to a mailing. Each runs in the caller's transaction, and returns what it did.
+"""What can be done to a mailing: a post, a letter, or a run of digests.
 
-Whoever asks may have looked at the mailing long ago, so each raises Refused unless it still applies.
+Whoever steers one may have looked at it long ago, so each such verb first asks if it still applies.
 """
 
 from .. import clock
 from ..errors import Refused
 from ..mailings import transitions
+from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..monitoring import progress
 from ..monitoring.progress import Progress
@@ -13,6 +14,16 @@ from ..outbox import lookup
 from ..outbox import transitions as send_transitions
 from ..store import admin_settings, batches, session
 from ..store.tables import sends
+from ..values import Post
+
+
+def publish(post: Post, first: bool | None) -> None:
+    """Announce a post, or correct one that we know."""
+    publishing.publish(post, first=first)
+
+
+def withdraw(post_id: object) -> None:
+    publishing.withdraw(post_id)
 
 
 def _lock_for(verb: str, mailing_id: int) -> Progress:

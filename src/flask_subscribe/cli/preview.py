@@ -5,12 +5,9 @@ from pathlib import Path
 import click
 
 from .. import addresses, i18n
-from ..config import Config
-from ..delivery import send_test
+from ..actions import sending
 from ..emails.kinds import list_mail
 from ..emails.previews import of_text
-from ..emails.render.rendering import Content
-from ..relays.relay import relay_of
 from ..store import admin_settings
 from . import preview_sources
 from .group import commands, printable
@@ -63,14 +60,8 @@ def preview(
         click.echo(f"Warning: {printable(warning)}", err=True)
     if to is None:
         click.echo((content.text if text else content.html or "").encode())
-    else:
-        _send(addresses.normalize(to), kind, content, config)
-
-
-def _send(to: str, kind: str, content: Content, config: Config) -> None:
-    sender = send_test.sender_for(kind, config)
-    relay = relay_of(sender, config)
-    message, good = send_test.describe(send_test.send(to, content, relay, sender), relay)
+        return
+    message, good = sending.send_test(addresses.normalize(to), kind, content, config)
     if not good:
         raise click.ClickException(printable(message))
     click.echo(printable(message))

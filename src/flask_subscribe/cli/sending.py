@@ -12,16 +12,14 @@ import click
 import sqlalchemy as sa
 
 from .. import state
+from ..actions import sending as actions
 from ..delivery import heartbeat
 from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
 from ..jobs.runners.stop_signals import on_signals
 from ..monitoring.status import report
-from ..outbox import transitions
-from ..relays import relay_rows
 from ..relays.relay import configured_relays
 from ..store import admin_settings, session
-from ..store.tables import sends
 from .group import commands, printable
 
 _VERDICT_WORDS = {
@@ -101,21 +99,13 @@ def worker(max_emails: int | None) -> None:
     state.log.info("Worker stopped.")
 
 
-def _relays(name: str | None) -> list[str]:
-    names = [relay.name for relay in configured_relays(state.config())]
-    if name and name not in names:
-        raise click.BadParameter(f"The relays are: {', '.join(names)}.", param_hint="RELAY")
-    return [name] if name else names
-
-
 @commands.command()
 @click.argument("relay", required=False)
 def pause(relay: str | None) -> None:
     """Stop sending through one relay, or all. Mail waits in the queue."""
     with session.transaction():
-        for name in _relays(relay):
-            relay_rows.stop(name)
-    click.echo("Paused. `flask subscribe resume` starts sending again.")
+        message = actions.pause(relay or None)
+    click.echo(f"{message} `flask subscribe resume` starts it again.")
 
 
 @commands.command()
@@ -123,9 +113,8 @@ def pause(relay: str | None) -> None:
 def resume(relay: str | None) -> None:
     """Start sending again, and try a resting relay now."""
     with session.transaction():
-        for name in _relays(relay):
-            relay_rows.resume(name)
-    click.echo("Resumed.")
+        message = actions.resume(relay or None)
+    click.echo(message)
 
 
 @commands.command()
@@ -133,5 +122,5 @@ def resume(relay: str | None) -> None:
 def retry(ids: tuple[int, ...]) -> None:
     """Queue failed sends again: those with these ids, or all."""
     with session.transaction():
-        count = transitions.retry_failed(*([sends.c.id.in_(ids)] if ids else []))
-    click.echo(f"Failed sends queued again: {count:,}.")
+        message = actions.retry(ids)
+    click.echo(message)

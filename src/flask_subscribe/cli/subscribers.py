@@ -1,11 +1,13 @@
 """Commands for one reader: `show`, `add` and `remove`."""
 
+from functools import partial
+
 import click
 
 from .. import addresses, state
-from ..outbox.states import Lane
+from ..actions import subscribers as actions
 from ..store import session
-from ..subscribers import lifecycle, privacy, rows, signup
+from ..subscribers import privacy, rows
 from ..subscribers.preferences import Preferences
 from ..values import CADENCES
 from .group import commands, echo_field, printable, when
@@ -20,10 +22,7 @@ def show(email: str) -> None:
     email = addresses.normalize(email)
     row = rows.find(email)
     if row is None:
-        barred = lifecycle.barred(email, None)
-        raise click.ClickException(
-            lifecycle.WHY_BARRED[barred] if barred else f"{email} is not known."
-        )
+        raise click.ClickException(actions.why_barred(email) or f"{email} is not known.")
     echo_field("Address", row.email)
     if row.name:
         echo_field("Name", row.name)
@@ -60,19 +59,9 @@ def add(
     """Mail somebody a confirmation, or add them as confirmed. An opt-out still wins."""
     email = addresses.normalize(email)
     wanted = Preferences(state.config().first_cadence).changed(cadence, topics, name=name)
-    known = rows.find(email)
-    if known and known.status == "confirmed":
-        click.echo(f"{email} is subscribed already. Nothing was changed.")
-        return
     with session.transaction():
-        if confirmed:
-            added = signup.add_confirmed(email, wanted, signup.ADMIN_SOURCE)
-        else:
-            added = signup.request(email, wanted, signup.ADMIN_SOURCE, Lane.HOST, limited=False)
-    if not added:
-        barred = lifecycle.barred(email, rows.find(email))
-        raise click.ClickException(lifecycle.WHY_BARRED[barred or "unsubscribed"])
-    click.echo(f"Added {email}." if confirmed else f"A confirmation to {email} is queued.")
+        message = actions.add(email, wanted, confirmed=confirmed, by="admin")
+    click.echo(message)
 
 
 @commands.command()
@@ -81,13 +70,7 @@ def add(
 def remove(email: str, erase: bool) -> None:
     """Unsubscribe a reader. Only they can undo that, by confirming again."""
     email = addresses.normalize(email)
-    was_known = rows.find(email) is not None
+    act = actions.erase if erase else partial(actions.unsubscribe, by="admin")
     with session.transaction():
-        if erase:
-            privacy.erase(email)
-        else:
-            lifecycle.unsubscribe(email, by="admin")
-    if not was_known:
-        click.echo(f"{email} was not a subscriber. Its opt-out is recorded, so no import adds it.")
-    else:
-        click.echo(f"Erased {email}." if erase else f"Unsubscribed {email}.")
+        message = act(email)
+    click.echo(message)

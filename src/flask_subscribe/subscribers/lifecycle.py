@@ -21,14 +21,6 @@ from . import former_links, optouts, rows
 from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
-# For an admin, by what `barred` returns.
-WHY_BARRED = {
-    "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
-    "blocked": "This address was blocked where it was imported from. Send a confirmation.",
-    "bounce": "Mail to this address bounced. Send a confirmation, or lift the suppression.",
-    "complaint": "This address reported an email as spam. Lift the suppression before mailing it.",
-    "moved": "A reader moved away from this address. Send a confirmation, or change theirs back.",
-}
 # In place of the report's own words, which may name the former address.
 _FOR_A_FORMER_ADDRESS = "Reported for an address that this reader had before."
 _NOT_LEFT = dict.fromkeys(

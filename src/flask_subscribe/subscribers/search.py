@@ -1,6 +1,7 @@
 """Counting and searching subscribers. No function's number of queries depends on the list."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -10,11 +11,14 @@ import sqlalchemy as sa
 
 from .. import addresses, clock
 from ..errors import InvalidAddress
+from ..outbox.audience import Audience
 from ..outbox.eligibility import Condition
+from ..outbox.states import Kind
 from ..store import session
 from ..store.columns import has_topic, storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import subscribers
+from ..values import topic_keys
 
 s = subscribers.c
 PAGE = 2_000
@@ -93,8 +97,23 @@ def recently_suppressed(limit: int) -> list[SubscriberRow]:
     return session.rows(SubscriberRow, query.order_by(s.left_at.desc()).limit(limit))
 
 
-def count_confirmed() -> int:
-    return session.count(subscribers, s.status == "confirmed")
+def count_readers(topic: str | None) -> int:
+    """Those who are confirmed or, with a topic, who would get a post on it now."""
+    if topic is None:
+        return session.count(subscribers, s.status == "confirmed")
+    return Audience.of(Kind.POST, topic_keys([topic])).count(Kind.POST)
+
+
+def for_the_host(status: str | None) -> Iterator[SubscriberRow]:
+    """Oldest first. No read stays open while the host's loop has a row."""
+    last_id = 0
+    while True:
+        with session.public_read():
+            page = page_after(last_id, status)
+        if not page:
+            return
+        last_id = page[-1].id
+        yield from page
 
 
 def page_after(last_id: int, status: str | None = None) -> list[SubscriberRow]:

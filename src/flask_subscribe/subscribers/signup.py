@@ -15,8 +15,6 @@ from ..values import topic_keys
 from . import daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
 from .preferences import MAX_TOPICS, Preferences
 
-ADMIN_SOURCE = "added by an admin"  # in the consent record
-
 
 def _lock_unless_barred(
     email: str, wanted: Preferences, source: str, barring: Collection[str], limited: bool = False

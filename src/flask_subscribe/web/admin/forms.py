@@ -1,13 +1,11 @@
 """The admin area's forms. Its guard has checked their CSRF token already."""
 
 from flask_wtf.file import MultipleFileField
-from wtforms import BooleanField, SelectMultipleField, StringField, ValidationError
+from wtforms import BooleanField, SelectMultipleField, StringField
 from wtforms.validators import AnyOf
 
-from ... import state
 from ...errors import InvalidAddress
 from ...import_export import importer
-from ...relays.relay import configured_relays
 from ...store.columns import storable
 from ...subscribers.preferences import Preferences
 from .. import preference_fields
@@ -25,10 +23,6 @@ class ActionForm(Form):
 
 class RelayForm(ActionForm):
     relay = TextField()
-
-    def validate_relay(self, field: TextField) -> None:
-        if field.data not in [relay.name for relay in configured_relays(state.config())]:
-            raise ValidationError("There is no such relay.")
 
 
 class ImportForm(ActionForm):

@@ -4,10 +4,10 @@ from flask import request
 from flask.typing import ResponseReturnValue
 
 from ... import clock
-from ...emails.previews import letter_checks
+from ...actions import letters as actions
 from ...errors import InvalidInput, TemplateError
 from ...mailings import letters
-from ...mailings.letters import Conflict, Letter
+from ...mailings.letters import Conflict
 from ...store import session
 from .blueprint import done, page, topic_names
 from .letter_form import LetterForm
@@ -19,10 +19,11 @@ def review_letter(id: int) -> ResponseReturnValue:
     if not letter:
         return no_such_letter()
     try:
-        letters.require_schedulable(letter)
-        content = letter_checks.check(letter.text)
+        content = actions.review(letter)
         if request.method == "POST":
-            return _schedule(letter)
+            with session.transaction():
+                message = actions.schedule(letter, LetterForm().seen_revisions())
+            return done(message, "mailing", id=letter.row.id)
     except (Conflict, InvalidInput, TemplateError) as error:
         return _refuse(id, error)
     text, names = letter.text, topic_names()
@@ -36,21 +37,6 @@ def review_letter(id: int) -> ResponseReturnValue:
         due_at=due_at if due_at > clock.now() else None,
         is_held=due_at != text.send_at,
     )
-
-
-def _schedule(checked: Letter) -> ResponseReturnValue:
-    # The text must be both the one that the writer saw and the one that passed the checks.
-    seen = {checked.latest.revision}.intersection(LetterForm().seen_revisions())
-    with session.transaction():
-        letter = letters.schedule(checked.row.reference, seen)
-    row = letter.row
-    if letter.is_paused:
-        message = "The letter is changed. It is paused, so it waits until you resume."
-    elif row.due_at and row.due_at > clock.now():
-        message = "The letter is scheduled."
-    else:
-        message = "The letter is queued."
-    return done(message, "mailing", id=row.id)
 
 
 def _refuse(id: int, error: Exception) -> ResponseReturnValue:

@@ -5,6 +5,7 @@ from typing import Any
 from flask import Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...actions import letters as actions
 from ...emails.previews import letter_checks
 from ...emails.render.rendering import Content
 from ...errors import InvalidInput, TemplateError
@@ -108,23 +109,15 @@ def _submit(id: int | None) -> ResponseReturnValue:
         return done(f"Your text is saved. {error}", "edit_letter", good=False, id=saved.row.id)
 
 
-def _reference(id: int) -> str:
-    found = letters.find(id)
-    if not found:
-        raise Conflict("This draft was deleted.")
-    return found.row.reference
-
-
 def _save(form: LetterForm, id: int | None, and_unschedule: bool) -> Letter:
-    text, revision = form.text(), form.new_revision()
+    text, seen, revision = form.text(), form.seen_revisions(), form.new_revision()
     with session.transaction():
         if id is None:
-            reference = letters.create(text, form.reference(), revision).row.reference
+            saved = actions.start(text, form.reference(), seen, revision)
         else:
-            reference = _reference(id)
-        saved = letters.save(reference, text, form.seen_revisions(), revision)
+            saved = actions.save(id, text, seen, revision)
         if and_unschedule:
-            letters.unschedule(reference)
+            actions.unschedule(saved)
     return saved
 
 
@@ -163,13 +156,13 @@ def _send_test(saved: Letter) -> tuple[str, bool]:
 
 def _copy(text: letters.Text) -> ResponseReturnValue:
     with session.transaction():
-        copy = letters.create(text)
+        copy = actions.copy(text)
     return done("This is the copy. It is a draft.", "edit_letter", id=copy.row.id)
 
 
 def _delete(form: LetterForm, id: int) -> ResponseReturnValue:
     with session.transaction():
-        was = letters.delete_draft(_reference(id), form.seen_revisions())
+        was = actions.delete(id, form.seen_revisions())
     if was.changes:
         return done("Your changes are discarded.", "mailing", id=was.row.id)
     return done("The draft is deleted.", "letter")

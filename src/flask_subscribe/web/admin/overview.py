@@ -6,9 +6,10 @@ from flask import Response, abort
 from flask.typing import ResponseReturnValue
 
 from ... import clock
+from ...actions import sending
+from ...errors import Refused
 from ...monitoring import progress
 from ...monitoring.status import report
-from ...relays import relay_rows
 from ...store import admin_settings, session
 from ...subscribers import digest_schedule, search, sources
 from .blueprint import done, page, topic_names, zone
@@ -36,16 +37,10 @@ def overview() -> Response:
 
 def steer_relay() -> ResponseReturnValue:
     form = RelayForm()
-    if not form.validate():
+    act = {"pause": sending.pause, "resume": sending.resume}.get(form.action.data) or abort(400)
+    try:
+        with session.transaction():
+            message = act(form.relay.data)
+    except Refused:  # the page offers only relays that exist
         abort(400)
-    with session.transaction():
-        relay = relay_rows.lock(form.relay.data)
-        if form.action.data == "pause":
-            relay_rows.stop(relay.name)
-            message = "Sending was paused already." if relay.stopped else "Sending is paused."
-        elif relay.stopped or relay.paused_at:
-            relay_rows.resume(relay.name)
-            message = "The next tick tries the relay."
-        else:
-            message = "Sending was not paused."
     return done(message, "overview")

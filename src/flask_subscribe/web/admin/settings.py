@@ -47,8 +47,7 @@ def settings() -> ResponseReturnValue:
     if form.error:
         return _show(form, 400, error=f"Nothing was saved. {form.error}")
     with session.transaction():
-        form.draft.save()
-    message = "Saved." if form.draft.changes else "Nothing was changed."
+        message = form.draft.save()
     return done(message, "settings", language=form.language or None, kind=form.kind)
 
 

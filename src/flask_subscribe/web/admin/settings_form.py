@@ -11,12 +11,12 @@ from wtforms import Field, SubmitField, ValidationError
 from wtforms.validators import AnyOf
 
 from ... import i18n
+from ...actions.settings import Draft, all_keys
 from ...config import wording
 from ...emails.kinds import list_mail
 from ...store import admin_settings
 from ...store.columns import storable
 from ..forms import Form, TextField
-from .settings_draft import Draft, all_keys
 
 
 class SettingField(TextField):

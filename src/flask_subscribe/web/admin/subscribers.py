@@ -1,19 +1,23 @@
 """Finding subscribers, and acting for one."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
 from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
 
 from ... import addresses, i18n, state
-from ...outbox.states import Lane
+from ...actions import subscribers as actions
+from ...errors import Refused
 from ...store import session
 from ...store.row_types import SubscriberRow
-from ...subscribers import lifecycle, preferences, privacy, rows, search, signup
+from ...subscribers import lifecycle, preferences, privacy, rows, search
 from ...subscribers.preferences import Preferences
 from ...values import CADENCES
 from .. import preference_fields
-from . import subscriber_actions
 from .blueprint import PAGE_SIZE, done, number, page, topic_names
-from .forms import ActionForm, ChangeAddressForm, NewSubscriberForm
+from .forms import ActionForm, ChangeAddressForm, EditSubscriberForm, NewSubscriberForm
 
 GONE = (
     "That reader is no longer here. They were erased, or deleted after leaving or never confirming."
@@ -58,33 +62,21 @@ def add_subscriber() -> ResponseReturnValue:
     if mistake := form.find_mistake():
         return show(400, form.typed(), error=mistake.message)
     email, chosen = form.email.address, form.preferences()
-    barred_before = lifecycle.barred(email, rows.find(email))
-    if answer := _add(email, chosen, vouched=form.consent.data, lift=form.lift.data):
-        return answer
-    barred = lifecycle.barred(email, rows.find(email))
-    error = lifecycle.WHY_BARRED[barred or "unsubscribed"]
-    if form.lift.data and barred != barred_before:
-        error = f"The suppression is lifted, but nobody was added. {error}"
-    return show(400, chosen, error=error, barred=barred)
-
-
-def _add(email: str, chosen: Preferences, vouched: bool, lift: bool) -> ResponseReturnValue | None:
-    """None if an opt-out or a suppression is in the way."""
-    known = rows.find(email)
-    if known and known.status == "confirmed":
-        return done("That address is subscribed already.", "subscriber", id=known.id)
-    with session.transaction():
-        if lift:
-            lifecycle.lift(email)
-        if vouched:
-            added = signup.add_confirmed(email, chosen, signup.ADMIN_SOURCE)
-        else:
-            added = signup.request(email, chosen, signup.ADMIN_SOURCE, Lane.HOST, limited=False)
-    if added and (row := rows.find(email)):
-        return done(
-            "Added." if vouched else "A confirmation is on its way.", "subscriber", id=row.id
-        )
-    return None
+    lifted = ""
+    if form.lift.data:
+        with suppress(Refused), session.transaction():
+            lifted = actions.lift(email)
+    try:
+        with session.transaction():
+            message = actions.add(email, chosen, confirmed=form.consent.data, by="admin")
+            row = rows.find(email)
+    except Refused as refusal:
+        error = str(refusal)
+        if lifted:
+            error = f"The suppression is lifted, but nobody was added. {error}"
+        return show(400, chosen, error=error, barred=lifecycle.barred(email, rows.find(email)))
+    assert row
+    return done(f"{lifted} {message}".strip(), "subscriber", id=row.id)
 
 
 def _fields(chosen: Preferences, stored: Preferences) -> dict[str, object]:
@@ -112,7 +104,7 @@ def _show_one(
         "subscriber",
         status,
         row=row,
-        seen=subscriber_actions.standing(row),
+        seen=actions.standing(row),
         history=privacy.history(row.id, PAGE_SIZE),
         shown=shown,
         new_email=new_email,
@@ -121,22 +113,67 @@ def _show_one(
     )
 
 
+@dataclass
+class _NotSaved(Exception):
+    """Has what the page needs to show the form again, with the admin's changes in it."""
+
+    reason: str
+    row: SubscriberRow
+    chosen: Preferences
+    shown: Preferences
+    new_email: str = ""
+
+
+def _edit(row: SubscriberRow) -> str:
+    present = Preferences.of(row)
+    form = EditSubscriberForm(present)
+    shown = form.shown()
+    if mistake := form.find_mistake():
+        raise _NotSaved(mistake.message, row, form.typed(), shown)
+    changes = form.preferences().changes_from(shown)
+    try:
+        return actions.update(row.email, changes, shown)
+    except Refused as refusal:
+        raise _NotSaved(str(refusal), row, present.changed(**changes), shown=present) from None
+
+
+def _move(row: SubscriberRow) -> str:
+    form, present = ChangeAddressForm(), Preferences.of(row)
+    if mistake := form.find_mistake():
+        raise _NotSaved(mistake.message, row, present, present, form.new_email.typed)
+    try:
+        return actions.move(row.email, form.new_email.address, request.args.get("seen"))
+    except Refused as refusal:
+        raise _NotSaved(str(refusal), row, present, present, form.new_email.typed) from None
+
+
+_BUTTONS: dict[str, Callable[[SubscriberRow], str]] = {
+    "edit": _edit,
+    "move": _move,
+    "resend": lambda row: actions.send_confirmation(row.email, request.args.get("seen")),
+    "unsubscribe": lambda row: actions.unsubscribe(row.email, by="admin", again=False),
+    "lift": lambda row: actions.lift(row.email, request.args.get("seen")),
+    "erase": lambda row: actions.erase(row.email),
+}
+
+
 def change_subscriber(id: int) -> ResponseReturnValue:
-    act = subscriber_actions.ACTIONS.get(ActionForm().action.data) or abort(400)
+    button = ActionForm().action.data
+    act = _BUTTONS.get(button) or abort(400)
     try:
         with session.transaction():
             row = preferences.lock_for_change(id)
             if row is None:
                 return done(f"Nothing was done. {GONE}", "subscribers", good=False)
             message = act(row)
-    except subscriber_actions.NotDone as why:
-        return done(str(why), "subscriber", good=False, id=id)
-    except subscriber_actions.NotSaved as why:
+    except Refused as refusal:
+        return done(str(refusal), "subscriber", good=False, id=id)
+    except _NotSaved as why:
         error = f"Nothing was saved. {why.reason}"
         return _show_one(why.row, why.chosen, why.shown, 400, error, why.new_email)
-    if act is subscriber_actions.erase:
+    if button == "erase":
         return done(message, "subscribers")
-    if act is subscriber_actions.move:  # which may have merged this row into another
+    if button == "move":  # which may have merged this row into another
         moved = rows.find(addresses.normalize(ChangeAddressForm().new_email.data))
         id = moved.id if moved else id
     return done(message, "subscriber", id=id)

@@ -6,16 +6,12 @@ from typing import Any
 from flask import session
 
 from ... import state
+from ...actions import sending
 from ...config import Config
-from ...delivery import send_test
-from ...delivery.send_test import describe
 from ...emails.render.rendering import Content
 from ...errors import ConfigError
-from ...relays.relay import relay_of
 from ..forms import Form, TextField
 from .forms import AdminAddressField
-
-__all__ = ["TestForm", "describe", "fields", "send"]
 
 _LAST_ADDRESS = "subscribe_test_to"  # in the session
 
@@ -36,15 +32,13 @@ def fields() -> dict[str, Any]:
 def send(
     form: TestForm, kind: str, content: Content, config: Config, typed: object
 ) -> tuple[str, bool]:
-    """For a valid form. Returns what `describe` does.
+    """For a valid form. Returns what became of the test, and whether that is good news.
 
     `typed` is what the email was made of. After Back, it may be new although the nonce is not.
     """
     to = session[_LAST_ADDRESS] = form.to.address
-    name = send_test.sender_for(kind, config)
+    key = repr((form.test_nonce.data, to, kind, typed))
     try:
-        relay = relay_of(name, config)
+        return sending.send_test(to, kind, content, config, key)
     except ConfigError as error:
         return f"The test was not sent: {error}", False
-    key = repr((form.test_nonce.data, to, kind, typed))
-    return describe(send_test.send(to, content, relay, name, key), relay)

@@ -1,14 +1,14 @@
-"""The stored settings, with the changes that an admin has typed and not saved.
+"""Changing the stored settings. A draft holds what an admin has typed, to preview and to save.
 
 A key is a setting's name, or a wording and a language, such as `footer:es`.
 """
 
 from collections.abc import Mapping
 
-from ... import i18n, state
-from ...config import Config, wording
-from ...errors import InvalidInput
-from ...store import admin_settings
+from .. import i18n, state
+from ..config import Config, wording
+from ..errors import InvalidInput, Refused
+from ..store import admin_settings
 
 
 class Draft:
@@ -36,13 +36,18 @@ class Draft:
         """The settings as they would be, if the valid changes were saved."""
         return Config(state.current().app, self._edits)
 
-    def save(self) -> None:
+    def save(self) -> str:
         """Only what was changed, since another page may have saved the rest meanwhile."""
+        if self.errors:
+            raise Refused(" ".join(self.errors.values()))
+        if not self.changes:
+            return "Nothing was changed."
         for key in sorted(self.changes):
             if key in self._edits:
                 admin_settings.save(key, self._edits[key])
             else:
                 admin_settings.reset(key)
+        return "Saved."
 
     def fallback(self, key: str) -> str:
         """What applies without an edit."""

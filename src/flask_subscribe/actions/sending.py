@@ -1,0 +1,85 @@
+"""Sending single emails and tests, repeating what failed, and pausing a relay."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from .. import state
+from ..config import Config
+from ..emails.kinds import transactional
+from ..errors import Refused
+from ..outbox import transitions
+from ..relays import relay_rows
+from ..relays.relay import configured_relays, relay_of
+from ..store.row_types import RelayRow
+from ..store.tables import sends
+from ..values import Post, Send
+
+if TYPE_CHECKING:
+    from ..emails.render.rendering import Content
+
+
+def send_email(
+    columns: transactional.Columns, sender: str | None, send_at: datetime | None, key: str | None
+) -> Send:
+    """Queue one of the host's own emails. With a `key` that was used, return that send."""
+    return transactional.queue(columns, sender, send_at, key)
+
+
+def queue_test(post: Post, to: str) -> Send:
+    """A post's email with sample links, which a tick sends."""
+    from ..delivery import send_test  # which loads the renderer
+
+    return send_test.queue_post(post, to)
+
+
+def send_test(
+    to: str, kind: str, content: "Content", config: Config, key: str | None = None
+) -> tuple[str, bool]:
+    """Send it while the caller waits, in transactions of its own. One `key` makes one test.
+
+    Returns what became of it, and whether that is good news.
+    """
+    from ..delivery import send_test  # which loads the renderer
+
+    sender = send_test.sender_for(kind, config)
+    relay = relay_of(sender, config)
+    return send_test.describe(send_test.send(to, content, relay, sender, key), relay)
+
+
+def retry(send_ids: Sequence[int]) -> str:
+    """Give failed sends five new attempts: those with these ids or, with none, all."""
+    if send_ids:
+        count = transitions.retry_failed(sends.c.id.in_(send_ids))
+    else:
+        count = transitions.retry_failed()
+    return f"Failed sends queued again: {count:,}."
+
+
+def pause(relay: str | None) -> str:
+    """Stop sending through one relay, or with None through all."""
+    before = _lock_relays(relay)
+    for row in before:
+        relay_rows.stop(row.name)
+    if all(row.stopped for row in before):
+        return "Sending was paused already."
+    return "Sending is paused."
+
+
+def resume(relay: str | None) -> str:
+    """Start sending again, and try a resting relay now."""
+    before = _lock_relays(relay)
+    for row in before:
+        relay_rows.resume(row.name)
+    if any(row.stopped or row.paused_at for row in before):
+        return "The next tick tries the relay."
+    return "Sending was not paused."
+
+
+def _lock_relays(name: str | None) -> list[RelayRow]:
+    names = [relay.name for relay in configured_relays(state.config())]
+    if name is None:
+        return [relay_rows.lock(each) for each in names]
+    if name not in names:
+        raise Refused(f"There is no such relay. The relays are: {', '.join(names)}.")
+    return [relay_rows.lock(name)]
