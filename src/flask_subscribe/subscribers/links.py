@@ -5,12 +5,13 @@ Each is signed with the subscriber's own secret and its purpose, so it holds no 
 outlives a new SECRET_KEY.
 """
 
-import base64
 import hashlib
 import hmac
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+
+from itsdangerous import Signer
 
 from .. import clock
 from ..store.row_types import SubscriberRow
@@ -66,10 +67,9 @@ class FormerLink:
 
 
 def _signed(payload: str, secret: str, purpose: str) -> str:
-    """HMAC-SHA256, under a key for that purpose. It runs twice for every email, so it is direct."""
-    key = hashlib.sha256(f"{purpose}{secret}".encode()).digest()
-    signature = base64.urlsafe_b64encode(hmac.digest(key, payload.encode(), "sha256"))
-    return f"{payload}.{signature.decode().rstrip('=')}"
+    """The key is one reader's for one purpose, and an email uses it once, so no signer is kept."""
+    signer = Signer(secret, salt=purpose, key_derivation="concat", digest_method=hashlib.sha256)
+    return signer.sign(payload).decode()
 
 
 def sign(purpose: str, subscriber_id: int, secret: str, subject_id: int | None = None) -> str:
@@ -89,6 +89,7 @@ def _numbers(token: str) -> list[int]:
 
 
 def _purpose(token: str, secret: str, purposes: tuple[str, ...]) -> str | None:
+    """It signs again, since `Signer.validate` takes four spellings of each signature."""
     payload = token.rpartition(".")[0]
     for purpose in purposes:
         if hmac.compare_digest(_signed(payload, secret, purpose), token):
