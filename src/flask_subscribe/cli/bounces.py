@@ -6,10 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from flask.cli import AppGroup
 
 from ..bounces import reports
 from ..store import session
-from .group import commands, dry_run, printable
+from .output import dry_run, printable
+
+commands = AppGroup()
 
 
 def _emails(paths: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:

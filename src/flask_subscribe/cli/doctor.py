@@ -1,9 +1,12 @@
 """`flask subscribe doctor`."""
 
 import click
+from flask.cli import AppGroup
 
 from ..jobs import doctor
-from .group import commands, printable
+from .output import printable
+
+commands = AppGroup()
 
 _COLORS = {"ok": "green", "warning": "yellow", "error": "red"}
 

@@ -1,9 +1,11 @@
 """`flask subscribe feed`."""
 
 import click
+from flask.cli import AppGroup
 
 from ..mailings import feeds
-from .group import commands
+
+commands = AppGroup()
 
 _WORDS = {"recorded": "recorded on this first read, and not mailed", "known": "already known"}
 

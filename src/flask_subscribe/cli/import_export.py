@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import IO
 
 import click
+from flask.cli import AppGroup
 
 from ..import_export import exporter, importer
 from ..import_export.answers import COLUMN_MEANINGS, VALUE_MEANINGS
 from ..import_export.staging import Progress
 from ..monitoring.status import one_post
 from ..store import admin_settings
-from .group import commands, dry_run, printable
+from .output import dry_run, printable
+
+commands = AppGroup()
 
 
 def _opened(paths: tuple[str, ...]) -> Iterator[tuple[str, IO[bytes]]]:

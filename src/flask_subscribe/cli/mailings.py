@@ -1,6 +1,7 @@
 """`flask subscribe mailings`."""
 
 import click
+from flask.cli import AppGroup
 
 from ..actions import mailings as actions
 from ..mailings.states import State
@@ -8,7 +9,9 @@ from ..monitoring import progress
 from ..monitoring.progress import Progress, Stage
 from ..store import admin_settings, session
 from ..store.tables import mailings as table
-from .group import commands, printable, when
+from .output import printable, when
+
+commands = AppGroup()
 
 _NUMBER = click.IntRange(1, 2**63 - 1)
 

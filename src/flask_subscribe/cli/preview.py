@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from flask.cli import AppGroup
 
 from .. import addresses, i18n
 from ..actions import sending
@@ -10,7 +11,9 @@ from ..emails.kinds import list_mail
 from ..emails.previews import of_text
 from ..store import admin_settings
 from . import preview_sources
-from .group import commands, printable
+from .output import printable
+
+commands = AppGroup()
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -1,9 +1,11 @@
 """`flask subscribe upgrade`."""
 
 import click
+from flask.cli import AppGroup
 
 from ..store import database, schema
-from .group import commands
+
+commands = AppGroup()
 
 
 @commands.command()

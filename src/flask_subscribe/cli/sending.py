@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import click
 import sqlalchemy as sa
+from flask.cli import AppGroup
 
 from .. import state
 from ..actions import sending as actions
@@ -20,7 +21,9 @@ from ..jobs.runners.stop_signals import on_signals
 from ..monitoring.status import report
 from ..relays.relay import configured_relays
 from ..store import admin_settings, session
-from .group import commands, printable
+from .output import printable
+
+commands = AppGroup()
 
 _VERDICT_WORDS = {
     "sent": "sent",

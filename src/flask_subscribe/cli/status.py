@@ -7,6 +7,7 @@ from datetime import datetime
 
 import click
 import sqlalchemy as sa
+from flask.cli import AppGroup
 
 from .. import clock
 from ..monitoring.durations import duration
@@ -16,7 +17,9 @@ from ..outbox.states import Status
 from ..store import admin_settings, session
 from ..store.tables import sends, subscribers
 from ..subscribers import search
-from .group import commands, echo_field
+from .output import echo_field
+
+commands = AppGroup()
 
 
 def _counts(table: sa.Table, statuses: Iterable[str]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from functools import partial
 
 import click
+from flask.cli import AppGroup
 
 from .. import addresses, state
 from ..actions import subscribers as actions
@@ -10,7 +11,9 @@ from ..store import session
 from ..subscribers import privacy, rows
 from ..subscribers.preferences import Preferences
 from ..values import CADENCES
-from .group import commands, echo_field, printable, when
+from .output import echo_field, printable, when
+
+commands = AppGroup()
 
 EMAILS_SHOWN = 10
 

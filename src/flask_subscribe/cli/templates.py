@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import click
+from flask.cli import AppGroup
 
 from .. import state
 from ..emails.render import templates as email_templates
-from .group import commands
+
+commands = AppGroup()
 
 
 @commands.command()
