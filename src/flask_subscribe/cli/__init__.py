@@ -11,19 +11,7 @@ from ..errors import SubscribeError
 __all__ = ["commands"]
 
 # Each has its `commands`. They are searched in this order, and cron runs `tick` every minute.
-_MODULES = (
-    "sending",
-    "status",
-    "subscribers",
-    "schema",
-    "doctor",
-    "mailings",
-    "feed",
-    "bounces",
-    "import_export",
-    "templates",
-    "preview",
-)
+_MODULES = ("sending", "status", "subscribers", "incoming", "setup", "import_export", "preview")
 
 
 class _Group(AppGroup):

@@ -1,21 +1,37 @@
 """The command that shows an email, with its warnings, or sends it as a test."""
 
+import re
 from pathlib import Path
+from typing import Any
 
+import charset_normalizer
 import click
+import sqlalchemy as sa
 from flask.cli import AppGroup
+from markdown_it import MarkdownIt
 
-from .. import addresses, i18n
+from .. import addresses, clock, hooks, i18n, state, urls
 from ..actions import sending
+from ..config import Config
 from ..emails.kinds import list_mail
-from ..emails.previews import of_text
-from ..store import admin_settings
-from . import preview_sources
+from ..emails.previews import of_mailing, of_text
+from ..emails.render.rendering import Content
+from ..errors import InvalidInput
+from ..mailings.posts import publishing, snapshots
+from ..store import admin_settings, session
+from ..store.row_types import MailingRow
+from ..store.tables import mailings
+from ..values import Post
 from .output import printable
 
 commands = AppGroup()
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_HTML = (".html", ".htm")
+_MARKDOWN = (".md", ".markdown", ".txt")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(\w+ *[:=].*?\n)\1 *(?:\n|$)", re.DOTALL)
+_TITLE = re.compile(r"""^title *[:=] *(["']?)(.+)\1$""", re.MULTILINE | re.IGNORECASE)
 
 
 @commands.command()
@@ -51,11 +67,11 @@ def preview(
 
     config, kind = admin_settings.load(), kind or "post"
     if post_id is not None:
-        content = preview_sources.stored_email(post_id, config, language)
+        content = _stored_email(post_id, config, language)
     elif row is not None:
-        content = of_text.draft(preview_sources.post_in_row(row), config, language)
+        content = of_text.draft(_post_in_row(row), config, language)
     elif file is not None:
-        content = of_text.draft(preview_sources.post_in_file(file, title), config, language)
+        content = of_text.draft(_post_in_file(file, title), config, language)
     else:
         content = of_text.sample(kind, config, language)
 
@@ -68,3 +84,69 @@ def preview(
     if not good:
         raise click.ClickException(printable(message))
     click.echo(printable(message))
+
+
+def _stored_email(post_id: str, config: Config, language: str | None) -> Content:
+    post = publishing.latest(post_id)
+    if post is None:
+        raise InvalidInput(f"No post with the id {post_id!r} has been published.")
+    mailing = session.one(MailingRow, sa.select(mailings).filter_by(id=post.id))
+    return of_mailing.email_of(mailing, config, language)
+
+
+def _post_in_row(model_and_key: str) -> Post:
+    """What the host's watch function makes of a row, such as `Article:3`."""
+    name, _, key = model_and_key.partition(":")
+    watched = {model.__name__: model for model in state.current().hooks.watchers}
+    if name not in watched or not key:
+        names = ", ".join(watched) or "none"
+        raise InvalidInput(f"--row takes MODEL:KEY. The watched models are: {names}.")
+    row = _row(watched[name], key)
+    if row is None:
+        raise InvalidInput(f"There is no {name} with the primary key {key!r}.")
+    with urls.under_base_url():
+        post = hooks.as_post(row)
+    if post is None:
+        raise InvalidInput(
+            f"The watch function makes no Post of {name} {key}, as it is a draft."
+            " Give its text with --file, or call subscribe.preview(post) from your editor."
+        )
+    return post
+
+
+def _row(model: type, key: str) -> object:
+    db = state.current().app.extensions.get("sqlalchemy")
+    columns: Any = sa.orm.class_mapper(model).primary_key
+    if db is None or len(columns) != 1:
+        raise InvalidInput("--row needs a Flask-SQLAlchemy model whose primary key is one column.")
+    try:
+        return db.session.get(model, columns[0].type.python_type(key))
+    except (ValueError, OverflowError):  # no row could have such a key
+        return None
+
+
+def _post_in_file(path: Path, title: str | None) -> Post:
+    """Its title is the one given, or else that in its front matter, or else its name."""
+    if path.suffix.lower() not in (*_HTML, *_MARKDOWN):
+        raise InvalidInput(f"{path.name} must be an .html or an .md file.")
+    text = _text_of(path)
+    if front_matter := _FRONT_MATTER.match(text):
+        text = text[front_matter.end() :]
+        if not title and (named := _TITLE.search(front_matter[2])):
+            title = named[2]
+    if not text.strip():
+        raise InvalidInput(f"{path.name} has no text.")
+    if path.suffix.lower() in _MARKDOWN:
+        text = MarkdownIt("js-default", {"html": True}).render(text)
+    return Post(str(path), title or path.stem, "/", clock.now(), html=text)
+
+
+def _text_of(path: Path) -> str:
+    limit = snapshots.MAX_BYTES["html"]
+    if path.stat().st_size > limit:
+        raise InvalidInput(f"{path.name} is larger than a post's limit of {limit:,} bytes.")
+    data = path.read_bytes()
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise InvalidInput(f"{path.name} cannot be read as text. Save it as UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(match).removeprefix("\ufeff"))

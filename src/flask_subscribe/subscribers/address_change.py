@@ -9,17 +9,7 @@ from ..store import session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations
 from ..values import topic_keys
-from . import (
-    daily_limit,
-    former_links,
-    lifecycle,
-    optouts,
-    pauses,
-    preferences,
-    privacy,
-    rows,
-    signup,
-)
+from . import former_links, lifecycle, optouts, pauses, preferences, privacy, rows, signup
 from .preferences import Preferences
 
 
@@ -29,7 +19,7 @@ def request(email: str, new_email: str, origin: str | None) -> None:
     if row is None or row.status != "confirmed" or new_email == email:
         return
     # Counted first, since whether it is used up must not tell anything about the new address.
-    if not daily_limit.take_one(email, of="change"):
+    if not signup.take_daily_email(email, of="change"):
         return
     earlier = confirmations.update().where(confirmations.c.new_email.is_not(None))
     session.execute(earlier.filter_by(subscriber_id=row.id, status="open").values(status="void"))
@@ -37,7 +27,7 @@ def request(email: str, new_email: str, origin: str | None) -> None:
     request_id = session.insert(confirmations, subscriber_id=row.id, status="open", **asked)
     # The request is stored either way, since the reader can download their requests.
     has_complained = lifecycle.barred(new_email, rows.find(new_email)) == "complaint"
-    if has_complained or not daily_limit.take_one(new_email):
+    if has_complained or not signup.take_daily_email(new_email):
         return
     to_them = {"recipient": new_email, "subscriber_id": row.id, **enqueue.next_turn_of(origin)}
     enqueue.queue(Kind.CHANGE, Lane.FORM, confirmation_id=request_id, **to_them)

@@ -1,19 +1,25 @@
-"""Double opt-in. Asking changes nothing about a known subscriber; confirming does."""
+"""Double opt-in. Asking changes nothing about a known subscriber; confirming does.
+
+What a confirmed reader asks for in a form is an offer, which their manage link shows until they save.
+"""
 
 from collections.abc import Collection
 from dataclasses import asdict, replace
+from datetime import timedelta
 
 import sqlalchemy as sa
 
-from .. import clock, state
+from .. import addresses, clock, state
 from ..outbox import enqueue, transitions
 from ..outbox.states import UNSENT, Kind, Lane
-from ..store import after_commit, by_key, session
+from ..store import after_commit, by_key, once, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
 from ..values import topic_keys
-from . import daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
+from . import former_links, lifecycle, optouts, preferences, rows, sources
 from .preferences import MAX_TOPICS, Preferences
+
+EMAILS_A_DAY = 3  # that visitors can cause to one mailbox
 
 
 def _lock_unless_barred(
@@ -27,7 +33,7 @@ def _lock_unless_barred(
     is_barred = optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) in barring
     if "moved" in barring and former_links.lock_move_from(email, row):
         is_barred = True
-    if not is_barred and (not limited or daily_limit.take_one(email)):
+    if not is_barred and (not limited or take_daily_email(email)):
         return row
     if created:
         rows.delete(row)
@@ -115,7 +121,7 @@ def ask_all(emails: list[str]) -> None:
 
 def request_manage_link(email: str, origin: str | None) -> None:
     row = rows.find(email)
-    if row and row.status != "suppressed" and daily_limit.take_one(email):
+    if row and row.status != "suppressed" and take_daily_email(email):
         turn = enqueue.next_turn_of(origin)
         enqueue.queue(Kind.MANAGE, Lane.FORM, recipient=email, subscriber_id=row.id, **turn)
 
@@ -179,3 +185,25 @@ def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
         lifecycle.join(row, wanted, confirmed_at=clock.now(), source=source)
         sources.stop_waiting_for(row.id)
     return True
+
+
+def find_offer(row: SubscriberRow, confirmation_id: int) -> Preferences | None:
+    """Their preferences with the request added. None if it is closed, or would change nothing."""
+    asked = confirmation(row, confirmation_id)
+    if asked is None or asked.status != "offered" or row.status != "confirmed":
+        return None
+    offered = with_request(row, Preferences.of(asked))
+    return None if offered == Preferences.of(row) else offered
+
+
+def close_offer(row: SubscriberRow, confirmation_id: int) -> None:
+    """The reader has saved their choices, with what was offered or without it."""
+    offer = confirmations.update().filter_by(id=confirmation_id, subscriber_id=row.id)
+    session.execute(offer.filter_by(status="offered").values(status="used"))
+
+
+def take_daily_email(email: str, of: str = "form") -> bool:
+    """Call it only for an email that will be queued. False if the day's are used up."""
+    until = clock.now() + timedelta(days=1)
+    mailbox = addresses.without_tag(email)
+    return any(once.take_ticket(f"{of}:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))

@@ -24,7 +24,6 @@ from ..subscribers.preferences import (
     offered_cadences,
 )
 from ..values import Topic, topic_keys
-from .signup.signup_source import SignupSource
 
 
 class FieldError(NamedTuple):
@@ -169,9 +168,6 @@ class SignupForm(AddressForm):
         zone = self.timezone.data if self.timezone.data in parsers.zone_names() else None
         topics, name = topic_keys(self.topics.keys), checked_name(self.name.data)
         return Preferences(self.cadence.data, topics, zone, i18n.language(), name)
-
-    def came_from(self) -> SignupSource:
-        return SignupSource.cleaned(self.source.data, self.page.data or request.referrer or "")
 
 
 def _json_fields() -> MultiDict[str, str]:

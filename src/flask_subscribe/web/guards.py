@@ -1,23 +1,36 @@
-"""What stands between a stranger and an email: the limit per IP address, the honeypot, a captcha."""
+"""What stands between a stranger and an email: the limit per IP address, the honeypot, a captcha.
 
+The limit needs the visitor's address, which is found also behind the host's own proxies.
+"""
+
+import re
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
-from flask import Flask, current_app, session
+from flask import Flask, current_app, request, session
 from flask.sessions import NullSession
 
 from .. import hooks, state
 from ..config import Config
 from ..errors import ConfigError
 from ..i18n import gettext as _
-from . import visitors
 from .forms import CsrfForm, ReaderForm
 from .pages import Refused
 
 PER_VISITOR = "5/hour"
+Address = IPv4Address | IPv6Address
+_INSIDE = [
+    ip_network(network)
+    for network in (
+        *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16"),
+        *("127.0.0.0/8", "::1/128", "fc00::/7", "fe80::/10"),
+    )
+]
+_WITH_PORT = re.compile(r"\[(?P<v6>.+)\](:\d+)?|(?P<v4>[\d.]+):\d+")
 
 
 def _limit_key() -> str:
-    return str(visitors.network(ipv6_prefix=64))
+    return str(_network(ipv6_prefix=64))
 
 
 def _limiter(app_state: state.State) -> Any:
@@ -49,7 +62,7 @@ def admit(form: ReaderForm, *, captcha: bool = True) -> bool:
     from flask_limiter import RateLimitExceeded
 
     app_state = state.current()
-    if visitors.address() is None:
+    if visitor_address() is None:
         app_state.keep(_explain_proxy)
     else:
         try:
@@ -81,3 +94,49 @@ def require_secret_key() -> None:
 def require_csrf_token() -> None:
     if not CsrfForm().validate():
         raise Refused(400, _("This page has expired"), _("Go back, reload it and try again."))
+
+
+def visitor_address() -> Address | None:
+    """None when nothing tells it, as behind a Unix socket with no forwarding header.
+
+    Each proxy adds the address that it saw to the end of the list. So the last public address was
+    added by a proxy of the host's, and any before it may be the visitor's invention.
+    """
+    hops = [*_forwarded_for(), request.remote_addr or ""]
+    found = None
+    for hop in filter(None, map(_parse, reversed(hops))):
+        found = hop
+        if not any(hop in network for network in _INSIDE):
+            break
+    return found
+
+
+def _network(ipv6_prefix: int) -> str | None:
+    """The visitor's address or, since IPv6 gives each visitor a great many, its block."""
+    found = visitor_address()
+    if isinstance(found, IPv6Address):
+        return str(ip_network((int(found), ipv6_prefix), strict=False))
+    return str(found) if found else None
+
+
+def visitor_origin() -> str | None:
+    """Who takes one turn at the form's share of the budget. A /48 is what one customer can get."""
+    return _network(ipv6_prefix=48)
+
+
+def _forwarded_for() -> list[str]:
+    headers = request.headers
+    if listed := headers.get("X-Forwarded-For") or headers.get("X-Real-IP"):
+        return listed.split(",")
+    return re.findall(r'(?i)\bfor="?([^";,]+)', headers.get("Forwarded", ""))  # RFC 7239
+
+
+def _parse(text: str) -> Address | None:
+    text = text.strip()
+    if with_port := _WITH_PORT.fullmatch(text):
+        text = with_port["v6"] or with_port["v4"]
+    try:
+        parsed = ip_address(text)
+    except ValueError:
+        return None
+    return getattr(parsed, "ipv4_mapped", None) or parsed

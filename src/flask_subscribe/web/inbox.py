@@ -10,10 +10,15 @@ from flask import Response, abort, request
 
 from ..store import session
 from ..store.tables import inbox as table
-from . import compat, email_frame, pages
+from . import compat, pages
 from .blueprint import ID, blueprint
 
 SHOWN = 30
+# In its frame, an email can run nothing and read nothing.
+POLICY = (
+    "sandbox allow-popups allow-popups-to-escape-sandbox allow-top-navigation-by-user-activation;"
+    " default-src 'none'; style-src 'unsafe-inline'; img-src * data:; frame-ancestors 'self'"
+)
 
 
 class _StoredMail(NamedTuple):
@@ -50,7 +55,7 @@ def inbox_message(number: int) -> Response:
     )
     if data is None:
         abort(404)
-    compat.keep_our_policy(email_frame.POLICY)
+    compat.keep_our_policy(POLICY)
     message = _parse(data)
     part = message.get_body(("plain",) if "text" in request.args else ("html", "plain"))
     assert part
@@ -62,4 +67,11 @@ def inbox_message(number: int) -> Response:
         if each["Content-ID"]
     ]
     content = mime.with_pictures_inline(part.get_content(), pictures)
-    return email_frame.frame(content, as_text=part.get_content_subtype() == "plain")
+    return _frame(content, as_text=part.get_content_subtype() == "plain")
+
+
+def _frame(content: str, as_text: bool = False) -> Response:
+    if not as_text:
+        content = content.replace("<head>", '<head><base target="_top">', 1)
+    headers = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"}
+    return Response(content, mimetype="text/plain" if as_text else "text/html", headers=headers)

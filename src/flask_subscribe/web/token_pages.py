@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 from flask import Response, request, url_for
 from markupsafe import Markup
 
+from .. import i18n
+from ..subscribers import links
 from . import pages
 from .blueprint import blueprint
 
@@ -22,6 +24,16 @@ if TYPE_CHECKING:
 # Not `no-referrer`: on HTTPS, CSRFProtect wants a Referer from the host's own forms.
 REFERRER_POLICY = "strict-origin"
 _SIGNATURE = re.compile(r"\.([\w-]{43})", re.ASCII)  # the secret part of a token
+
+
+def open_link(token: str, *purposes: str) -> links.Link | links.FormerLink:
+    """Each such page's first step. It ends the request with a 404 if the token is forged."""
+    link = links.read(token, *purposes) or links.read_former(token, *purposes)
+    if link is None:
+        raise pages.unknown_link()
+    if isinstance(link, links.Link) and link.subscriber.language:
+        i18n.speak(link.subscriber.language)
+    return link
 
 
 @blueprint.route("/<any(confirm, manage, unsubscribe):_page>/<path:token>", methods=["GET", "POST"])

@@ -1,22 +1,96 @@
-"""A letter's editor. Its buttons save the text first, and then do their own work."""
+"""A letter's editor and its review.
 
+The editor's buttons save the text first, and then do their own work. The review is the last look at
+a saved letter, and its button sends exactly that text.
+"""
+
+import hashlib
+import re
+import secrets
+from datetime import UTC, datetime
 from typing import Any
 
 from flask import Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ... import clock
 from ...actions import letters as actions
 from ...emails.previews import letter_checks
 from ...emails.render.rendering import Content
 from ...errors import InvalidInput, TemplateError
 from ...mailings import letters
-from ...mailings.letters import Conflict, Letter
+from ...mailings.letters import MAX_REVISION, Conflict, Letter, Text
 from ...outbox.states import Kind
 from ...store import admin_settings, session
+from ...subscribers.preferences import MAX_TOPICS
+from ...values import topic_keys
 from .. import preference_fields
+from ..forms import TextField, TopicsField
 from . import test_results
-from .blueprint import done, page
-from .letter_form import LetterForm
+from .blueprint import done, page, topic_names, zone
+from .forms import ActionForm
+
+
+class LetterForm(ActionForm):
+    """It takes an unfinished letter too. `letter_checks` says whether one may be sent."""
+
+    title = TextField()
+    markdown = TextField()
+    topics = TopicsField(default=())
+    at = TextField()  # when to send it, in the site's time zone; empty means now
+    nonce = TextField(filters=[lambda nonce: nonce or secrets.token_hex(16)])
+    seen = TextField()  # the revisions that the page has shown or saved, separated by spaces
+    # The page's script names each revision itself, so it knows its own work if an answer is lost.
+    revision = TextField()
+
+    @classmethod
+    def showing(cls, letter: Letter) -> "LetterForm":
+        text = letter.text
+        form = cls()
+        form.title.data = text.title
+        form.markdown.data = text.markdown
+        form.topics.data = list(text.topics)
+        form.seen.data = str(letter.latest.revision)
+        if text.send_at:
+            form.at.data = f"{text.send_at.astimezone(zone()):%Y-%m-%dT%H:%M}"
+        return form
+
+    def text(self) -> Text:
+        """Raises for what no draft can hold, which a browser does not send."""
+        if len(self.title.data) > letter_checks.MAX_TITLE:
+            raise InvalidInput(f"A subject has at most {letter_checks.MAX_TITLE} characters.")
+        if len(self.topics.keys) > MAX_TOPICS:
+            raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
+        topics = topic_keys(self.topics.keys)
+        return Text(self.title.data, self.markdown.data, topics, self.moment())
+
+    def moment(self) -> datetime | None:
+        """None also for a time that cannot be read, as while its year is being typed."""
+        try:
+            local = datetime.fromisoformat(self.at.data).replace(tzinfo=zone())
+        except ValueError:
+            return None
+        return local.astimezone(UTC) if 2000 <= local.year < 3000 else None
+
+    def check_time(self) -> None:
+        if self.at.data and not self.moment():
+            raise InvalidInput("The time to send is not a date and time.")
+
+    def reference(self) -> str:
+        """For a new letter. It is the same for all that one page sends."""
+        return hashlib.sha256(self.nonce.data.encode()).hexdigest()
+
+    def seen_revisions(self) -> list[int]:
+        return _revisions(self.seen.data)
+
+    def new_revision(self) -> int | None:
+        return next(iter(_revisions(self.revision.data)), None)
+
+
+def _revisions(text: str) -> list[int]:
+    return [
+        number for number in map(int, re.findall("[0-9]{1,10}", text)) if number <= MAX_REVISION
+    ]
 
 
 def letter() -> ResponseReturnValue:
@@ -30,7 +104,7 @@ def edit_letter(id: int) -> ResponseReturnValue:
         return _submit(id)
     found = letters.find(id)
     if not found:
-        return no_such_letter()
+        return _no_such_letter()
     if found.why_closed and not found.changes:
         message = f"{found.why_closed} It cannot be edited, but you can copy it."
         return done(message, "mailing", good=False, id=found.row.id)
@@ -40,9 +114,9 @@ def edit_letter(id: int) -> ResponseReturnValue:
 def copy_letter(id: int) -> ResponseReturnValue:
     found = letters.find(id)
     if not found:
-        return no_such_letter()
+        return _no_such_letter()
     row = found.row
-    return _copy(letters.Text(row.title, row.markdown, row.topics, send_at=None))
+    return _copy(Text(row.title, row.markdown, row.topics, send_at=None))
 
 
 def preview_letter() -> Response:
@@ -56,7 +130,7 @@ def preview_letter() -> Response:
     return jsonify(readers=readers, **shown)
 
 
-def no_such_letter() -> ResponseReturnValue:
+def _no_such_letter() -> ResponseReturnValue:
     return done("There is no such letter. It may have been deleted.", "letter", good=False)
 
 
@@ -154,7 +228,7 @@ def _send_test(saved: Letter) -> tuple[str, bool]:
     return test_results.send(form, Kind.LETTER, content, admin_settings.load(), saved.text)
 
 
-def _copy(text: letters.Text) -> ResponseReturnValue:
+def _copy(text: Text) -> ResponseReturnValue:
     with session.transaction():
         copy = actions.copy(text)
     return done("This is the copy. It is a draft.", "edit_letter", id=copy.row.id)
@@ -166,3 +240,37 @@ def _delete(form: LetterForm, id: int) -> ResponseReturnValue:
     if was.changes:
         return done("Your changes are discarded.", "mailing", id=was.row.id)
     return done("The draft is deleted.", "letter")
+
+
+def review_letter(id: int) -> ResponseReturnValue:
+    letter = letters.find(id)
+    if not letter:
+        return _no_such_letter()
+    try:
+        content = actions.review(letter)
+        if request.method == "POST":
+            with session.transaction():
+                message = actions.schedule(letter, LetterForm().seen_revisions())
+            return done(message, "mailing", id=letter.row.id)
+    except (Conflict, InvalidInput, TemplateError) as error:
+        return _refuse_review(id, error)
+    text, names = letter.text, topic_names()
+    due_at = letters.due_at(text.send_at)
+    return page(
+        "review",
+        letter=letter,
+        content=content,
+        readers=letters.readers(text.topics),
+        names=[names.get(key, key) for key in text.topics],
+        due_at=due_at if due_at > clock.now() else None,
+        is_held=due_at != text.send_at,
+    )
+
+
+def _refuse_review(id: int, error: Exception) -> ResponseReturnValue:
+    letter = letters.find(id)
+    if not letter:
+        return _no_such_letter()
+    has_draft = letter.latest.status == "draft"
+    endpoint = "edit_letter" if has_draft else "mailing"
+    return done(f"{error} Nothing new was scheduled.", endpoint, good=False, id=letter.row.id)

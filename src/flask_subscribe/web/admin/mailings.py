@@ -1,4 +1,6 @@
-"""Posts, digest runs and letters on their way out."""
+"""Posts, digest runs and letters on their way out, each with its email and a test of it."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from flask import Response, abort, redirect, request, url_for
@@ -6,18 +8,22 @@ from flask.typing import ResponseReturnValue
 from wtforms import BooleanField, IntegerField
 from wtforms.validators import AnyOf, NumberRange, Optional
 
-from ... import clock
+from ... import clock, state
 from ...actions import mailings as actions
-from ...errors import Refused
+from ...config import Config
+from ...emails.previews import of_mailing
+from ...emails.render.rendering import Content
+from ...errors import MessageError, Refused, SubscribeError
 from ...mailings import letters
 from ...mailings.states import State
 from ...monitoring import progress
 from ...monitoring.progress import ListedSend
 from ...store import admin_settings, session
+from ...store.row_types import MailingRow
 from ...store.tables import mailings as table
 from ..blueprint import MAX_ID
 from ..forms import Form, TextField
-from . import mailing_email
+from . import test_results
 from .blueprint import PAGE_SIZE, done, number, page, topic_names
 
 SHOWN = 20
@@ -59,7 +65,7 @@ def mailing(id: int) -> ResponseReturnValue:
         has_unconfirmed_changes=bool(letter and letter.changes),
         is_refresh=is_refresh,
         now=clock.now(),
-        **({} if is_refresh else mailing_email.variables(id)),
+        **({} if is_refresh else _email_variables(id)),
     )
 
 
@@ -94,3 +100,45 @@ def _steer(mailing_id: int, form: SteerForm) -> str:
         case "retry":
             return actions.retry(mailing_id)
     return actions.resend(mailing_id, form.send.data or 0)
+
+
+def _email_variables(mailing_id: int) -> dict[str, Any]:
+    """For `admin/mailing_email.html`. They are under one name, as the page has others."""
+    mailing = _mailing(mailing_id)
+    email: dict[str, Any] = {"mailing": mailing, "test": test_results.fields(), "content": None}
+    try:
+        email["content"] = _content(mailing, admin_settings.load())
+    except SubscribeError as error:
+        email["problem"] = str(error)
+    return {"email": email}
+
+
+def test_mailing(id: int) -> ResponseReturnValue:
+    message, good = _send_test(_mailing(id))
+    return done(message, "mailing", good, id=id)
+
+
+def _send_test(mailing: MailingRow) -> tuple[str, bool]:
+    form, config = test_results.TestForm(), admin_settings.load()
+    if mistake := form.find_mistake():
+        return f"The test was not sent: {mistake.message}", False
+    try:
+        content = _content(mailing, config)
+    except SubscribeError as error:
+        return f"The test was not sent: {error}", False
+    return test_results.send(form, mailing.kind, content, config, typed=mailing.id)
+
+
+def _mailing(mailing_id: int) -> MailingRow:
+    return session.first(MailingRow, sa.select(table).filter_by(id=mailing_id)) or abort(404)
+
+
+def _content(mailing: MailingRow, config: Config) -> Content:
+    """Whatever is wrong with the email, its page must open, so that the mailing can be stopped."""
+    try:
+        return of_mailing.email_of(mailing, config)
+    except (SubscribeError, sa.exc.SQLAlchemyError):
+        raise
+    except Exception as error:
+        state.log.exception("The email of mailing %d could not be made.", mailing.id)
+        raise MessageError(f"{type(error).__name__}: {error}") from error

@@ -11,9 +11,9 @@ from .. import guards, pages
 from ..blueprint import blueprint
 from ..forms import AddressForm, ReaderForm
 from ..signup.form import show as show_signup_form
-from ..tokens import open_link
-from . import former_pages
+from ..token_pages import open_link
 from .manage_page import ManagePage, erased, mail_link
+from .unsubscribe import offer_to_unsubscribe, unsubscribe_successor
 
 
 def _pressed(action: str) -> bool:
@@ -34,9 +34,9 @@ def manage_link(token: str) -> ResponseReturnValue:
 
 def _former_link(link: links.FormerLink) -> Response:
     if _pressed("unsubscribe"):
-        return former_pages.unsubscribe(link)
+        return unsubscribe_successor(link)
     if link.successor:
-        return former_pages.offer_to_unsubscribe(link, 403 if request.method == "POST" else 200)
+        return offer_to_unsubscribe(link, 403 if request.method == "POST" else 200)
     if _pressed("erase"):  # a second time
         return erased()
     message = _("Its subscription has been deleted. You can subscribe again at any time.")

@@ -1,32 +1,108 @@
-"""The manage page, and what its buttons do."""
+"""The manage page: its forms, and what its buttons do."""
 
 import json
 from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from wtforms import DateField, StringField, ValidationError
 
 from ... import addresses, clock, i18n, state
 from ...config import parsers
 from ...i18n import gettext as _
 from ...store import session
+from ...store.columns import storable
 from ...store.row_types import SubscriberRow
-from ...subscribers import address_change, lifecycle, offers, pauses, preferences, privacy, signup
+from ...subscribers import address_change, lifecycle, pauses, preferences, privacy, signup
 from ...subscribers.digest_schedule import zone_of
 from ...subscribers.links import Link
 from ...subscribers.preferences import MAX_NAME, Preferences
-from .. import guards, pages, preference_fields, visitors
-from ..forms import FieldError, ReaderForm
-from .manage_forms import NewAddressForm, PauseForm, PreferencesForm
+from .. import guards, pages, preference_fields
+from ..forms import (
+    AddressField,
+    CadenceField,
+    FieldError,
+    Form,
+    ReaderForm,
+    TopicsField,
+    check_preference,
+)
+
+LONGEST_PAUSE = timedelta(days=2 * 366)
+
+
+class PreferencesForm(Form):
+    """A time zone, a language or a name that is not sent stays as it is."""
+
+    cadence = CadenceField()
+    topics = TopicsField(default=())
+    timezone = StringField()
+    language = StringField()
+    name = StringField()
+
+    @property
+    def was_sent(self) -> bool:
+        return bool(self.cadence.raw_data)
+
+    def validate_timezone(self, field: StringField) -> None:
+        try:
+            check_preference(self, self.timezone)
+            check_preference(self, self.language)
+        except ValidationError:
+            raise ValidationError(_("Choose a time zone and a language from the lists.")) from None
+
+    def validate_name(self, field: StringField) -> None:
+        try:
+            check_preference(self, field)
+        except ValidationError:
+            message = _("That name is too long. Use at most %(count)d characters.")
+            raise ValidationError(message % {"count": MAX_NAME}) from None
+
+    def typed(self, present: Preferences) -> Preferences:
+        """Unchecked, to be shown again."""
+        texts = {name: getattr(present, name) for name in ("timezone", "language", "name")}
+        for name in texts:
+            if self[name].data is not None:
+                texts[name] = storable(self[name].data[:1000])
+        return Preferences(self.cadence.data, self.topics.keys, **texts)
+
+
+class PauseForm(Form):
+    until = DateField()
+
+    def __init__(self, today: date) -> None:
+        super().__init__()
+        self._today = today
+
+    @property
+    def is_filled_in(self) -> bool:
+        return any(self.until.raw_data or ())
+
+    def validate_until(self, field: DateField) -> None:
+        if field.data is None or not self._today < field.data <= self._today + LONGEST_PAUSE:
+            field.errors = []  # this message says more than that of a date which cannot be read
+            raise ValidationError(_("Choose a date within the next two years."))
+
+
+class NewAddressForm(Form):
+    email = AddressField()
+
+    def __init__(self, present: str) -> None:
+        super().__init__()
+        self._present = present
+
+    def validate_email(self, field: AddressField) -> None:
+        if not field.errors and field.address == self._present:
+            raise ValidationError(_("That is your address already."))
 
 
 def mail_link(email: str, typed: str | None = None) -> Response:
     """`typed` is the address as the visitor entered it, unless a link of theirs named it."""
     if guards.admit(ReaderForm(), captcha=typed is not None):
         with session.transaction():
-            signup.request_manage_link(email, visitors.origin())
+            signup.request_manage_link(email, guards.visitor_origin())
     return pages.check_your_inbox(email=typed)
 
 
@@ -42,7 +118,7 @@ class ManagePage:
         self._reader, self._email, self._link, self._csrf = reader, reader.email, link, csrf
         # The link in bulk mail may have been forwarded to anybody.
         self._proven = link is None or link.purpose == "manage"
-        self._offer = offers.find(reader, link.confirmation_id) if link else None
+        self._offer = signup.find_offer(reader, link.confirmation_id) if link else None
         self._opens_with = self._offer or Preferences.of(reader)
         self._today = clock.now().astimezone(zone_of(reader.timezone, state.config())).date()
         self._cadences = preferences.offered_cadences(reader.cadence)
@@ -151,7 +227,7 @@ class ManagePage:
     def _store_choices(self, form: PreferencesForm) -> None:
         preferences.change(self._email, **form.data)
         if self._link and self._link.confirmation_id:
-            offers.close(self._reader, self._link.confirmation_id)
+            signup.close_offer(self._reader, self._link.confirmation_id)
 
     def _resume(self) -> ResponseReturnValue:
         with session.transaction():
@@ -178,7 +254,7 @@ class ManagePage:
         if guards.admit(ReaderForm(), captcha=False):
             with session.transaction():
                 wanted = Preferences.of(self._reader)
-                signup.request(self._email, wanted, "manage page", origin=visitors.origin())
+                signup.request(self._email, wanted, "manage page", origin=guards.visitor_origin())
         return pages.check_your_inbox()
 
     def _move(self) -> Response:
@@ -192,7 +268,7 @@ class ManagePage:
         # A captcha needs its script, which a page with a token in its URL does not run.
         if guards.admit(ReaderForm(), captcha=False):
             with session.transaction():
-                address_change.request(self._email, form.email.address, visitors.origin())
+                address_change.request(self._email, form.email.address, guards.visitor_origin())
         return pages.check_your_inbox(email=form.email.typed)
 
     def _download(self) -> Response:

@@ -12,10 +12,15 @@ from ...subscribers import lifecycle, links, preferences
 from ...values import DIGESTS
 from .. import pages, preference_fields
 from ..blueprint import blueprint
-from ..tokens import open_link
-from . import former_pages
-from .manage_forms import SwitchForm
+from ..forms import Form, TextField
+from ..token_pages import open_link
 from .manage_page import mail_link
+
+
+class SwitchForm(Form):
+    """Its link has the cadence in the query string, and its page in a hidden field."""
+
+    cadence = TextField()
 
 
 def _reader(token: str) -> SubscriberRow:
@@ -56,13 +61,13 @@ def unsubscribe(token: str) -> Response:
     if isinstance(link, links.Link):
         return _show(link.subscriber, token)
     if request.method == "POST":
-        return former_pages.unsubscribe(link)
-    return former_pages.offer_to_unsubscribe(link)
+        return unsubscribe_successor(link)
+    return offer_to_unsubscribe(link)
 
 
 def _show(reader: SubscriberRow, token: str) -> Response:
     shown: dict[str, Any] = {"email": addresses.mask(reader.email), "token": token}
-    if not former_pages.can_leave(reader):
+    if not _can_leave(reader):
         return pages.page("pages/unsubscribed.html", can_undo=lifecycle.can_undo(reader), **shown)
     digest = _quieter_cadence(reader)
     return pages.page(
@@ -116,3 +121,32 @@ def undo(token: str) -> Response:
         )
     message = _("It can be undone for ten minutes. You can subscribe again at any time.")
     return pages.notice(_("It is too late to undo"), message, 410, offer_form=True)
+
+
+def _can_leave(reader: SubscriberRow) -> bool:
+    # A bounced reader can still opt out, so that lifting the suppression does not bring them back.
+    if reader.status == "suppressed":
+        return reader.prior_status == "confirmed"
+    return reader.status in ("confirmed", "pending")
+
+
+def offer_to_unsubscribe(link: links.FormerLink, status: int = 200) -> Response:
+    """All that a link opens once its subscriber is deleted, or has another address.
+
+    Whoever holds it may no longer be the reader, so no address is shown.
+    """
+    if link.successor and _can_leave(link.successor):
+        return pages.page("pages/former_link.html", status)
+    return _unsubscribed(status)
+
+
+def unsubscribe_successor(link: links.FormerLink) -> Response:
+    if link.successor:
+        with session.transaction():
+            lifecycle.unsubscribe(link.successor.email, by="reader")
+    return _unsubscribed(200)
+
+
+def _unsubscribed(status: int) -> Response:
+    message = _("You will get no more posts. You can subscribe again at any time.")
+    return pages.notice(_("You are unsubscribed"), message, status, offer_form=True)

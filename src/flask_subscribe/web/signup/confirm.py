@@ -9,10 +9,10 @@ from ...store import session
 from ...store.row_types import ConfirmationRow, SubscriberRow
 from ...subscribers import address_change, links, signup
 from ...subscribers.preferences import Preferences
-from .. import guards, pages, preference_fields, visitors
+from .. import guards, pages, preference_fields
 from ..blueprint import blueprint
 from ..forms import ReaderForm
-from ..tokens import open_link
+from ..token_pages import open_link
 
 
 @blueprint.route("/confirm/<token>", methods=["GET", "POST"])
@@ -73,7 +73,7 @@ def _expired(reader: SubscriberRow, asked: ConfirmationRow) -> ResponseReturnVal
     if guards.admit(form, captcha=False):
         with session.transaction():
             wanted, source = Preferences.of(asked), asked.source or "form"
-            signup.request(reader.email, wanted, source, origin=visitors.origin())
+            signup.request(reader.email, wanted, source, origin=guards.visitor_origin())
     return pages.check_your_inbox()
 
 

@@ -1,25 +1,36 @@
 """The subscribe form. It has no CSRF token and touches no session, so it works on cached pages."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple, Self
+from urllib.parse import unquote, urlsplit
 
 from flask import Response, has_request_context, jsonify, request
 from markupsafe import Markup
 
 from ... import hooks, i18n, state, urls
+from ...characters import as_one_line
 from ...errors import InvalidInput
 from ...relays.relay import configured_relays
 from ...store import session
 from ...subscribers import signup
 from ...subscribers.preferences import Preferences, offered_cadences
+from ...subscribers.sources import Source
 from ...values import topic_keys
-from .. import base_template, guards, languages, pages, preference_fields, visitors
+from .. import base_template, guards, languages, pages, preference_fields
 from ..blueprint import AS_FOLDER, VARIANT, blueprint
 from ..forms import FieldError, SignupForm
-from .signup_source import SignupSource, clean_name
 
 FULL_PAGE = "full page"  # the name of the form on our own page
+MAX_NAME = 100
+MAX_URL = 200
+MAX_RECORD = 200
+_MAX_READ = 2_000
+_MASK = "…"
+_WORD = re.compile(r"[^/\s]+")
+_ADDRESS_OR_PARAMETER = re.compile(r".(@|%40)|=")
+_CHANGE_OF_KIND = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")
 
 
 def subscribe_form(
@@ -45,7 +56,7 @@ def subscribe_form(
             title=title,
             text=text,
             button=button,
-            source=clean_name(str(source or style)),
+            source=_clean_name(str(source or style)),
             ask_name=ask_name,
         )
 
@@ -76,7 +87,7 @@ def show(
     chosen: Preferences | None = None,
     mistake: FieldError | None = None,
     status: int = 200,
-    came_from: SignupSource | None = None,
+    came_from: "SignupSource | None" = None,
 ) -> Response:
     """The full page. It asks for a name if `chosen` has one, even an empty one."""
     if chosen is None:  # a link may say what to tick
@@ -115,13 +126,13 @@ def sign_up() -> Response:
     except pages.Refused as refused:
         return _refuse(form, FieldError("", refused.message), refused.status)
     if admitted:
-        came_from = form.came_from()
+        came_from = SignupSource.of(form)
         with session.transaction():
             signup.request(
                 form.email.address,
                 form.preferences(),
                 came_from.consent_record(),
-                origin=visitors.origin(),
+                origin=guards.visitor_origin(),
                 count_for=came_from.to_count(),
             )
     return pages.check_your_inbox(form.email.typed)
@@ -146,4 +157,73 @@ def _refuse(form: SignupForm, mistake: FieldError, status: int) -> Response:
 def _show_again(form: SignupForm, mistake: FieldError | None = None, status: int = 200) -> Response:
     name = form.name.data if form.name.raw_data else None
     chosen = Preferences(form.cadence.data, form.topics.keys, name=name)
-    return show(form.email.typed, chosen, mistake, status, form.came_from())
+    return show(form.email.typed, chosen, mistake, status, SignupSource.of(form))
+
+
+class SignupSource(NamedTuple):
+    """Which form and page a sign-up came from. Either is empty if it is not known.
+
+    A visitor sends both, so they are cleaned before they are stored or put in the form again.
+    """
+
+    name: str
+    url: str
+
+    @classmethod
+    def cleaned(cls, name: str, url: str) -> Self:
+        return cls(_clean_name(name), _clean_url(url))
+
+    @classmethod
+    def of(cls, form: SignupForm) -> Self:
+        return cls.cleaned(form.source.data, form.page.data or request.referrer or "")
+
+    def to_count(self) -> Source:
+        """A page of this site is known by its path, and any other by its host too."""
+        parts = urlsplit(self.url)
+        if parts.netloc in (request.host, urlsplit(state.config().root).netloc):
+            return Source(self.name, parts.path)
+        return Source(self.name, parts.netloc + parts.path)
+
+    def consent_record(self) -> str:
+        where = "form"
+        if self.name:
+            where += f" “{self.name[:40]}”"
+        if self.url:
+            where += f" on {self.url}"
+        address = guards.visitor_address()
+        who = f" from {address}"[:60] if address else ""
+        return where[: MAX_RECORD - len(who)] + who
+
+
+def _clean_name(name: str) -> str:
+    return _without_secrets(name)[:MAX_NAME].strip()
+
+
+def _clean_url(url: str) -> str:
+    try:
+        parts = urlsplit(url[:_MAX_READ])
+    except ValueError:
+        return ""
+    host = parts.netloc.rpartition("@")[2].lower()
+    if parts.scheme not in ("http", "https") or not re.fullmatch(r"[a-z0-9.:_-]{1,100}", host):
+        return ""
+    path = _without_secrets(parts.path or "/")
+    # Our own pages, below the form's, have a reader's token in their path.
+    prefix = state.config().url_prefix
+    if f"{prefix}/" in path:
+        path = path.partition(f"{prefix}/")[0] + prefix
+    return f"{parts.scheme}://{host}{path}"[:MAX_URL].strip()
+
+
+def _without_secrets(text: str) -> str:
+    """A footer's form is on every page, the host's password reset included."""
+    text = as_one_line(unquote(text[:_MAX_READ]), "").partition("?")[0]
+    return _WORD.sub(lambda word: _MASK if _is_secret(word[0]) else word[0], text).strip()
+
+
+def _is_secret(word: str) -> bool:
+    if _ADDRESS_OR_PARAMETER.search(word):
+        return True
+    # A random token keeps changing between digits, small letters and capitals. A slug does not.
+    changes = len(_CHANGE_OF_KIND.findall(word))
+    return len(word) >= 16 and changes >= min(len(word) / 7, 8)

@@ -1,4 +1,4 @@
-"""`flask subscribe bounces`."""
+"""Commands that read what comes in from outside: `feed` and `bounces`."""
 
 import mailbox
 from collections.abc import Iterator
@@ -9,10 +9,26 @@ import click
 from flask.cli import AppGroup
 
 from ..bounces import reports
+from ..mailings import feeds
 from ..store import session
 from .output import dry_run, printable
 
 commands = AppGroup()
+
+_ENTRY_WORDS = {"recorded": "recorded on this first read, and not mailed", "known": "already known"}
+
+
+@commands.command()
+@click.argument("source", metavar="URL_OR_FILE")
+def feed(source: str) -> None:
+    """Turn a feed's new entries into posts. The first read mails nothing."""
+    download = feeds.Download(source)
+    counts = download.take_in()
+    told = [f"{count:,} {_ENTRY_WORDS.get(kind, kind)}" for kind, count in counts.items()]
+    click.echo(f"Entries: {', '.join(told) or 'none'}.")
+    for outcome in download.outcomes:
+        if outcome.remark:
+            click.echo(f"  {outcome.title!r} ({outcome.kind}): {outcome.remark}")
 
 
 def _emails(paths: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
