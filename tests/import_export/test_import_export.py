@@ -324,11 +324,11 @@ def test_an_export_survives_a_round_trip_and_runs_no_formula(blog, relay, format
 
 @pytest.mark.every_database
 def test_an_upload_previews_first(blog, owner):
-    text = ("in@example.com\n" + "\n" * 1_200_000 + "nope\n").encode()
+    text = ("in@example.com\n" + (" " * 999 + "\n") * 1200 + "nope\n").encode()
     asked = owner.post("/import", files=(io.BytesIO(text), "<list>.txt"), action="import")
     assert (asked.status_code, "&lt;list&gt;.txt cannot show" in asked.text) == (400, True)
     upload = re.search('name="upload" value="(.+?)"', asked.text)[1]
-    assert "line 1200002" in owner.post("/import", upload=upload, status="confirmed").text
+    assert "line 1202" in owner.post("/import", upload=upload, status="confirmed").text
     assert held(blog) == {}
     assert (
         "Imported" in owner.post("/import", upload=upload, status="confirmed", action="import").text
