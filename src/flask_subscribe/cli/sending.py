@@ -17,7 +17,7 @@ from ..actions import sending as actions
 from ..delivery import heartbeat
 from ..delivery.tick_run import TickRun
 from ..jobs import tick as ticks
-from ..jobs.runners.stop_signals import on_signals
+from ..jobs.runners.ticker import on_signals
 from ..monitoring.status import report
 from ..relays.relay import configured_relays
 from ..store import admin_settings, session

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from .. import addresses, clock, state
 from ..outbox import enqueue, transitions
 from ..outbox.states import UNSENT, Kind, Lane
-from ..store import after_commit, by_key, once, session
+from ..store import after_commit, by_key, key_values, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
 from ..values import topic_keys
@@ -206,4 +206,4 @@ def take_daily_email(email: str, of: str = "form") -> bool:
     """Call it only for an email that will be queued. False if the day's are used up."""
     until = clock.now() + timedelta(days=1)
     mailbox = addresses.without_tag(email)
-    return any(once.take_ticket(f"{of}:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))
+    return any(key_values.take_ticket(f"{of}:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))

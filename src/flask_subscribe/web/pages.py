@@ -9,8 +9,8 @@ from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
 from .. import i18n, state, urls
+from ..emails.palette import palettes
 from ..emails.render import templates
-from ..emails.render.palette import palettes
 from ..errors import ConfigError, SchemaError
 from ..i18n import gettext as _
 from ..relays.relay import configured_relays

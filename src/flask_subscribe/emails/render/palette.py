@@ -1,5 +1,0 @@
-"""Moved to `emails.palette`."""
-
-from ..palette import palettes
-
-__all__ = ["palettes"]

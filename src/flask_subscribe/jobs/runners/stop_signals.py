@@ -1,5 +1,0 @@
-"""Now in `ticker.py`."""
-
-from .ticker import on_signals
-
-__all__ = ["on_signals"]
