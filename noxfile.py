@@ -27,7 +27,11 @@ MAIN_JOB = [
     "tests/mailings/posts/test_watch.py::test_an_insert_publishes_with_the_rows_id_and_defaults",
     "tests/mailings/posts/test_watch.py::test_a_save_in_any_session_is_announced_at_once",
     "tests/mailings/posts/test_watch.py::test_a_tick_tells_a_draft_from_the_archive_after_a_crash",
+    "tests/mailings/test_digests.py::test_periods_missed_in_an_outage_merge",
+    "tests/mailings/test_digests.py::test_changes_of_cadence_repeat_and_skip_nothing",
     "tests/store/test_dialects.py",
+    "tests/store/test_upgrading.py::test_every_reader_is_owed_exactly_what_they_were[sqlite]",
+    "tests/store/test_upgrading.py::test_every_reader_is_owed_exactly_what_they_were[postgres]",
     "tests/web/test_in_the_host.py",
 ]
 
@@ -75,8 +79,10 @@ def demo(session):
 
 @nox.session
 def test(session):
-    """Run the tests. Arguments go to pytest."""
+    """Run the tests. Arguments go to pytest. --quick runs a sample, with no servers."""
     install(session, "test")
+    if session.posargs == ["--quick"]:
+        session.posargs.extend(["-n", "2"])
     pytest(session)
 
 

@@ -8,7 +8,7 @@ from functools import cache
 import hypothesis
 import pytest
 import sqlalchemy as sa
-from support import servers
+from support import quick, servers, speed
 from support.admin import Owner
 from support.blog import SETTINGS, Blog, Clock
 from support.browser import chromium, serving
@@ -31,8 +31,16 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="a sample of each file, with no servers")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "every_database: run on SQLite, PostgreSQL and MariaDB")
+    if config.getoption("quick"):
+        config.pluginmanager.register(quick)
+    speed.share_url_builders()
+    speed.do_not_wait_for_the_disk()
 
 
 def pytest_collection_finish():
@@ -194,7 +202,7 @@ def make_blog(request, database, relay, tmp_path, migrated_sqlite):
         server = {"postgresql": "postgres", "mysql": "mariadb"}.get(database.partition("+")[0])
         if create and server and not blogs and "database_url" not in settings:
             install_on(request.getfixturevalue(server), database)
-        blogs.append(Blog(config, tmp_path, before, create))
+        blogs.append(Blog(config, tmp_path, before, create, speed.ENGINE_OPTIONS))
         return blogs[-1]
 
     yield make

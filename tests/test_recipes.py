@@ -62,7 +62,7 @@ def test_a_blog_on_plain_sqlite3(app, tmp_path, time):
 
 
 def test_a_blog_of_markdown_files(app, tmp_path, time):
-    app.config["FLATPAGES_EXTENSION"] = ".md"
+    app.config.update(FLATPAGES_EXTENSION=".md", FLATPAGES_AUTO_RELOAD=False)
     app.config["FLATPAGES_HTML_RENDERER"] = lambda text: pygmented_markdown(
         render_template_string(text)
     )

@@ -52,7 +52,7 @@ def path(url):
 
 
 class Blog:
-    def __init__(self, config, folder=None, before=None, create=True):
+    def __init__(self, config, folder=None, before=None, create=True, engine_options=None):
         self.config, self.folder = config, folder
         self.app = Flask(
             "blog",
@@ -60,7 +60,7 @@ class Blog:
             instance_path=folder and str(folder / "instance"),
         )
         self.app.config.update(config)
-        self.db = SQLAlchemy(self.app)
+        self.db = SQLAlchemy(self.app, engine_options=engine_options)
         if before:
             before(self.app)
         self.subscribe = Subscribe(self.app)

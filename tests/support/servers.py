@@ -232,6 +232,13 @@ class PgBouncer(Server):
 
 class MariaDB(Database):
     home = "mysql"
+    without_syncs = (
+        "--innodb-flush-log-at-trx-commit=0",
+        "--innodb-flush-method=nosync",
+        "--innodb-file-per-table=0",
+        "--skip-innodb-doublewrite",
+        "--debug-no-sync",
+    )
 
     def url(self, name):
         return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
@@ -253,9 +260,5 @@ class MariaDB(Database):
             f"--port={self.port}",
             f"--socket={self.folder}/socket",
         ]
-        return [
-            program("mariadbd", "mariadb-server"),
-            *self._shared(),
-            *network,
-            f"--innodb-flush-log-at-trx-commit={int(self.durable)}",
-        ]
+        binary = program("mariadbd", "mariadb-server")
+        return [binary, *self._shared(), *network, *([] if self.durable else self.without_syncs)]
