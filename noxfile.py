@@ -23,7 +23,7 @@ MAIN_JOB = [
     "tests/emails/test_post_email.py",
     "tests/jobs/test_workers.py::test_a_plain_rq_worker_runs_our_jobs",
     "tests/jobs/test_workers.py::test_flushing_and_restarting_redis_needs_no_operator",
-    "tests/jobs/test_workers.py::test_sigterm_finishes_what_is_in_hand_and_releases_the_rest",
+    "tests/jobs/test_workers.py::test_sigterm_finishes_what_is_in_hand_and_gives_back_the_rest",
     "tests/mailings/posts/test_watch.py::test_an_insert_publishes_with_the_rows_id_and_defaults",
     "tests/mailings/posts/test_watch.py::test_a_save_in_any_session_is_announced_at_once",
     "tests/mailings/posts/test_watch.py::test_a_tick_tells_a_draft_from_the_archive_after_a_crash",

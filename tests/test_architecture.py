@@ -56,7 +56,7 @@ def test_only_forms_read_what_was_submitted():
 
 def test_every_provider_has_a_module_of_the_same_shape():
     modules = {path.stem for path in (PACKAGE / "bounces/webhooks").glob("[a-z]*.py")}
-    assert modules - {"auth", "base"} == set(PROVIDERS)
+    assert modules - {"base"} == set(PROVIDERS)
     for name in PROVIDERS:
         provider = importlib.import_module(f"flask_subscribe.bounces.webhooks.{name}")
         assert callable(provider.authentic) and callable(provider.notices)
