@@ -48,6 +48,11 @@ def publish(page, title, button="Publish"):
     expect(page.get_by_role("link", name=title)).to_be_visible()
 
 
+def released_posts(app):
+    with app.app_context():
+        return db.session.scalar(db.text("SELECT count(released_at) FROM subscribe_mailings"))
+
+
 def test_the_whole_trip(visit, worker, relay, redis, database):
     port = free_port()
     config = {
@@ -57,8 +62,10 @@ def test_the_whole_trip(visit, worker, relay, redis, database):
         "SUBSCRIBE_REDIS_URL": redis.url,
         "SUBSCRIBE_BUDGET": "unlimited",
     }
-    page = visit(create_app(config), port=port)
+    app = create_app(config)
+    page = visit(app, port=port)
     worker(config)
+    wait_until(lambda: released_posts(app) == 4, "the posts that a welcome email lists")
 
     def mail(subject, to=READER):
         return wait_until(lambda: [m for m in relay.to(to) if subject in m.subject], subject)[0]

@@ -39,7 +39,7 @@ def test_get_mailing_follows_a_post(make_blog, time):
     assert blog.call("get_mailing", 1) is None
     blog.publish()
     assert blog.call("get_mailing", 1).status == "scheduled"
-    blog.tick(1)
+    blog.tick()
     sending = blog.call("get_mailing", 1)
     assert (sending.status, sending.total) == ("sending", 3)
     assert sending.sent + sending.waiting == 3
