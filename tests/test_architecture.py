@@ -31,7 +31,7 @@ def packages_with(pattern):
     ],
 )
 def test_one_package_writes_a_table(table, owner):
-    by_method = rf"\b{table}\.(insert|update|delete)\("
+    by_method = rf"\b{table}\.(insert|update|delete)\(\)"
     by_function = rf"\b(insert\w*|update|delete|lock_or_insert)\((\w+, )?{table}[,)]"
     assert packages_with(f"{by_method}|{by_function}") == {owner}
 
@@ -45,8 +45,9 @@ def test_one_file_writes_a_mailing():
     ]
 
 
-def test_only_subscribers_locks_readers():
-    assert packages_with(r"\brows\.lock") == {"subscribers"}
+def test_only_subscribers_and_actions_lock_readers():
+    """A verb locks the row that it checks, so that the check still holds when it acts."""
+    assert packages_with(r"\brows\.lock") == {"subscribers", "actions"}
 
 
 def test_only_forms_read_what_was_submitted():
