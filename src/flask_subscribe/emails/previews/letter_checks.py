@@ -1,16 +1,13 @@
 """What a letter must be before it goes, from the admin area or from the host's code."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from ... import clock, hooks
 from ...config import wording
 from ...errors import InvalidInput
-from ...mailings import letters
 from ...mailings.letters import Text
 from ...store import admin_settings
 from ...subscribers.preferences import MAX_TOPICS
-from ...values import topic_keys
 from ..render.rendering import Content
 from . import of_text
 
@@ -40,17 +37,3 @@ def check(text: Text) -> Content:
     if text.send_at and not -GRACE < text.send_at - clock.now() < FURTHEST:
         raise InvalidInput("Choose a time within the next year, or none to send now.")
     return render(text)
-
-
-def schedule(subject: str, markdown: str, topics: Sequence[str], send_at: datetime | None) -> int:
-    """A letter from the host's code. Returns its mailing's id."""
-    if not isinstance(subject, str) or not isinstance(markdown, str):
-        raise InvalidInput("A letter's subject and markdown must be text.")
-    if not isinstance(send_at, datetime | None):
-        raise InvalidInput("send_at must be a datetime.")
-    if send_at and not send_at.tzinfo:
-        send_at = clock.as_utc(send_at)
-    text = Text(subject, markdown, topic_keys(topics), send_at).tidied()
-    check(text)
-    draft = letters.create(text).row
-    return letters.schedule(draft.reference, [draft.revision]).row.id
