@@ -15,7 +15,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic.operations import Operations
-from sqlalchemy.dialects import mysql
+from sqlalchemy.dialects import mysql, postgresql
 
 from flask_subscribe import clock
 
@@ -140,6 +140,7 @@ class _Conversion:
         self.readers, self.mailings = reflected("subscribers"), reflected("mailings")
         self.sends, self.tallies = reflected("sends"), reflected("tallies")
         self.facts = reflected("facts")
+        self.insert_new = _insert_new(self.sends, connection.dialect.name)
         m, r = self.mailings.c, self.readers.c
         released = sa.select(m.id, m.kind, m.number, m.topics, m.fanned_to, m.cancelled)
         self.released = self.execute(released.where(m.number.is_not(None), m.notify)).all()
@@ -172,9 +173,7 @@ class _Conversion:
 
     def add_records(self, mailing: Any, *who: Any, **values: Any) -> None:
         """For the readers who meet the conditions, follow the mailing and have no record of it."""
-        r, other = self.readers.c, self.sends.alias()
-        has_one = sa.exists().where(other.c.subscriber_id == r.id, other.c.mailing_id == mailing.id)
-        now = sa.literal(self.now, MOMENT)
+        r, now = self.readers.c, sa.literal(self.now, MOMENT)
         columns = {
             "kind": sa.literal(mailing.kind),
             "lane": sa.literal(3),
@@ -185,8 +184,8 @@ class _Conversion:
             "created_at": now,
             **values,
         }
-        rows = sa.select(*columns.values()).where(*who, self.follows(mailing), ~has_one)
-        self.execute(self.sends.insert().from_select(list(columns), rows))
+        rows = sa.select(*columns.values()).where(*who, self.follows(mailing))
+        self.execute(self.insert_new.from_select(list(columns), rows))
         self.tally(mailing.id, "changed", "", 0)
 
     def tally(self, mailing_id: int, kind: str, name: str, count: int) -> None:
@@ -356,6 +355,13 @@ class _Conversion:
 
 
 _UNFINISHED = dict.fromkeys(("finished_at", "cancel_reason", "error"))
+
+
+def _insert_new(table: sa.Table, dialect: str) -> sa.Insert:
+    """It passes over rows that a unique key refuses. NOT EXISTS would read the table as it grows."""
+    if dialect == "postgresql":
+        return postgresql.insert(table).on_conflict_do_nothing()
+    return table.insert().prefix_with("OR IGNORE" if dialect == "sqlite" else "IGNORE")
 
 
 def _packed_in(digest: Any, added_later: Any) -> dict[str, Any]:
