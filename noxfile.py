@@ -43,7 +43,10 @@ def install(session, *groups):
 def pytest(session):
     # The tests start many processes, and each would compile the source if no bytecode is written.
     session.run("python", "-m", "compileall", "-q", "src", "tests/support")
-    session.run("pytest", *(session.posargs or ["-n", "3", "--dist", "worksteal"]))
+    arguments = session.posargs or ["-n", "3", "--dist", "worksteal"]
+    if arguments == ["--quick"]:
+        arguments = ["--quick", "-n", "2"]
+    session.run("pytest", *arguments)
 
 
 def newest_python():
@@ -80,9 +83,9 @@ def demo(session):
 @nox.session
 def test(session):
     """Run the tests. Arguments go to pytest. --quick runs a sample, with no servers."""
-    install(session, "test")
-    if session.posargs == ["--quick"]:
-        session.posargs.extend(["-n", "2"])
+    is_installed = shutil.which("pytest", path=session.bin)
+    if not (is_installed and "--quick" in session.posargs):
+        install(session, "test")
     pytest(session)
 
 
