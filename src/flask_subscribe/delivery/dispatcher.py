@@ -23,7 +23,8 @@ from . import leases, queue_upkeep
 from .broken_templates import BrokenTemplates
 from .claims import Claimer
 from .connection_pool import ConnectionPool
-from .group_commit import GroupCommit, Reports
+from .gathering import Reports
+from .group_commit import GroupCommit
 from .prepare import Preparer
 from .tick_run import Step, TickRun
 

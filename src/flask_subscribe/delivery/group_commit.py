@@ -5,23 +5,24 @@ the database is, the more connections share a commit.
 """
 
 import itertools
-import queue
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import partial
 
 import sqlalchemy as sa
 
 from .. import clock, signals, state
-from ..outbox import handover, packing
+from ..outbox import handover
 from ..store import session
+from ..store.row_types import ClaimedSend
 from ..store.session import LoneStatements
 from ..transports.attempt import Outcome
 from . import outcomes
-from .connection import ConnectFailure, FinalDotRequest, Report
+from .connection import ConnectFailure, FinalDotRequest
 from .connection_pool import ConnectionPool
+from .gathering import PoolReport
 from .leases import Lease
 from .tick_run import TickRun, describe
 
@@ -34,60 +35,6 @@ _TEMPORARY_ERRORS = (
     sa.exc.TimeoutError,
 )
 OutcomesByPool = dict[ConnectionPool, list[Outcome]]
-LONGEST_PATIENCE = 0.005  # seconds
-PoolReport = tuple[ConnectionPool, Report]
-
-
-class _Average:
-    """Of recent durations, in seconds."""
-
-    def __init__(self, first_guess: float) -> None:
-        self.value = first_guess
-
-    def add(self, duration: float) -> None:
-        self.value += (duration - self.value) / 8
-
-
-class Reports:
-    """Gathers the connections' reports, so that as many as is worthwhile share one commit."""
-
-    def __init__(self) -> None:
-        self._queue: queue.SimpleQueue[PoolReport] = queue.SimpleQueue()
-        self._commit_time = _Average(0.001)
-        self._answer_time = _Average(0.001)  # that a relay takes for a final dot
-        self.put = self._queue.put
-
-    def gather(self, wait: float, pools: list[ConnectionPool]) -> list[PoolReport]:
-        """Wait for a first report, and then for at most one commit's time for those that are near.
-
-        A connection that reports an outcome is about to ask for its next final dot. And a relay
-        that is quicker than the database will soon have answered all the other connections too.
-        """
-        gathered: list[PoolReport] = []
-        requests = outcomes = 0
-        in_flight = sum(len(pool.in_flight) for pool in pools)
-        connections = sum(pool.connections for pool in pools)
-        deadline = None
-        with suppress(queue.Empty):
-            while True:
-                gathered.append(self._queue.get(timeout=wait))
-                report = gathered[-1][1]
-                requests += isinstance(report, FinalDotRequest)
-                if isinstance(report, Outcome):
-                    outcomes += 1
-                    self._answer_time.add(report.answered_in)
-                relay_is_quick = self._answer_time.value < 2 * self._commit_time.value
-                near = min(connections if relay_is_quick else outcomes, in_flight - outcomes)
-                now = time.monotonic()
-                deadline = deadline or now + min(self._commit_time.value, LONGEST_PATIENCE)
-                wait = max(deadline - now, 0) if requests < near else 0
-        return gathered
-
-    @contextmanager
-    def timing_the_commit(self) -> Iterator[None]:
-        began = time.monotonic()
-        yield
-        self._commit_time.add(time.monotonic() - began)
 
 
 class GroupCommit:
@@ -117,7 +64,7 @@ class GroupCommit:
         """Returns the pools whose other claims should go back to the queue."""
         starting = []
         if start_more:
-            starting = [request.attempt.send.id for _, request in self._requests]
+            starting = [request.attempt.send for _, request in self._requests]
         try:
             if self._outcomes or starting:
                 self._patiently(partial(self._write, starting))
@@ -156,8 +103,7 @@ class GroupCommit:
                     state.log.warning("The database did not take a commit. %s", describe(error))
                 time.sleep(min(0.05 * tries**2, 2))
 
-    def _write(self, starting: list[int]) -> None:
-        starting = self._without_outdated_digests(starting)
+    def _write(self, starting: list[ClaimedSend]) -> None:
         routine = all(
             pool.healthy and all(map(outcomes.is_plain_success, group))
             for pool, group in self._outcomes.items()
@@ -167,18 +113,7 @@ class GroupCommit:
         else:
             self._write_in_full(self._outcomes, starting)
 
-    def _without_outdated_digests(self, starting: list[int]) -> list[int]:
-        """The last check of a digest also asks whether any of its posts has been stopped."""
-        sends = (request.attempt.send for _, request in self._requests)
-        posts_of = {send.id: send.posts for send in sends if send.posts}
-        if not posts_of:
-            return starting
-        named = {post_id for posts in posts_of.values() for post_id in posts}
-        stretch = {"first": min(named), "last": max(named)}
-        stopped = set(self._lone_statements.scalars(packing.STOPPED_POSTS, stretch))
-        return [send_id for send_id in starting if stopped.isdisjoint(posts_of.get(send_id, ()))]
-
-    def _write_in_full(self, by_pool: OutcomesByPool, starting: list[int]) -> None:
+    def _write_in_full(self, by_pool: OutcomesByPool, starting: list[ClaimedSend]) -> None:
         pools = sorted(by_pool, key=lambda pool: pool.relay.name)  # every tick locks in this order
         with session.transaction():
             breakers = [outcomes.record(pool.relay, self._lease, by_pool[pool]) for pool in pools]
@@ -189,7 +124,7 @@ class GroupCommit:
                 self._interrupted.add(pool)
 
     def _mark_sent_and_start(
-        self, by_pool: OutcomesByPool, starting: list[int], execute: handover.Execute
+        self, by_pool: OutcomesByPool, starting: list[ClaimedSend], execute: handover.Execute
     ) -> None:
         sent = [
             outcome.attempt.send.id

@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from markupsafe import escape
 
 from ..addresses import Mailbox
+from ..transports.base import DotFree
 from .memo import Memo
 from .post_html import Picture
 from .render.rendering import Content
@@ -28,6 +29,7 @@ _RELATED = "=_related"
 _LINE = 76  # the most characters in a line that has encoded text, by RFC 2045 and RFC 2047
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _UNFOLDABLE = re.compile(r"(?<!\S)\S{900}")
+_LEADING_DOTS = re.compile(rb"\n\.+")
 
 
 def _slot(encoding: str, key: str) -> str:
@@ -111,7 +113,13 @@ def _quoted_lines(text: str) -> bytes:
     data = binascii.b2a_qp(f"{text}x".encode())[:-1]
     if "\n" in text:  # `b2a_qp` encodes a line's last space even where the line has no room for it
         data = data.replace(b"=20\n", b"=\n=20\n").replace(b"=09\n", b"=\n=09\n")
+    data = _LEADING_DOTS.sub(_encoded_dots, b"\n" + data)[1:]
     return data.replace(b"\n", b"\r\n") + b"=\r\n"
+
+
+def _encoded_dots(found: re.Match[bytes]) -> bytes:
+    """Each gets a line, since it grows to three characters."""
+    return found[0].replace(b".", b"=2E=\n")
 
 
 def _quoted_piece(value_encoding: str, text: str) -> bytes:
@@ -233,7 +241,7 @@ class Draft:
         if not _SLOT.search(content.subject):
             self._subject_header = text_header("Subject", content.subject)
 
-    def splice(self, headers: str, values: Mapping[str, str]) -> bytes:
+    def splice(self, headers: str, values: Mapping[str, str]) -> DotFree:
         """`values` has a token for each purpose, and a text for the key of each `value_slot`.
 
         In the HTML part a text is escaped, unless it is `Markup`.
@@ -246,7 +254,7 @@ class Draft:
         pieces = [(headers + subject).encode("ascii"), self._fixed[0]]
         for each, fixed in zip(self._slots, self._fixed[1:], strict=True):
             pieces += (encoded[each], fixed)
-        return b"".join(pieces)
+        return DotFree(b"".join(pieces))
 
 
 def _split_at_edges(data: bytes) -> list[bytes]:

@@ -10,15 +10,33 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..store import dialects, session
-from ..store.tables import sends
-from .eligibility import MAY_START
+from ..store.row_types import ClaimedSend
+from ..store.tables import mailings, sends
+from .eligibility import READER_STILL_AGREES, RUNNING, Condition
 from .states import Status
 from .transitions import erase_from
 
 s = sends.c
 Execute = Callable[[sa.Executable, dict[str, Any]], "session.Result"]
-_MAY_START_NOW = sa.and_(s.lease == sa.bindparam("token"), MAY_START)
 _SLOT_STEP = 5
+
+
+def _is_among(column: sa.Column[int], name: str, with_array: bool) -> Condition:
+    if with_array:
+        return column == sa.any_(sa.bindparam(name, type_=sa.ARRAY(column.type)))
+    return column.in_(sa.bindparam(name, expanding=True))
+
+
+@cache
+def _may_start(with_array: bool) -> Condition:
+    """The last check. It asks about the mailings once, for all the sends that start together.
+
+    If one has been stopped, they all go back to the queue, and the next claim leaves out its mail.
+    """
+    named = _is_among(mailings.c.id, "mailings", with_array)
+    running = sa.select(sa.func.count()).where(named, RUNNING).scalar_subquery()
+    all_are_running = running == sa.bindparam("mailing_count", type_=sa.Integer)
+    return sa.and_(s.lease == sa.bindparam("token"), all_are_running, READER_STILL_AGREES)
 
 
 @cache
@@ -27,16 +45,14 @@ def _statement(slots: int, with_array: bool) -> sa.Update:
     starting_ids = [sa.bindparam(f"starting{n}", type_=s.id.type) for n in range(slots)]
     # This is asked for each column. psycopg parses a long statement again at every call, so
     # there an array stands for the list.
-    was_sent: sa.ColumnElement[bool] = s.id.in_(sent_ids)
-    if with_array:
-        was_sent = s.id == sa.any_(sa.bindparam("sent", type_=sa.ARRAY(s.id.type)))
+    was_sent = _is_among(s.id, "sent", with_array) if with_array else s.id.in_(sent_ids)
     now = sa.bindparam("now", type_=s.finished_at.type)
 
     def either(if_sent: Any, if_starting: Any) -> Any:
         return sa.case((was_sent, if_sent), else_=if_starting)
 
     # Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
-    allowed = either(s.status != Status.SENT.value, _MAY_START_NOW)
+    allowed = either(s.status != Status.SENT.value, _may_start(with_array))
     update = sends.update().where(s.id.in_(sent_ids + starting_ids), allowed)
     return dialects.with_constants_inline(
         update.values(
@@ -52,9 +68,15 @@ def _statement(slots: int, with_array: bool) -> sa.Update:
     )
 
 
+def _mailings_of(starting: list[ClaimedSend]) -> list[int]:
+    """Each send's own mailing, and the posts that a digest names."""
+    ids = {send.mailing_id for send in starting if send.mailing_id}
+    return list(ids.union(*(send.posts for send in starting if send.posts)))
+
+
 def mark_sent_and_start(
     sent: list[int],
-    starting: list[int],
+    starting: list[ClaimedSend],
     lease: str,
     until: datetime,
     execute: Execute,
@@ -65,18 +87,21 @@ def mark_sent_and_start(
     Returns the ids of those that started. `execute` runs the statement, within a transaction or
     as one. `with_array` says whether the database has arrays.
     """
+    starting_ids = [send.id for send in starting]
+    mailing_ids = _mailings_of(starting)
+    last_check = {"token": lease, "mailings": mailing_ids, "mailing_count": len(mailing_ids)}
+    values: dict[str, Any] = {**last_check, "until": until, "now": clock.now()}
+    if with_array:
+        values["sent"] = sent
     # The lists are padded with the id 0 to a few fixed lengths, so that the database sees only a
     # few different statements, and plans each of them once.
     slots = max(len(sent), len(starting))
     if slots > 2:
         slots = math.ceil(slots / _SLOT_STEP) * _SLOT_STEP
-    values: dict[str, Any] = {"token": lease, "until": until, "now": clock.now()}
-    if with_array:
-        values["sent"] = sent
-    for name, ids in (("sent", sent), ("starting", starting)):
+    for name, ids in (("sent", sent), ("starting", starting_ids)):
         padded = ids + [0] * (slots - len(ids))
         values |= {f"{name}{n}": send_id for n, send_id in enumerate(padded)}
     if execute(_statement(slots, with_array), values).rowcount == len(sent) + len(starting):
-        return starting
-    started = sa.select(s.id).where(s.id.in_(starting), s.started, _MAY_START_NOW)
-    return set(session.execute(started, {"token": lease}).scalars())
+        return starting_ids
+    started = sa.select(s.id).where(s.id.in_(starting_ids), s.started, _may_start(with_array))
+    return set(session.scalars(started, last_check))

@@ -228,9 +228,3 @@ def contents_of(digests: Mapping[Digest, tuple[str, ...]]) -> dict[int, Contents
         newest_first = tuple(sorted(named, key=places.__getitem__))
         found[digest_id] = Contents(newest_first, more, off_topic, stopped)
     return found
-
-
-# Those of a stretch of posts that no digest may name now.
-STOPPED_POSTS = sa.select(m.id).where(
-    m.id.between(sa.bindparam("first"), sa.bindparam("last")), ~RUNNING
-)

@@ -266,25 +266,15 @@ class LoneStatements:
         if self._engine is None:
             with transaction():
                 return execute(statement, values)
-        return self._on_kept_connection(self._engine, statement, values)
-
-    def scalars(self, query: Query, values: dict[str, Any]) -> list[Any]:
-        if self._engine is None:
-            return scalars(query, values)
-        return list(self._on_kept_connection(self._engine, query, values).scalars())
-
-    def _on_kept_connection(
-        self, engine: sa.Engine, statement: sa.Executable, values: dict[str, Any]
-    ) -> Result:
         try:
             if self._kept is None:
-                self._kept = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                self._kept = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
                 dialects.suit_any_pooler(self._kept)
             result = self._kept.execute(statement, values)
         except BaseException:
             self.hand_back()
             raise
-        pool = engine.pool
+        pool = self._engine.pool
         if isinstance(pool, sa.QueuePool) and pool.size() < 3:  # others would wait for it
             self.hand_back()
         return result

@@ -114,6 +114,8 @@ class Outcome:
     @property
     def verdict(self) -> Verdict:
         """The one that says most about the relay."""
+        if len(self.verdicts) == 1:
+            return next(iter(self.verdicts.values()))
         return min(self.verdicts.values(), key=lambda verdict: _TELLING.index(verdict.action))
 
     def overrule(self, action: Action, only: str | None = None) -> None:

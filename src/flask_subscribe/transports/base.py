@@ -8,6 +8,13 @@ from ..values import Message
 from .attempt import Verdict
 
 
+class DotFree(bytes):
+    """A message in which no line begins with a dot, and whose last line is ended.
+
+    SMTP must search any other for such lines, which takes a seventh of the time that a post does.
+    """
+
+
 class ConnectionLost(Exception):
     """The session is over, and the message that it was sending surely did not arrive."""
 

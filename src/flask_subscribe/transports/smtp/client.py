@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...config.parsers import SmtpServer
 from ...values import Message
 from ..attempt import Failure, Verdict
-from ..base import ConnectionLost
+from ..base import ConnectionLost, DotFree
 from . import connecting, replies
 from .connecting import TokenSource
 from .wire import SmtpSocket, failure_of, reply_text
@@ -201,6 +201,8 @@ def _lost_by(stage: str, error: OSError) -> ConnectionLost:
 
 def _dot_stuffed(data: bytes) -> bytes:
     """By RFC 5321, so that no line ends the message early, and the final dot begins a line."""
+    if isinstance(data, DotFree):
+        return data
     if data.startswith(b"."):
         data = b"." + data
     if not data.endswith(b"\r\n"):
