@@ -6,13 +6,11 @@ If they choose again before the email goes, the last check fails and it is claim
 from collections import defaultdict
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from ..outbox import packing, records, transitions
 from ..outbox.audience import Audience
 from ..outbox.packing import Digest
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
-from ..store import session
+from ..store import by_key
 from ..store.row_types import ClaimedSend
 from ..store.tables import mailings
 
@@ -51,8 +49,7 @@ def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[Claimed
 
 def _audience_of(mailing_id: int | None) -> Audience:
     """A run of digests has none of its own: each of its posts has one."""
-    query = sa.select(mailings).filter_by(id=mailing_id)
-    mailing = session.first(_Mailing, query) if mailing_id else None
+    mailing = by_key.find(_Mailing, mailings, id=mailing_id) if mailing_id else None
     if mailing is None or mailing.kind == Kind.DIGEST:
         return Audience(None)
     return Audience.of(*mailing)
