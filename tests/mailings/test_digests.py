@@ -290,3 +290,22 @@ def test_a_last_digest_does_not_join_a_stopped_run(blog, owner, relay, time, act
     blog.cli("resume")
     blog.tick()
     assert contents(relay) == [[2]]
+
+
+@pytest.mark.every_database
+def test_merging_two_readers_lets_no_digest_out_of_a_paused_run(blog, owner, relay, time):
+    blog.add(cadence="daily", topics=["atlas"])
+    mover = blog.add("mover@example.com", cadence="daily", topics=["kiln"])
+    blog.publish(1, topics=["atlas"])
+    blog.publish(2, topics=["kiln"])
+    blog.cli("pause")
+    blog.tick()
+    at(blog, time, "2030-01-10 08:00")
+    owner.post("/mailings/3", action="pause")
+    blog.call("change_email", mover, READER)
+    blog.cli("resume")
+    blog.tick()
+    assert contents(relay) == []
+    owner.post("/mailings/3", action="resume")
+    blog.run(time, every=720, days=2)
+    assert sorted(post for digest in contents(relay) for post in digest) == [1, 2]

@@ -178,6 +178,13 @@ def unpack_other_cadences(subscriber_ids: Collection[int], cadence: str) -> None
     unpack(session.locked(Digest, outdated.where(MAILING_IS_RUNNING)))
 
 
+def unpack_stopped(subscriber_id: int, run_ids: Collection[int]) -> None:
+    """A reader's digests in those of some runs that are paused or cancelled."""
+    theirs = (s.subscriber_id == subscriber_id, session.among(s.mailing_id, run_ids))
+    unsent = sa.select(sends).where(*theirs, s.kind == Kind.DIGEST, has_status(Status.QUEUED))
+    unpack(session.locked(Digest, unsent.where(~s.maybe_sent, ~MAILING_IS_RUNNING)))
+
+
 def save_later_posts(send_ids: Collection[int]) -> list[int]:
     """Before a run's digests are cancelled, which drops only the posts that they were made with.
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from ..store import after_commit, batches, key_values, session
 from ..store.row_types import IdRow
 from ..store.tables import mailings, sends, subscribers
-from . import enqueue, retention, transitions
+from . import enqueue, packing, retention, transitions
 from .audience import Audience
 from .eligibility import Condition
 from .lookup import FATE, WITH_DIGEST, has_status
@@ -99,6 +99,7 @@ def move(from_id: int, to_id: int) -> None:
     """
     _owe_to_one(from_id, m.fanned_to >= 0)  # it may have passed the second reader by
     theirs = {send.mailing_id: send for send in _bulk_mail_of(to_id) if send.mailing_id}
+    packing.unpack_stopped(from_id, theirs)  # which would go at once if they left their runs
     moving, dropped, without_a_run = [], [], []
     for send in _bulk_mail_of(from_id):
         other = theirs.get(send.mailing_id)
