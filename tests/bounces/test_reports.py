@@ -3,29 +3,9 @@
 import mailbox
 
 import pytest
+from support.reports import REPORT
 
 READER = "reader@example.com"
-REPORT = """From: MAILER-DAEMON@mx.example
-Content-Type: multipart/report; boundary=b
-
---b
-
-{prose}
-
---b
-Content-Type: message/{kind}
-
-{fields}
-
---b
-Content-Type: text/rfc822-headers
-
-To: {to}
-Message-ID:
- {message_id}
-
---b--
-"""
 
 
 def bounce(

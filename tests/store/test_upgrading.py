@@ -13,7 +13,7 @@ from support.admin import Owner
 from support.blog import TESTS
 
 from flask_subscribe import clock
-from flask_subscribe.outbox import transitions
+from flask_subscribe.outbox import late_reports
 from flask_subscribe.store import schema, session, tables
 from flask_subscribe.subscribers import lifecycle
 
@@ -233,7 +233,7 @@ def test_a_digest_that_was_just_sent_can_be_sent_again(second_format, relay):
     blog.cli("upgrade")
     (digest,) = blog.sends(recipient="daily0@example.com", kind="digest", status="sent")
     with blog.app.app_context(), session.transaction():
-        transitions.requeue_dropped(digest.id, digest.recipient, "Over the quota")
+        late_reports.requeue_dropped(digest.id, digest.recipient, "Over the quota")
     blog.cli("mailings", "--resume", digest.mailing_id)
     blog.tick()
     assert ("daily0", "first") in received(relay)

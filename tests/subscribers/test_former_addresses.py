@@ -3,27 +3,12 @@
 import pytest
 from support import lists
 from support.links import link, link_to_last_request
+from support.reports import REPORT
 
 from flask_subscribe.store.tables import metadata
 
 OLD, NEW, NEWER = "old@example.com", "new@example.org", "newer@example.net"
 SECRET = "a secret for the tests"
-REPORT = """From: MAILER-DAEMON@mx.example
-Content-Type: multipart/report; boundary=b
-
---b
-Content-Type: message/{kind}
-
-{fields}
-
---b
-Content-Type: text/rfc822-headers
-
-To: {to}
-Message-ID: {message_id}
-
---b--
-"""
 
 
 @pytest.fixture
@@ -134,7 +119,7 @@ def test_a_late_report_by_email(blog, relay, merges, kind, fields, verdict, expe
     blog.tick()
     move(blog)
     message_id = relay.to(OLD)[0].message["Message-ID"]
-    report = REPORT.format(kind=kind, fields=fields, to=OLD, message_id=message_id)
+    report = REPORT.format(kind=kind, fields=fields, to=OLD, message_id=message_id, prose="")
     assert blog.cli("bounces", input=report).output == f"-\t{OLD}\t{verdict}\n"
     assert state(blog, NEW) == expected
 

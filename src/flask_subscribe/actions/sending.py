@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from .. import state
+from .. import clock, signals, state
 from ..config import Config
 from ..emails.kinds import transactional
 from ..errors import Refused
 from ..outbox import transitions
-from ..relays import relay_rows
+from ..relays import circuit_breaker, relay_rows
 from ..relays.relay import configured_relays, relay_of
+from ..store import after_commit
 from ..store.row_types import RelayRow
 from ..store.tables import sends
 from ..values import Post, Send
@@ -74,6 +75,15 @@ def resume(relay: str | None) -> str:
     if any(row.stopped or row.paused_at for row in before):
         return "The next tick tries the relay."
     return "Sending was not paused."
+
+
+def rest_after_quota(relay: str, reason: str) -> None:
+    """A provider over its quota still accepts every probe, so it gets the longest rest at once."""
+    with relay_rows.changing_breaker(relay_rows.lock(relay)) as breaker:
+        if not breaker.tripped:
+            after_commit.send_signal(signals.on_paused, relay=relay, reason=reason)
+        breaker.open(reason, clock.now(), rest_longer=False)
+        breaker.probe_at = clock.now() + circuit_breaker.LONGEST_REST
 
 
 def _lock_relays(name: str | None) -> list[RelayRow]:

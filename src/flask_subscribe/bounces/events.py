@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from .. import clock
-from ..outbox import totals, transitions
+from ..outbox import late_reports, totals
 from ..store import key_values
 from ..store.columns import storable
 from ..subscribers import lifecycle
@@ -45,4 +45,4 @@ def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:
     else:
         lifecycle.suppress(address, "bounce", detail)
         if cause and cause.all_recipients() == {address}:
-            transitions.bounce_after_all(cause.id, storable(detail)[:1000])
+            late_reports.bounce_after_all(cause.id, storable(detail)[:1000])

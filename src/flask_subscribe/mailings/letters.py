@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .. import clock
-from ..errors import SubscribeError
+from ..errors import Refused
 from ..outbox.audience import Audience
 from ..outbox.states import Kind
 from ..store import admin_settings, session
@@ -31,7 +31,7 @@ _LETTER, _CHANGES = 0, 1
 m = mailings.c
 
 
-class Conflict(SubscribeError):
+class Conflict(Refused):
     """The letter is no longer as the writer's page showed it, so nothing was done."""
 
 

@@ -22,8 +22,7 @@ one PACKED. `queue_alone` takes both back to QUEUED.
 
 `admit` fails a malformed row from plain SQL straight from QUEUED. Plain SQL may also queue a
 finished transactional email again, and `start_afresh` then makes a new message of it.
-When a later report names a SENT one, `bounce_after_all` moves it to BOUNCED, `requeue_dropped` to
-QUEUED, or `fail_dropped` to FAILED.
+When a later report names a SENT one, `late_reports.py` moves it to BOUNCED, QUEUED or FAILED.
 """
 
 from enum import IntEnum, StrEnum

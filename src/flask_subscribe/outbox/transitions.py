@@ -1,25 +1,24 @@
-"""How a send's state changes, but for the two ways in `handover.py`. `states.py` has the diagram.
+"""How a send's state changes, but for `handover.py` and `late_reports.py`. `states.py` has the diagram.
 
 A `lease` is the token of the tick that has claimed a send. The functions that take one leave alone
 a send that the tick has lost meanwhile.
 """
 
-import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from .. import clock
-from ..store import after_commit, by_key, dialects, session
+from ..store import after_commit, dialects, session
 from ..store.tables import sends, subscribers
 from . import totals
 from .eligibility import READER_IS_WILLING, Condition
 from .lookup import QUEUED, has_status
-from .states import MAX_ATTEMPTS, UNSENT, CancelReason, Kind, Lane, Status
+from .states import UNSENT, CancelReason, Kind, Lane, Status
 
 s = sends.c
 _NO_LEASE = {"lease": None, "lease_until": None, "started": False}
@@ -194,130 +193,6 @@ def recover(untried: list[int], to_retry: list[int], out_of_attempts: list[int])
     _end(Status.FAILED, s.id.in_(out_of_attempts), **lost_attempt)
 
 
-# After a report that the provider accepted an email, and then bounced or dropped it
-
-# For each of the first four attempts. The first waits only for the relay's rest, and the last
-# goes over a day later, when a daily quota has begun again.
-_WAITS_AFTER_DROP = [timedelta(hours=hours) for hours in (0, 4, 8, 12)]
-
-
-class _Dropped(NamedTuple):
-    id: int
-    kind: str
-    status: str
-    attempts: int
-    maybe_sent: bool
-    erased: bool
-    message_id: str
-    outcomes: str | None  # only if it has several recipients
-    recipient: str | None
-    subscriber_id: int | None
-
-
-def bounce_after_all(send_id: int, error: str) -> None:
-    """The relay took this send, and has since reported that its address is dead."""
-    was_sent = (s.id == send_id, s.status == Status.SENT)
-    mailing_ids = totals.mailings_of(*was_sent)
-    if _update(*was_sent, status=Status.BOUNCED, error=error, reply="Accepted."):
-        totals.note_change(*mailing_ids)
-        for mailing_id in mailing_ids:
-            totals.note_event(mailing_id, totals.Event.BOUNCE_AFTER_ALL)
-
-
-def fail_dropped(send_id: int, address: str, error: str) -> None:
-    """The email will never reach this recipient. It stays `sent` if another of them has it."""
-    if send := _lock_if_sent_to(send_id, address):
-        _fail_for(send, address, error)
-
-
-def requeue_dropped(send_id: int, address: str, error: str) -> None:
-    """For this recipient alone. A send that cannot go again fails instead."""
-    send = _lock_if_sent_to(send_id, address)
-    if send is None:
-        return
-    # With `maybe_sent` the provider may have had two copies, and have delivered the other.
-    if send.attempts >= MAX_ATTEMPTS or send.maybe_sent or send.erased or send.kind == Kind.TEST:
-        _fail_for(send, address, error)
-        return
-    others = {each: outcome for each, outcome in _outcomes(send).items() if each != address}
-    _undo_sent(
-        send,
-        status=Status.QUEUED,
-        error=error,
-        outcomes=json.dumps(others) if send.outcomes else None,
-        due_at=clock.now() + _WAITS_AFTER_DROP[max(send.attempts - 1, 0)],
-        finished_at=None,
-        erase_from=None,
-    )
-    after_commit.wake_runner()
-
-
-def _lock_if_sent_to(send_id: int, address: str) -> _Dropped | None:
-    send = by_key.lock(_Dropped, sends, id=send_id)
-    if send is None:
-        return None
-    if send.outcomes is None:
-        return send if send.status == Status.SENT else None
-    # It may be queued for some of its recipients, and have gone to this one.
-    went_to_them = address in _who_has_it(_outcomes(send))
-    return send if went_to_them and send.status in (Status.SENT, Status.QUEUED) else None
-
-
-def _outcomes(send: _Dropped) -> dict[str, list[str]]:
-    """The status and the reason of each recipient who is done with."""
-    return dict(json.loads(send.outcomes or "{}"))
-
-
-def _who_has_it(outcomes: dict[str, list[str]]) -> list[str]:
-    return [address for address, (status, _) in outcomes.items() if status == Status.SENT]
-
-
-def _fail_for(send: _Dropped, address: str, error: str) -> None:
-    if send.outcomes is None:
-        _undo_sent(send, status=Status.FAILED, error=error)
-        return
-    outcomes = {**_outcomes(send), address: [Status.FAILED, error[:200]]}
-    errors = [f"{each}: {why}" for each, (status, why) in outcomes.items() if status != Status.SENT]
-    reached_nobody = send.status == Status.SENT and not _who_has_it(outcomes)
-    _undo_sent(
-        send,
-        status=Status.FAILED if reached_nobody else send.status,
-        error="; ".join(errors)[:4000],
-        outcomes=json.dumps(outcomes),
-    )
-
-
-def _undo_sent(send: _Dropped, **values: Any) -> None:
-    totals.note_change_to(s.id == send.id)
-    by_key.update(
-        sends,
-        {"id": send.id},
-        message_id=_of_next_copy(send.message_id),
-        recipient=_present_recipient(send),
-        reply=None,
-        **values,
-    )
-
-
-def _of_next_copy(message_id: str) -> str:
-    """`<7.abc@host>` becomes `<7.abc.2@host>`.
-
-    So a report about a copy that was dropped is never taken for one about the copy that follows.
-    """
-    name, _, domain = message_id.partition("@")
-    send_id, secret, *copy = name.split(".")
-    number = int(copy[0]) if copy else 1
-    return f"{send_id}.{secret}.{number + 1}@{domain}"
-
-
-def _present_recipient(send: _Dropped) -> str | None:
-    """A reader may have moved since, and a move does not readdress what was sent."""
-    if send.subscriber_id is None or send.kind in (Kind.CHANGE, Kind.MOVED):
-        return send.recipient
-    email = session.scalar(sa.select(subscribers.c.email).filter_by(id=send.subscriber_id))
-    return str(email) if email else send.recipient
-
-
 # Cancelling
 
 
@@ -330,11 +205,11 @@ def cancel(reason: CancelReason, *where: Condition) -> None:
     _cancel(reason, QUEUED, *where)
 
 
-def cancel_locked(reason: CancelReason, ids: Collection[int]) -> None:
+def cancel_locked(reason: CancelReason, ids: Collection[int], *where: Condition) -> None:
     """Cancel sends that no other tick can be sending: the caller has just claimed or locked them."""
     if ids:
         totals.note_change_to(session.among(s.id, ids))
-        _cancel(reason, session.among(s.id, ids))
+        _cancel(reason, session.among(s.id, ids), *where)
 
 
 # Sends that wait, or that would come back if their post did.
@@ -343,9 +218,7 @@ _STILL_OWED = has_status(Status.QUEUED, Status.OWED) | (s.cancel_reason == Cance
 
 def cancel_owed(reason: CancelReason, ids: Collection[int]) -> None:
     """Cancel sends that are still owed, so that only this reason can bring them back."""
-    if ids:
-        totals.note_change_to(session.among(s.id, ids))
-        _cancel(reason, session.among(s.id, ids), _STILL_OWED)
+    cancel_locked(reason, ids, _STILL_OWED)
 
 
 @cache

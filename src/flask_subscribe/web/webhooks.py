@@ -2,12 +2,11 @@
 
 from flask import Response, abort, request
 
-from .. import clock, signals, state
+from .. import state
+from ..actions import sending
 from ..bounces import webhooks
 from ..bounces.webhooks import Receipt
 from ..bounces.webhooks.base import Call
-from ..relays import circuit_breaker, relay_rows
-from ..store import after_commit
 from . import compat
 from .blueprint import blueprint
 
@@ -28,7 +27,7 @@ def webhook(provider: str) -> Response:
         # SNS sends its credentials only after this challenge.
         return Response("Not authenticated.", 401, {"WWW-Authenticate": 'Basic realm="subscribe"'})
     try:
-        receipt = webhooks.receive(provider, call, _rest_relay)
+        receipt = webhooks.receive(provider, call, sending.rest_after_quota)
     except Exception:
         state.log.exception(
             "A call from %s could not be recorded, and should come again.", provider
@@ -42,12 +41,3 @@ def webhook(provider: str) -> Response:
 def _ask_to_try_again(provider: str) -> Response:
     # Brevo discards an event that gets any error but 429.
     return Response("Try again later.", 429 if provider == "brevo" else 503)
-
-
-def _rest_relay(name: str, reason: str) -> None:
-    """A provider over its quota still accepts every probe, so it gets the longest rest at once."""
-    with relay_rows.changing_breaker(relay_rows.lock(name)) as breaker:
-        if not breaker.tripped:
-            after_commit.send_signal(signals.on_paused, relay=name, reason=reason)
-        breaker.open(reason, clock.now(), rest_longer=False)
-        breaker.probe_at = clock.now() + circuit_breaker.LONGEST_REST

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 
 from ... import addresses, state
 from ...errors import InvalidAddress
-from ...outbox import transitions
+from ...outbox import late_reports
 from ...outbox.states import Status
 from ...store import batches, database, dialects, session
 from ...store.columns import storable
@@ -161,9 +161,9 @@ def _act_on_send(checked: _Checked, rest_relay: RestRelay) -> bool:
         return True
     if checked.drop == "over_quota":
         rest_relay(quote.send.relay, detail)
-        transitions.requeue_dropped(quote.send.id, address, detail)
+        late_reports.requeue_dropped(quote.send.id, address, detail)
     else:
-        transitions.fail_dropped(quote.send.id, address, detail)
+        late_reports.fail_dropped(quote.send.id, address, detail)
     return True
 
 

@@ -172,7 +172,7 @@ def _submit(id: int | None) -> ResponseReturnValue:
         if action == "delete" and id is not None:
             return _delete(form, id)
         saved = _save(form, id, and_unschedule=action == "unschedule")
-    except (Conflict, InvalidInput) as error:
+    except InvalidInput as error:
         return _refuse(form, id, error)
     if action == "autosave":
         url = url_for(".edit_letter", id=saved.row.id)
@@ -252,7 +252,7 @@ def review_letter(id: int) -> ResponseReturnValue:
             with session.transaction():
                 message = actions.schedule(letter, LetterForm().seen_revisions())
             return done(message, "mailing", id=letter.row.id)
-    except (Conflict, InvalidInput, TemplateError) as error:
+    except (InvalidInput, TemplateError) as error:
         return _refuse_review(id, error)
     text, names = letter.text, topic_names()
     due_at = letters.due_at(text.send_at)
