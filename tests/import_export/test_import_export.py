@@ -83,7 +83,7 @@ def test_only_the_list_in_substacks_zip_is_read(blog):
         ),
         ("Subscriber,Sent,Opens,Subscribed\nin@example.com,1,1,2021-01-01", "MailerLite", 1),
         ('\n"Doe, Zoë" <IN@example.com>\n in@example.com \n', "no column that says", 1),
-        ("Kontakt;Ort\nin@example.com;Bonn", "no column that says", 1),
+        ("Kontakt;City\nin@example.com;Bonn", "no column that says", 1),
     ],
 )
 def test_status_is_required_where_a_file_cannot_show_it(blog, text, why, statuses):
@@ -137,7 +137,6 @@ def test_a_file_as_people_save_it_gives_the_same_result(blog, content):
         ("Email,is_active", "1", "0"),
         ("Email,donotContact", "", "TRUE"),
         ("Email,Corporate opt out", "", "✓"),
-        ("Email,Unsubscribed at", "0000-00-00 00:00:00", WHEN),
         ('"Email","Opt out"', "", "yes"),
     ],
 )
@@ -150,8 +149,7 @@ def test_status_never_overrides_a_row_that_shows_it_left(blog, header, stays, le
 @pytest.mark.parametrize(
     "column",
     [
-        "Unsubscribe link,https://x.example/2024",
-        "Plan,Paid",
+        "Phone,1",
         "Country,NO",
         "Opens,0",
     ],
@@ -328,10 +326,10 @@ def test_an_upload_previews_first(blog, owner):
     asked = owner.post("/import", files=(io.BytesIO(text), "<list>.txt"), action="import")
     assert (asked.status_code, "&lt;list&gt;.txt cannot show" in asked.text) == (400, True)
     upload = re.search('name="upload" value="(.+?)"', asked.text)[1]
-    assert "line 1202" in owner.post("/import", upload=upload, status="confirmed").text
-    assert held(blog) == {}
-    assert (
-        "Imported" in owner.post("/import", upload=upload, status="confirmed", action="import").text
-    )
+    preview = owner.post("/import", upload=upload, status="confirmed").text
+    assert ("line 1202" in preview, held(blog)) == (True, {})
+    previewed = re.search('name="previewed" value="(.+?)"', preview)[1]
+    chosen = {"upload": upload, "previewed": previewed, "action": "import"}
+    assert "Imported" in owner.post("/import", status="confirmed", **chosen).text
     assert (held(blog), blog.sql("SELECT id FROM subscribe_uploads")) == ({"in": "confirmed"}, [])
-    assert owner.get("/export").text.replace("\r", "") == blog.cli("export").output
+    assert owner.get("/export").text.replace("\r", "") == "\ufeff" + blog.cli("export").output

@@ -63,7 +63,7 @@ def test_a_file_past_a_limit_is_refused(blog, case):
 
 
 def lines(data, limit=limits.MAX_BYTES):
-    sheets = formats.sheets("list", io.BytesIO(data), formats.SizeLimit(limit))
+    sheets = formats.sheets("list", io.BytesIO(data), limits.SizeLimit(limit))
     return [cells for sheet in sheets for _, cells in sheet.lines]
 
 

@@ -1,73 +1,51 @@
-"""A column is understood, or plainly not about consent, or asked about."""
+"""A column's meaning comes from its platform, its title or the user, and never from its cells."""
 
-import io
 import os
 import pty
 import re
-import shlex
 import sys
-from contextlib import closing
 
 import pytest
-from support.lists import exported, held, run, zipped
+from support.lists import CONFIRMED, IN_AND_OUT, answering, exported, held, offered, run, two_rows
 
 from flask_subscribe.cli.import_export import _progress_bar
-from flask_subscribe.import_export.answers import Answers
-from flask_subscribe.import_export.staging import Stage
 
-CONFIRMED = ["--status", "confirmed"]
-IN_AND_OUT = {"in": "confirmed", "out": "unsubscribed"}
-
-
-def two_rows(title, stays, left):
-    return f"Email,{title}\nin@example.com,{stays}\nout@example.com,{left}\n"
-
-
-def offered(result):
-    """The answers in a message, as a shell would pass them on."""
-    lines = [line for line in result.output.splitlines() if line.startswith("    --column")]
-    return [shlex.split(line, comments=True)[1] for line in lines]
-
-
-def flags_for(*answers):
-    return [part for answer in answers for part in ("--column", answer)]
+MAILCHIMP = "MEMBER_RATING,OPTIN_TIME,CONFIRM_TIME"
+OPTED_IN = "2,2023-01-02,2023-01-02"
 
 
 @pytest.mark.parametrize(
-    ("title", "stays", "left", "answers"),
+    ("title", "stays", "left", "answer"),
     [
-        ("Abgemeldet", "", "x", ["Abgemeldet=left"]),
-        ("Peruttu", "0", "1", ["Peruttu=left"]),
-        ("Nieuwsbrief", "ja", "nee", ["Nieuwsbrief=subscribed"]),
-        ("退会日", "", "2024年3月4日", ["退会日=left"]),
-        ("Fin", "-", "4 mars 2024", ["Fin=left"]),
-        ("SMS opt out", "no", "yes", ["SMS opt out=left"]),
-        ("Not unsubscribed", "yes", "no", ["Not unsubscribed=subscribed"]),
-        ("State", "active", "cancelled", ["State=status"]),
-        ("Statut", "Abonné", "parti", ["Statut:abonné=subscribed", "Statut:parti=left"]),
-        ("Status", "active", "gone", ["Status:gone=left"]),
-        ("Status", "", "unsubscribed", ["Status:(empty)=subscribed"]),
-        ("Subscribed", "✓", "x", ["Subscribed:x=left"]),
-        ("Slut", "", "4/3/2567", ["Slut=left"]),
-        ("Date", "", "2024-03-04", ["Date=left"]),
-        (
-            "Wish",
-            "",
-            "I want no more of it",
-            ["Wish:i want no more of it=left", "Wish:(empty)=subscribed"],
-        ),
-        ("", "", "x", ["column 2=left"]),
-        ("it's $(a)=b: #c", "", "x", ["it's $(a)=b: #c=left"]),
+        ("Abgemeldet", "", "x", "left"),
+        ("Peruttu", "0", "1", "left"),
+        ("Nieuwsbrief", "ja", "nee", "subscribed"),
+        ("Fin", "-", "4 March 2024", "left"),
+        ("SMS opt out", "no", "yes", "left"),
+        ("Not unsubscribed", "yes", "no", "subscribed"),
+        ("State", "active", "cancelled", "status"),
+        ("Date", "", "2024-03-04", "left"),
+        ("Joined", "yes", "no", "subscribed"),
+        ("it's $(a)=b: #c", "", "x", "left"),
     ],
 )
-def test_a_doubtful_column_is_asked_about_and_its_answer_is_offered(
-    blog, title, stays, left, answers
-):
+def test_an_unknown_column_is_asked_about(blog, title, stays, left, answer):
     text = two_rows(title, stays, left)
     asked = run(blog, text, flags=CONFIRMED)
     assert (asked.exit_code, held(blog)) == (1, {})
-    assert set(answers) <= set(offered(asked))
-    run(blog, text, flags=flags_for(*answers))
+    assert offered(asked) == [f"{title}=MEANING", "*=ignore"]
+    run(blog, text, flags=answering(f"{title}={answer}"))
+    assert held(blog) == IN_AND_OUT
+
+
+def test_all_unknown_columns_are_one_question_and_one_answer_ignores_them(blog):
+    text = "Email,Country,Points,Group,Unused,,Weg\n"
+    text += "in@example.com,NO,17,* My Contacts ::: Club,,a,\nout@example.com,SE,3,,,,x"
+    asked = run(blog, text, flags=CONFIRMED)
+    names = [answer.partition("=")[0] for answer in offered(asked)]
+    assert names == ["Points", "Group", "column 6", "Weg", "*"]
+    assert (asked.output.count("?"), "“17” (1), “3” (1)" in asked.output) == (1, True)
+    run(blog, text, flags=answering("*=ignore", "weg=left"))
     assert held(blog) == IN_AND_OUT
 
 
@@ -75,47 +53,137 @@ def test_a_doubtful_column_is_asked_about_and_its_answer_is_offered(
 def test_one_tick_in_a_late_row_is_asked_about(blog, end):
     rows = "".join(f"r{n}@example.com{end}\n" for n in range(1500))
     asked = run(blog, f"Correo;Fuera\n{rows}out@example.com;x", flags=CONFIRMED)
-    assert "It has an empty cell (1,500), “x” (1)." in asked.output
+    assert "an empty cell (1,500), “x” (1)" in asked.output
 
 
-def test_all_questions_come_at_once_and_all_need_an_answer(blog):
-    files = two_rows("Weg", "", "x"), two_rows("Tila,VIP", "a,1", "b,0")
-    asked = run(blog, *files)
-    assert {"Weg=left", "Tila:a=left", "Tila:b=left", "VIP=ignore"} <= set(offered(asked))
-    assert "--status" in asked.output
-    asked = run(blog, *files, flags=flags_for("weg=left", "VIP=ignore", "Tila:a=subscribed"))
-    assert ({answer.partition("=")[0] for answer in offered(asked)}, held(blog)) == (
-        {"Tila", "Tila:b"},
-        {},
+def test_two_rounds_settle_everything(blog):
+    rows = "".join(f"out{n}@example.com,令和6年{n}日,a,1\n" for n in range(400))
+    files = f"Email,Weg,Tila,VIP\nin@example.com,,a,0\n{rows}", two_rows("Tila", "a", "b")
+    first = run(blog, *files)
+    assert offered(first) == ["Weg=MEANING", "Tila=MEANING", "VIP=MEANING", "*=ignore"]
+    assert "--status" in first.output
+    answers = ["Weg=left", "Tila=status", "*=ignore"]
+    second = run(blog, *files, flags=answering(*answers))
+    assert {"Weg:*=unconfirmed", "Tila:a=MEANING", "Tila:b=MEANING"} <= set(offered(second))
+    assert "350 more rows have other texts, which are too many to show" in second.output
+    run(blog, *files, flags=answering(*answers, "Weg:*=left", "Tila:a=subscribed", "Tila:b=left"))
+    assert held(blog) == {**IN_AND_OUT, **{f"out{n}": "unsubscribed" for n in range(400)}}
+
+
+@pytest.mark.parametrize(
+    "yes", ["Yes", "TRUE", "x", "✓", "2024-03-01", "1.3.24 10:00", "Mar 1, 2024", "45352"]
+)
+def test_an_exact_yes_is_a_yes(blog, yes):
+    run(blog, two_rows("Wants", f'"{yes}"', "no"), flags=answering("Wants=subscribed"))
+    assert held(blog) == IN_AND_OUT
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("no (12.03.2024)", "stopped 2024-03-01", "2024-03-01 no", "until 3/2024", "yes?", "x"),
+        *("2024-03-01 10:00 left", "1 nov 2024 stop", "1970-01-01", "0000-00-00", "active?"),
+    ],
+)
+@pytest.mark.parametrize("title", ["Wants", "Subscribed", "Consent", "Confirmed at", "Status"])
+def test_anything_else_is_shown_with_its_count_and_not_mailed(blog, title, cell):
+    text = two_rows(title, "active" if title == "Status" else "yes", cell)
+    flags = [*CONFIRMED, *answering("*=ignore", *["Wants=subscribed"] * (title == "Wants"))]
+    asked = run(blog, text, flags=flags)
+    assert (f"“{cell}” (1)" in asked.output, held(blog)) == (True, {})
+    run(blog, text, flags=[*flags, *answering(f"{title}:*=unconfirmed")])
+    assert held(blog) == {"in": "confirmed"}
+
+
+def test_a_placeholder_date_opts_nobody_out_unasked(blog):
+    text = two_rows("unsubscribed_at", "0000-00-00 00:00:00", "2024-03-10")
+    assert (run(blog, text).exit_code, held(blog)) == (1, {})
+    run(blog, text, flags=answering("unsubscribed_at:0000-00-00 00:00:00=subscribed"))
+    assert held(blog) == IN_AND_OUT
+
+
+def test_the_date_of_a_consent_does_not_show_that_a_reader_stayed(blog):
+    text = two_rows("Subscribed", "2021-03-04", "")
+    assert "--status" in run(blog, text).output
+    run(blog, text, flags=CONFIRMED)
+    assert [(row["email"], row["confirmed_at"][:10]) for row in exported(blog)] == [
+        ("in@example.com", "2021-03-04")
+    ]
+
+
+@pytest.mark.parametrize("ignoring", ["Grund=ignore", "*=ignore"])
+def test_a_values_answer_holds_in_a_column_that_is_ignored(blog, ignoring):
+    answers = answering(ignoring, "Grund:weg=left", "Grund:(empty)=subscribed")
+    run(blog, two_rows("Grund", "", "Weg"), flags=answers)
+    assert held(blog) == IN_AND_OUT
+
+
+def test_ignoring_the_rest_does_not_mail_the_other_values_of_an_answered_column(blog):
+    answers = answering("*=ignore", "Statut:abonné=subscribed")
+    asked = run(blog, two_rows("Statut", "abonné", "parti"), flags=[*CONFIRMED, *answers])
+    assert ("Statut:parti=MEANING" in offered(asked), held(blog)) == (True, {})
+
+
+NOTES = (
+    "Email,Notes,Unsubscribed\nin@example.com,met at the fair,\nout@example.com,Stop sending,\n"
+    "gone@example.com,moved away,yes\nbare@example.com,,\n"
+)
+
+
+def test_the_notes_of_those_who_would_be_mailed_are_the_users_to_read(blog):
+    asked = run(blog, NOTES)
+    texts = ["Notes:met at the fair=left", "Notes:stop sending=left"]
+    assert offered(asked) == [*texts, "Notes:*=ignore", "Notes:*=unconfirmed"]
+    preview = run(blog, NOTES, flags=["--dry-run", *answering("*=ignore")]).output
+    assert ("“Stop sending” (1)" in preview, "moved away" in preview) == (True, False)
+    run(blog, NOTES, flags=answering("Notes=ignore", "Notes:Stop sending=left"))
+    assert held(blog) == {**IN_AND_OUT, "gone": "unsubscribed", "bare": "confirmed"}
+
+
+def test_notes_are_shown_also_for_those_whom_another_answer_may_mail(blog):
+    asked = run(blog, two_rows("Status,Notes", "aktiv,", "aktiv,stop"))
+    assert {"Status:aktiv=MEANING", "Notes:stop=left"} <= set(offered(asked))
+
+
+def test_any_column_can_be_read_as_notes(blog):
+    text, flags = (
+        two_rows("Bemerkung", "", "bitte löschen"),
+        [*CONFIRMED, "--column=Bemerkung=notes"],
     )
+    assert "Bemerkung:bitte löschen=left" in offered(run(blog, text, flags=flags))
+    run(blog, text, flags=[*flags, *answering("Bemerkung:bitte löschen=left")])
+    assert held(blog) == IN_AND_OUT
 
 
-def test_an_ordinary_list_needs_no_question(blog):
-    rows = "".join(
-        f"r{n}@example.com,Name{n},Norway,{n * 7 + 10},2021-03-0{n},word{n},\n" for n in range(1, 9)
-    )
-    run(blog, f"Email,Etunimi,Country,Pisteet,Liittyi,Muuta,Tyhjä\n{rows}", flags=CONFIRMED)
-    assert len(held(blog)) == 8
+def test_too_many_notes_are_said_and_can_all_be_left_out(blog):
+    text = "Email,Notes\nin@example.com,\n"
+    text += "".join(f"r{n}@example.com,note {n}\n" for n in range(400))
+    assert "350 more rows have other texts" in run(blog, text, flags=CONFIRMED).output
+    run(blog, text, flags=[*CONFIRMED, *answering("Notes:*=unconfirmed", "Notes:note 399=left")])
+    assert held(blog) == {"in": "confirmed", "r399": "unsubscribed"}
 
 
-def test_a_plain_word_among_notes_is_heeded(blog):
-    rows = "".join(f"r{n}@example.com,met on day {n}\n" for n in range(400))
-    run(blog, f"Email,Notes\n{rows}out@example.com,Opted out", flags=CONFIRMED)
-    assert (held(blog)["out"], held(blog)["r1"]) == ("unsubscribed", "confirmed")
+def test_a_list_of_opt_outs_has_no_notes_to_read(blog):
+    run(blog, "Email,Notes\nout@example.com,too many", flags=["--status", "unsubscribed"])
+    assert held(blog) == {"out": "unsubscribed"}
 
 
 def test_a_platforms_custom_fields_need_no_question_but_a_lookalikes_do(blog):
     lookalike = two_rows("status,unsubscribed_at,Gesperrt", "active,,", "active,,x")
-    assert "Gesperrt=left" in offered(run(blog, lookalike))
-    run(
-        blog, two_rows("subscribed_to_emails,VIP,Status,Verified", "true,1,paid,", "false,0,free,x")
-    )
+    assert "Gesperrt=MEANING" in offered(run(blog, lookalike))
+    titles = "subscribed_to_emails,VIP,Status,Verified,note"
+    shown = run(blog, two_rows(titles, "true,1,paid,,a friend", "false,0,free,x,")).output
+    assert (held(blog), "“a friend” (1)" in shown) == (IN_AND_OUT, True)
+
+
+def test_a_platforms_custom_field_with_a_known_title_is_heeded(blog):
+    run(blog, two_rows(f"{MAILCHIMP},VIP,Do not email", f"{OPTED_IN},1,", f"{OPTED_IN},0,yes"))
     assert held(blog) == IN_AND_OUT
 
 
 def test_a_column_added_to_our_own_export_is_not_ignored(blog):
     text = two_rows("status,cadence,topics,Weg", "confirmed,each,,", "confirmed,each,,x")
-    assert "Weg=left" in offered(run(blog, text))
+    assert "Weg=MEANING" in offered(run(blog, text))
 
 
 @pytest.mark.parametrize(
@@ -141,69 +209,24 @@ def test_a_plain_column_needs_no_flag(blog, title, stays, left, expected):
         (["Weg=gone"], "cannot mean “gone”"),
         (["Weg"], "NAME=MEANING"),
         (["Weg=left", "weg=ignore"], "two meanings"),
+        (["Weg=left", "Weg:x=subscribed"], "Take back one of the two answers"),
+        (["*=left"], "cannot mean “left”"),
         (["Weg=address", "Email=address"], "Only one column"),
     ],
 )
 def test_a_wrong_answer_is_an_error(blog, answers, cause):
-    result = run(blog, two_rows("Weg", "", "x"), flags=flags_for(*answers))
+    result = run(blog, two_rows("Weg", "", "x"), flags=answering(*answers))
     assert (result.exit_code, cause in result.output, held(blog)) == (1, True, {})
-
-
-@pytest.mark.parametrize(
-    ("status", "answer"),
-    [
-        ("confirmed", "list0.csv/export/blog-unsubscribed.csv=left"),
-        ("unsubscribed", "list0.csv/export/active.csv=subscribed"),
-    ],
-)
-def test_a_name_that_contradicts_the_status_is_asked_about(blog, status, answer):
-    archive = zipped(**{"active": "in@example.com", "blog-unsubscribed": "out@example.com"})
-    assert (answer in offered(run(blog, archive, flags=["--status", status])), held(blog)) == (
-        True,
-        {},
-    )
-    run(blog, archive, flags=["--status", status, "--column", answer])
-    assert held(blog) == IN_AND_OUT
-
-
-def test_only_a_name_that_says_nothing_else_is_heeded(blog):
-    assert run(blog, zipped(unsubscribed_removed="in@example.com")).exit_code == 1
-    run(blog, zipped(unsubscribed="out@example.com"))
-    assert held(blog) == {"out": "unsubscribed"}
-
-
-def test_opt_outs_beside_a_list_with_an_unsubscribed_column_opt_out_only_their_own(blog):
-    files = two_rows("Unsubscribed", "no", "yes"), "x@example.com"
-    run(blog, *files, flags=["--status", "unsubscribed"])
-    assert held(blog) == {**IN_AND_OUT, "x": "unsubscribed"}
 
 
 def test_answers_give_the_address_the_date_and_the_topics(blog):
     topic = blog.topics[0]
     text = f"a,b,Seit,Themen\nx@example.com,in@example.com,4.3.2021,{topic.name.upper()}|Novel"
-    answers = flags_for("b=address", "Seit=joined", "Themen=topics")
+    answers = answering("b=address", "a=ignore", "Seit=joined", "Themen=topics")
     assert "no topic called “Novel”" in run(blog, text, flags=[*CONFIRMED, *answers]).output
     [row] = exported(blog)
     assert (row["email"], row["confirmed_at"][:10]) == ("in@example.com", "2021-03-04")
     assert set(row["topics"]) == {topic.key, "Novel"}
-
-
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ('Email,Name\na@example.com,"Zoë\nDoe"\nb@example.com,b@example.com', ["Zoë Doe", None]),
-        ("Email,Last name,First name\na@example.com,Doe,Zoë", ["Zoë Doe"]),
-        ("Email,Name,First name\na@example.com,Zoë Doe,Zoë", ["Zoë Doe"]),
-        ("Email;Name;Vorname\na@example.com;Doe;Zoë", ["Zoë Doe"]),
-        ('Al <a@example.com>; "Doe, Z" <b@example.com>, c@example.com', ["Al", "Doe, Z", None]),
-        (f"Email,Name\na@example.com,{'z' * 300}", ["z" * 100]),
-    ],
-)
-def test_names_are_read(text, names):
-    with closing(Stage("confirmed", Answers([]), 10_000, lambda *_: None)) as stage:
-        stage.read("list.csv", io.BytesIO(text.encode()))
-        stage.settle()
-        assert [entry.name for entry in stage.strictest()] == names
 
 
 def test_the_preview_lists_the_columns_and_warns_of_readers_who_would_go(blog):
@@ -211,7 +234,7 @@ def test_the_preview_lists_the_columns_and_warns_of_readers_who_would_go(blog):
     blog.add("out@example.com")
     text = two_rows("subscribed_to_emails,note", "true,hi", "false,")
     output = run(blog, text, flags=["--dry-run"]).output
-    assert re.search("subscribed_to_emails +“true”: subscribed; “false”: unsubscribed", output)
+    assert "“true” (1): subscribed\n    “false” (1): unsubscribed" in output
     assert re.search("note +not imported", output)
     assert "WARNING: 1 of the 2 subscribed here would be unsubscribed." in output
     assert "WARNING: Ghost exports no bounces or complaints" in output
@@ -228,16 +251,6 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
         while b"\n" not in text:
             text += os.read(shown.fileno(), 1000)
     assert re.search(rb"Importing +\[#+-+\] +50%", text)
-
-
-@pytest.mark.parametrize("format", ["csv", "json"])
-def test_a_name_is_stored_and_survives_our_export(blog, format):
-    listed = "email,name\nreader@example.com,=Sample Reader\n"
-    blog.cli("import", "-", "--status", "confirmed", input=listed)
-    exported = blog.cli("export", "--format", format).output
-    blog.sql("DELETE FROM subscribe_subscribers")
-    blog.cli("import", "-", input=exported)
-    assert blog.get("reader@example.com").name == "=Sample Reader"
 
 
 def test_a_flag_inside_a_json_object_is_asked_about(blog):

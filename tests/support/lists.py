@@ -3,9 +3,17 @@
 import csv
 import io
 import json
+import shlex
 import zipfile
 
 import openpyxl
+
+CONFIRMED = ["--status", "confirmed"]
+IN_AND_OUT = {"in": "confirmed", "out": "unsubscribed"}
+
+
+def two_rows(title, stays, left):
+    return f"Email,{title}\nin@example.com,{stays}\nout@example.com,{left}\n"
 
 
 def zipped(**members):
@@ -30,6 +38,16 @@ def run(blog, *contents, flags=()):
     for path, content in zip(paths, contents, strict=True):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return blog.cli("import", *paths, *flags)
+
+
+def answering(*answers):
+    return [f"--column={answer}" for answer in answers]
+
+
+def offered(result):
+    """The answers in a message, as a shell would pass them on."""
+    lines = [line for line in result.output.splitlines() if line.startswith("    --column")]
+    return [shlex.split(line, comments=True)[1] for line in lines]
 
 
 def held(blog):

@@ -11,12 +11,13 @@ from typing import IO
 import click
 from flask.cli import AppGroup
 
-from ..import_export import exporter, importer
+from ..actions import lists
+from ..import_export import exporter
 from ..import_export.answers import COLUMN_MEANINGS, VALUE_MEANINGS
+from ..import_export.questions import OpenQuestions
 from ..import_export.staging import Progress
-from ..monitoring.status import one_post
-from ..store import admin_settings
-from .output import dry_run, printable
+from . import import_report
+from .output import dry_run
 
 commands = AppGroup()
 
@@ -54,7 +55,7 @@ def _progress_bar() -> Iterator[Progress]:
 )
 @dry_run
 @click.option(
-    "--status", type=click.Choice(importer.STATUSES), help="For files that cannot show status."
+    "--status", type=click.Choice(lists.STATUSES), help="For files that cannot show status."
 )
 @click.option(
     "--column",
@@ -62,39 +63,25 @@ def _progress_bar() -> Iterator[Progress]:
     multiple=True,
     metavar="NAME=MEANING",
     help=f"What a column means: {', '.join(COLUMN_MEANINGS)}."
-    f" As NAME:VALUE=MEANING, what one of its values means: {', '.join(VALUE_MEANINGS)}.",
+    f" As NAME:VALUE=MEANING, what one of its values means: {', '.join(VALUE_MEANINGS)}."
+    " A * stands for all the others.",
 )
 def import_(
     files: tuple[str, ...], dry_run: bool, status: str | None, answers: tuple[str, ...]
 ) -> None:
     """Import subscribers from other platforms' exports, spreadsheets or plain lists."""
     with ExitStack() as stack:
-        with _progress_bar() as progress:
-            running = importer.run(
-                _opened(files), status, dry_run=dry_run, answers=answers, progress=progress
-            )
-            result = stack.enter_context(running)
-        _report(result)
-    not_applied_yet = result.reader_change if dry_run else 0
-    _, pace = one_post(admin_settings.load(), not_applied_yet)
-    click.echo(pace)
+        try:
+            with _progress_bar() as progress:
+                running = lists.import_files(
+                    _opened(files), status, answers, dry_run=dry_run, progress=progress
+                )
+                result = stack.enter_context(running)
+        except OpenQuestions as asked:
+            raise click.ClickException(import_report.questions(asked)) from None
+        import_report.echo(result)
     if dry_run:
         click.echo("This was a dry run. Nothing was changed.")
-
-
-def _report(result: importer.Result) -> None:
-    for note in result.notes:
-        click.echo(printable(note))
-    click.echo("Columns:")
-    for item in result.columns:
-        click.echo(printable(f"  {item.whole.name:<24}  {' / '.join(item.outcomes)}"))
-    for outcome, count in result.counts.items():
-        click.echo(f"{count:>9,}  {outcome}")
-    for problem in result.problems:
-        click.echo(printable(problem))
-    # Last, where a long list of problems cannot push them off the screen.
-    for warning in result.warnings:
-        click.secho(f"WARNING: {printable(warning)}", fg="red", bold=True)
 
 
 @commands.command()

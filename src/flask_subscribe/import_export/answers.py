@@ -1,42 +1,40 @@
-"""What the user says that a column, one of its values, or a whole sheet means."""
+"""What the user says that a column, one of its values, or a part of a file means."""
 
 from collections.abc import Collection, Iterable
 
 from ..errors import InvalidInput
-from .profiles import MAX_TEXT, tidy
+from .cells import tidy
 from .vocabulary import NEVER
 
+OTHERS = "*"  # in place of a column's name, or of a value
 COLUMN_MEANINGS = {
+    "ignore": "Ignore it: it does not say who may be mailed",
     "left": "They left, if it has a yes, a tick or a date",
     "subscribed": "Subscribed only if it has a yes, a tick or a date",
     "bounced": "Mail bounced, if it has a yes, a tick or a date",
     "complained": "They reported spam, if it has a yes, a tick or a date",
     "status": "A status, such as “active” or “unsubscribed”",
+    "notes": "Notes: show me their texts",
     "address": "The email address",
     "name": "The name",
     "first-name": "The first name",
     "last-name": "The last name",
     "joined": "The date when they signed up",
     "topics": "The topics that they follow",
-    "ignore": "Ignore it: it does not say who may be mailed",
 }
 VALUE_MEANINGS = {
-    "subscribed": "They are subscribed",
+    "unconfirmed": "Leave them out",
     "left": "They left",
+    "subscribed": "They are subscribed",
     "bounced": "Mail to them bounced",
     "complained": "They reported spam",
-    "unconfirmed": "They never agreed: leave them out",
 }
-SHEET_MEANINGS = {
+NOTE_MEANINGS = {**VALUE_MEANINGS, "ignore": "It changes nothing"}
+SECTION_MEANINGS = {
     "left": "Everybody in it has left",
     "bounced": "Mail to everybody in it bounced",
     "subscribed": "They are subscribed, unless their row says otherwise",
     "ignore": "Its name means nothing",
-}
-HEADING_MEANINGS = {
-    "left": "Everybody under it has left",
-    "bounced": "Mail to everybody under it bounced",
-    "ignore": "Those under it are subscribed, unless their row or the status says otherwise",
 }
 STATUS_OF_MEANING = {
     "subscribed": "confirmed",
@@ -45,10 +43,6 @@ STATUS_OF_MEANING = {
     "complained": "complaint",
     "unconfirmed": NEVER,
 }
-
-
-def value_name(column: str, value: str) -> str:
-    return f"{column}:{value}"
 
 
 def _key(name: str) -> str:
@@ -69,6 +63,7 @@ class Answers:
             if self._meanings.setdefault(_key(name), meaning) != meaning:
                 raise InvalidInput(f"“{tidy(name)}” was given two meanings. Choose one.")
             self._unused[_key(name)] = tidy(name)
+        self.ignores_the_rest = bool(self.meaning_of(OTHERS, ["ignore"]))
 
     def meaning_of(self, name: str, allowed: Collection[str]) -> str | None:
         meaning = self._meanings.get(_key(name))
@@ -79,10 +74,15 @@ class Answers:
         self._unused.pop(_key(name), None)
         return meaning
 
+    def values_named_in(self, column: str) -> list[str]:
+        """What follows the colon in each `COLUMN:VALUE`."""
+        start = f"{_key(column)}:"
+        return [key.removeprefix(start) for key in self._meanings if key.startswith(start)]
+
     def check_all_used(self, column_names: Iterable[str]) -> None:
         if self._unused:
             unused = ", ".join(f"“{name}”" for name in self._unused.values())
             raise InvalidInput(
                 f"No column, value or file is called {unused}."
-                f" The columns are: {', '.join(column_names):.{10 * MAX_TEXT}}."
+                f" The columns are: {', '.join(column_names):.2000}."
             )

@@ -1,206 +1,161 @@
-"""What each column means. It is understood, or plainly not about consent, or it is asked about."""
+"""What each column means. The user says, or its platform or its title does. Its cells never do."""
 
 from dataclasses import dataclass, field
 
-from . import hints
+from ..errors import InvalidInput
+from . import platforms
 from . import vocabulary as v
-from .answers import COLUMN_MEANINGS, STATUS_OF_MEANING, VALUE_MEANINGS, Answers, value_name
+from .answers import NOTE_MEANINGS, OTHERS, STATUS_OF_MEANING, VALUE_MEANINGS, Answers
+from .cells import DATE, EMPTY, Tally
 from .platforms import Platform
-from .profiles import DATE, EMPTY, FEW, LIKE_A_DATE, Profile
 
 _ANSWERED_FLAGS = {flag.meaning: flag for flag in (v.LEFT, v.SUBSCRIBED, v.BOUNCED, v.COMPLAINED)}
 
 
 @dataclass
 class Reading:
-    """How a column is read."""
-
     meaning: str | None  # None until the user has said
     statuses: dict[str, str | None] = field(default_factory=dict)  # by value
     otherwise: str | None = None  # the status for any other value
-    remark: str = ""  # for the preview
-    doubts: list[str] = field(default_factory=list)  # notes or tags that hint at leaving
-
-    def status_of(self, value: str) -> str | None:
-        if value in self.statuses:
-            return self.statuses[value]
-        if self.doubts and hints.in_value(value):
-            return v.UNKNOWN  # too rare to have been asked about
-        return self.otherwise
+    asks: bool = True  # whether the user must look at the values that are not understood
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     position: int
     name: str  # as it is shown, and as an answer spells it
     title: str  # in slug form
-    profile: Profile
-    reading: Reading = field(default_factory=lambda: Reading(None))
-    answer: str | None = None
+    answer: str | None
+    values: Tally = field(default_factory=Tally)
+    unread: Tally = field(default_factory=Tally)  # values that are unclear, or notes of the mailed
     value_answers: dict[str, str] = field(default_factory=dict)
-    open_values: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=lambda: Reading(None))
+
+    def status_of(self, value: str) -> str | None:
+        return self.reading.statuses.get(value, self.reading.otherwise)
 
     @property
     def is_open(self) -> bool:
-        return self.reading.meaning is None or bool(self.open_values)
-
-    @property
-    def is_answered(self) -> bool:
-        return bool(self.answer or self.value_answers)
+        return self.reading.meaning is None or (self.reading.asks and self.unread.rows > 0)
 
 
-def interpret(column: Column, titles: list[str], platform: Platform, answers: Answers) -> None:
-    """The user's word comes first, then the column's title, then the shape of its values."""
-    column.answer = answers.meaning_of(column.name, COLUMN_MEANINGS)
-    for value in column.profile.counts:
-        if meaning := answers.meaning_of(value_name(column.name, value), VALUE_MEANINGS):
-            column.value_answers[value] = meaning
+def interpret(column: Column, platform: Platform, answers: Answers) -> None:
+    named = [
+        value
+        for value in answers.values_named_in(column.name)
+        if value == OTHERS or value in column.values.counts or column.values.is_full
+    ]
+    reading = column.reading = (
+        _as_answered(column, platform)
+        or _by_platform(column, platform)
+        or _by_title(column, platform)
+        or _unknown(column, platform, answers, has_value_answers=bool(named))
+    )
+    is_notes = reading.meaning == "notes"
+    if is_notes:
+        reading.statuses[EMPTY] = None
+        is_passed_over = column.answer == "ignore" or answers.ignores_the_rest or OTHERS in named
+        reading.asks = not (is_passed_over or platform.is_certain)
+    for value in named:
+        allowed = NOTE_MEANINGS if is_notes else VALUE_MEANINGS
+        _answer_value(column, value, str(answers.meaning_of(f"{column.name}:{value}", allowed)))
 
-    if column.answer:
-        reading = _as_answered(column.answer, column.profile, platform)
+
+def _as_answered(column: Column, platform: Platform) -> Reading | None:
+    if column.answer in _ANSWERED_FLAGS:
+        return _flag(_ANSWERED_FLAGS[column.answer], column)
+    if column.answer == "status":
+        return _status(column, platform)
+    if column.answer == "ignore" and v.MEANING_OF_TITLE.get(column.title) == "notes":
+        return Reading("notes")  # so that the preview still shows them
+    return Reading(column.answer) if column.answer else None
+
+
+def _by_platform(column: Column, platform: Platform) -> Reading | None:
+    if column.title in platform.markers:
+        return Reading("left", otherwise=platform.markers[column.title])
+    if column.title and column.title == platform.last_left:
+        return Reading("last-left")
+    if column.title in platform.status_columns:
+        reading = _status(column, platform)
+    elif column.title in platform.flags:
+        reading = _flag(platform.flags[column.title], column)
     else:
-        reading = (
-            _as_the_platforms(column, platform)
-            or _by_title(column, platform)
-            or _by_shape(column, titles, platform)
-        )
-        if column.value_answers and reading.otherwise != v.UNKNOWN and not reading.doubts:
-            reading = Reading("status", otherwise=v.UNKNOWN)
-    column.reading = reading
-
-    if reading.doubts or reading.otherwise == v.UNKNOWN:
-        for value, meaning in column.value_answers.items():
-            reading.statuses[value] = STATUS_OF_MEANING[meaning]
-    if reading.doubts:
-        column.open_values = [value for value in reading.doubts if value not in reading.statuses]
-    elif reading.otherwise == v.UNKNOWN:
-        # A platform may add a status at any time. Those rows are left out, and listed.
-        if column.is_answered or not platform.has_custom_fields:
-            commonest = column.profile.commonest()
-            column.open_values = [value for value in commonest if value not in reading.statuses]
-    elif reading.meaning is None and not column.profile.is_yes_or_no():
-        column.open_values = column.profile.commonest()
-
-
-def _as_answered(meaning: str, profile: Profile, platform: Platform) -> Reading:
-    if meaning in _ANSWERED_FLAGS:
-        flag = _ANSWERED_FLAGS[meaning]
-        reading = _flag(flag, profile)
-        reading.statuses[LIKE_A_DATE] = flag.yes
-        return reading
-    if meaning == "status":
-        return _status(profile, platform)
-    if meaning == "ignore":
-        return Reading("ignore", remark="ignored, as you said")
-    return Reading(meaning)
-
-
-def _as_the_platforms(column: Column, platform: Platform) -> Reading | None:
-    title = column.title
-    if title in platform.status_columns:
-        return _status(column.profile, platform)
-    if title in platform.flags:
-        return _flag(platform.flags[title], column.profile)
-    if title in platform.markers:
-        return Reading("left", otherwise=platform.markers[title])
-    if title and title == platform.last_left:
-        return Reading("left", remark="the date when they left, if they did")
-    return None
+        return None
+    reading.asks = not platform.is_certain  # it may add a status at any time. Those are left out
+    return reading
 
 
 def _by_title(column: Column, platform: Platform) -> Reading | None:
-    title, profile = column.title, column.profile
-    if title in v.NAME_COLUMNS and not (profile.filled and profile.is_yes_or_no()):
-        return Reading(v.NAME_COLUMNS[title])
-    if title in v.JOINED_COLUMNS and not profile.has_ticks():
-        # Under a vague title, having a date or not may be what tells who is subscribed.
-        all_have_dates = profile.dates == profile.rows
-        if title not in ("subscribed", "date") or all_have_dates or platform.has_custom_fields:
-            return Reading("joined")
-        if profile.dates:
-            return Reading(None)
-    if title in platform.restored_columns:
-        return Reading("restored", remark="restored")
-    if title in v.STATUS_COLUMNS and not platform.has_custom_fields:
-        return _status(profile, platform)
-    flag = v.FLAGS.get(v.gist(title))
-    if flag and profile.filled and not profile.has_only_links():
-        if not platform.has_custom_fields:
-            return _flag(flag, profile)
-        if profile.has_ticks() or profile.counts[DATE]:
-            return _custom_flag(flag, profile)
-    return None
+    title, flag = column.title, v.flag_titled(column.title)
+    if title in v.STATUS_COLUMNS and not platform.is_certain:
+        return _status(column, platform)
+    if not column.values.filled:
+        return Reading("empty")
+    if flag and title in v.OPT_IN_COLUMNS and platform is platforms.ANY:
+        reading = _flag(flag, column)
+        reading.statuses[DATE] = None  # they once agreed, which does not show that they stayed
+        return reading
+    meaning = v.MEANING_OF_TITLE.get(title)
+    if title in platform.details and meaning in (None, "ignore"):
+        return Reading("restored" if platform is platforms.OWN else "ignore")
+    if meaning == "joined" and not column.values.counts.keys().isdisjoint(v.NO):
+        return None  # so it is a question, and no date
+    if meaning:
+        return Reading(meaning)
+    if flag and platform.is_certain:  # a custom field can only speak against the platform's word
+        return _flag(flag._replace(yes=_if_stopped(flag.yes), empty=None), column)
+    return _flag(flag, column) if flag else None
 
 
-def _by_shape(column: Column, titles: list[str], platform: Platform) -> Reading:
-    title, profile = column.title, column.profile
-    if not profile.filled:
-        return Reading("ignore", remark="empty")
-    if title.startswith(platform.own_details):
-        return Reading("ignore", remark="not imported")
-    if _may_be_about_consent(column, titles, platform):
-        return Reading(None)
-    heeded = v.STATUS_WORDS if title in v.STATUS_COLUMNS else v.PLAIN_WORDS
+def _if_stopped(status: str | None) -> str | None:
+    return status if status in v.STOPPED else None
+
+
+def _unknown(
+    column: Column, platform: Platform, answers: Answers, has_value_answers: bool
+) -> Reading:
+    if platform.is_certain:
+        return Reading("ignore")
+    if has_value_answers:  # so it is about consent
+        return _status(column, platform)
+    return Reading("ignore" if answers.ignores_the_rest else None)
+
+
+def _status(column: Column, platform: Platform) -> Reading:
+    return Reading("status", _known_words(column, {**v.STATUS_WORDS, **platform.words}), v.UNKNOWN)
+
+
+def _flag(flag: v.Flag, column: Column) -> Reading:
+    """Only an exact yes is a yes."""
     statuses = {
-        value: v.STATUS_WORDS[word]
-        for value in profile.counts
-        if (word := v.slug(value)) in heeded and v.STATUS_WORDS[word] not in v.MAILABLE
-    }
-    if title in v.ORIGIN_COLUMNS:
-        return Reading("origin", statuses, remark="kept in the consent record")
-    unheeded = [value for value, _ in profile.counts.most_common() if value not in statuses]
-    doubts = [value for value in unheeded if hints.in_value(value)]
-    if platform.has_custom_fields and not any(hints.clearly(v.slug(value)) for value in doubts):
-        doubts = []  # beside the platform's own status, "cancelled" is about something else
-    return Reading("ignore", statuses, remark="not imported", doubts=doubts[:FEW])
-
-
-def _may_be_about_consent(column: Column, titles: list[str], platform: Platform) -> bool:
-    title, profile = column.title, column.profile
-    if platform.has_custom_fields:
-        return hints.clearly(title) and not profile.has_only_links()
-    if hints.in_title(title):
-        return not profile.has_only_links()
-    if not profile.could_be_status():
-        return False
-    if _is_harmless(column, titles):
-        return any(v.slug(value) in v.STATUS_WORDS for value in profile.counts)
-    return True
-
-
-def _is_harmless(column: Column, titles: list[str]) -> bool:
-    if "state" not in column.title.split("_"):
-        return v.is_harmless(column.title)
-    # "State" is a region in one file, and a status in the next.
-    is_beside_a_place = any(title.removesuffix("_name") in v.PLACE_COLUMNS for title in titles)
-    return is_beside_a_place and not column.profile.is_yes_or_no()
-
-
-def _status(profile: Profile, platform: Platform) -> Reading:
-    known = {**v.STATUS_WORDS, **platform.words}
-    statuses = {value: known[word] for value in profile.counts if (word := v.slug(value)) in known}
-    return Reading("status", statuses, v.UNKNOWN)
-
-
-def _flag(flag: v.Flag, profile: Profile) -> Reading:
-    statuses = {
+        **_known_words(column, v.STOP_WORDS),
         **dict.fromkeys((*v.YES, *v.CHECK_MARKS, DATE), flag.yes),
         **dict.fromkeys(v.NO, flag.no),
         EMPTY: flag.empty,
     }
-    # Beside a check mark, or a sign that we do not know, a cross may well mean no.
-    if profile.is_yes_or_no() and profile.counts.keys().isdisjoint(v.CHECK_MARKS):
-        statuses["x"] = flag.yes
-    for value in profile.counts:
-        if v.slug(value) in v.PLAIN_WORDS:
-            statuses[value] = v.STATUS_WORDS[v.slug(value)]
+    if column.values.counts.keys().isdisjoint((*v.CHECK_MARKS, *v.YES, DATE)):
+        statuses["x"] = flag.yes  # beside another yes, a cross may well mean no
     return Reading(flag.meaning, statuses, v.UNKNOWN)
 
 
-def _custom_flag(flag: v.Flag, profile: Profile) -> Reading:
-    """The platform says who is subscribed. A custom field can only speak against that."""
-    reading = _flag(flag._replace(empty=None), profile)
-    for value, status in reading.statuses.items():
-        if status in v.MAILABLE:
-            reading.statuses[value] = None
-    return reading
+def _known_words(column: Column, known: dict[str, str | None]) -> dict[str, str | None]:
+    """A word counts only if it is the whole cell, so "active?" is none."""
+    spelled = {value: value.replace(" ", "_").replace("-", "_") for value in column.values.counts}
+    return {value: known[word] for value, word in spelled.items() if word in known}
+
+
+def _answer_value(column: Column, value: str, meaning: str) -> None:
+    """It holds whatever the column means, also if that is ignored."""
+    reading, status = column.reading, STATUS_OF_MEANING.get(meaning)
+    column.value_answers[value] = meaning
+    if value == OTHERS:
+        reading.statuses.setdefault(EMPTY, reading.otherwise)
+        reading.otherwise = status
+    elif column.answer and status in v.MAILABLE and reading.statuses.get(value) in v.STOPPED:
+        raise InvalidInput(
+            f"If “{column.name}” means “{column.answer}”, those with “{value}” must not be mailed."
+            " Take back one of the two answers."
+        )
+    else:
+        reading.statuses[value] = status

@@ -1,4 +1,4 @@
-"""Sign-up dates, however they are spelled. 01/02/2024 is read only if its sheet settles the order."""
+"""Dates, as files spell them. 01/02/2024 is read only if its sheet settles the order."""
 
 import re
 import warnings
@@ -10,6 +10,27 @@ _TWO_NUMBERS_FIRST = re.compile(r"(\d\d?)([/-])(\d\d?)\2\d{2,4}\b")
 # listmonk follows an offset with the zone's name or, if it has none, with the offset again.
 _ZONE_NAME = re.compile(r" UTC$|(?<= [+-]\d{4}) \S+$")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+
+_MONTH = (
+    "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|o?ber)?"
+)
+_YEAR = r"(19(7[2-9]|[89]\d)|20[0-8]\d)"  # programs write 1900, 1970 and 2099 for "no date"
+_DATE = re.compile(
+    rf"""( {_YEAR}[-/.]\d\d?[-/.]\d\d?
+         | \d\d?([-/.]\d\d?[-/.] | [ -]{_MONTH}[ -])({_YEAR}|[0-5]\d)
+         | {_MONTH}\ \d\d?,?\ {_YEAR}
+         )
+         ( (t|,?\ )\d\d?:\d\d(:\d\d([.,]\d+)?)? (\ ?([ap]m|z|utc|gmt|[+-]\d\d(:?\d\d)?))* )?
+       | [34]\d{{4}}([.,]\d+)?   # a spreadsheet's count of days
+       | 1\d{{9}}(\d{{3}})?      # seconds since 1970
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def is_date(text: str) -> bool:
+    """A date, perhaps with a time, and nothing else."""
+    return bool(_DATE.fullmatch(text))
 
 
 class Dates:

@@ -20,11 +20,9 @@ from typing import IO, Any
 
 from ..errors import InvalidInput
 from . import json_rows, limits
-from .limits import MAX_BYTES, MAX_MEMBERS, MAX_ROW, SizeLimit
+from .limits import MAX_MEMBERS, MAX_ROW, SizeLimit
 from .platforms import ONLY_MEMBERS
 from .vocabulary import KNOWN_COLUMNS, STATUS_WORDS, slug
-
-__all__ = ["MAX_BYTES", "Line", "Sheet", "SizeLimit", "sheets"]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".zip")

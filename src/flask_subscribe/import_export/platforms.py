@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from . import exporter
-from .vocabulary import BLOCKED, INACTIVE, NEVER, STATUS_WORDS, UNKNOWN, Flag, slug, words
+from .vocabulary import BLOCKED, INACTIVE, NEVER, UNKNOWN, Flag, words
 
 PLACEHOLDER_DOMAINS = ("@deletion-request.substack.com",)
 
@@ -17,15 +17,14 @@ class Platform:
     name: str
     signatures: tuple[str, ...] = ()  # any one of these sets of columns tells it apart
     weak_signatures: tuple[str, ...] = ()  # a home-made table may have these too
-    has_custom_fields: bool = True  # so a column that we do not know needs no question
+    is_certain: bool = True  # so its other columns are custom fields, and need no question
     default: str | None = None
     status_columns: tuple[str, ...] = ()
     words: Mapping[str, str | None] = field(default_factory=dict)
     flags: Mapping[str, Flag] = field(default_factory=dict)
     markers: Mapping[str, str] = field(default_factory=dict)  # columns that speak by being there
     last_left: str = ""  # a column that stays filled after a reader has come back
-    restored_columns: tuple[str, ...] = ()
-    own_details: tuple[str, ...] = ()  # how the titles begin that only explain its own status
+    details: tuple[str, ...] = ()  # its own columns that say nothing about consent
     file_names: Mapping[str, str] = field(default_factory=dict)
     opt_in_columns: tuple[str, ...] = ()  # a row with none of these filled never opted in
     why_unsaid: str = "it has no column that says so for every row"
@@ -35,16 +34,12 @@ class Platform:
 OWN = Platform(
     "flask-subscribe",
     ("email status cadence topics",),
-    has_custom_fields=False,
+    is_certain=False,
     status_columns=("status",),
     last_left="left_at",
-    restored_columns=exporter.COLUMNS,
+    details=exporter.COLUMNS,
 )
-ANY = Platform(
-    "a file",
-    has_custom_fields=False,
-    opt_in_columns=("confirmed_at", "confirmation_time", "confirm_time", "optin_time"),
-)
+ANY = Platform("a file", is_certain=False)
 _GHOST_FLAGS = {
     "subscribed_to_emails": Flag("subscribed", "confirmed", "unsubscribed", UNKNOWN),
     "email_disabled": BLOCKED,  # after bounces and complaints
@@ -70,7 +65,7 @@ PLATFORMS = (
     ),
     Platform(
         "Substack",
-        ("email_disabled active_subscription", "email_disabled plan"),
+        ("email_disabled active_subscription", "email_disabled plan", "active_subscription expiry"),
         weak_signatures=("email_disabled created_at",),
         flags={"email_disabled": Flag("left", "unsubscribed", "confirmed", UNKNOWN)},
     ),
@@ -83,7 +78,7 @@ PLATFORMS = (
             "unsub_campaign_id",
             "unsub_campaign_title",
         ),
-        own_details=("unsub_reason", "clean_campaign"),
+        details=("unsub_reason_other", "clean_campaign_title"),
         default="confirmed",
         markers={
             **dict.fromkeys(_MAILCHIMP_LEFT, "unsubscribed"),
@@ -100,15 +95,9 @@ PLATFORMS = (
             "subscriber_type creation_date",
             "email_address type creation_date",
         ),
-        weak_signatures=(
-            "secondary_id",
-            "subscriber_type",
-            "type creation_date",
-            "type email_address",
-        ),
+        weak_signatures=("secondary_id", "subscriber_type"),
         status_columns=("subscriber_type", "type"),
         last_left="unsubscription_date",
-        own_details=("unsubscription_",),
         words=dict.fromkeys(words(_BUTTONDOWN_READERS), "confirmed"),
     ),
     Platform(
@@ -144,27 +133,21 @@ PLATFORMS = (
         "Kit",
         ("first_name created_at status tags city state country",),
         weak_signatures=("status tags city state",),
+        details=("state",),
         status_columns=("status",),
     ),
 )
 
 
-def recognize(titles: list[str], sample: list[list[str]]) -> Platform:
+def recognize(titles: list[str]) -> Platform:
     for platform in PLATFORMS:
-        if _has_any(platform.signatures, titles) and _has_its_words(platform, titles, sample):
+        if _has_any(platform.signatures, titles):
             return platform
     for platform in PLATFORMS:
-        if _has_any(platform.weak_signatures, titles) and _has_its_words(platform, titles, sample):
-            return replace(platform, has_custom_fields=False)
+        if _has_any(platform.weak_signatures, titles):
+            return replace(platform, is_certain=False)
     return ANY
 
 
 def _has_any(signatures: tuple[str, ...], titles: list[str]) -> bool:
     return any(set(signature.split()) <= set(titles) for signature in signatures)
-
-
-def _has_its_words(platform: Platform, titles: list[str], sample: list[list[str]]) -> bool:
-    """Many a file has a column called "type" or "status"."""
-    positions = [n for n, title in enumerate(titles) if title in platform.status_columns]
-    values = {slug(cells[n]) for cells in sample for n in positions if n < len(cells)}
-    return not values or bool(values & {*platform.words, *STATUS_WORDS})

@@ -2,29 +2,30 @@
 
 import io
 import json
+import re
 import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import IO, Any, NamedTuple
 
 from .. import addresses
 from ..errors import InvalidAddress, InvalidInput
-from . import formats, mapping, platforms, sheet_names, sources
+from . import formats, platforms, questions
 from . import vocabulary as v
-from .answers import SHEET_MEANINGS, STATUS_OF_MEANING, Answers
-from .profiles import tidy
+from .answers import STATUS_OF_MEANING, Answers
+from .limits import SizeLimit
 from .rows import Entry, RowReader
-from .sources import Source
 from .table import Table
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 PROGRESS_EVERY = 2_000
+# `rank` is that of a row's status. `prior` is that of what it says apart from any suppression.
 _SCHEMA = """
-CREATE TABLE seen (
-    email TEXT, rank INT, sheet INT, line INT, name, joined, left, origin, topics, own
-);
-CREATE TABLE left_out (sheet INT, line INT, outcome TEXT, reason TEXT);
+CREATE TABLE seen (email, rank, prior, sheet, line, name, joined, left, origin, topics, own);
+CREATE TABLE left_out (sheet, line, outcome, reason);
 CREATE TABLE stopped (email TEXT PRIMARY KEY);
 """
 
@@ -32,14 +33,15 @@ CREATE TABLE stopped (email TEXT PRIMARY KEY);
 class Staged(NamedTuple):
     email: str
     status: str
-    source: Source
+    prior: str  # the status that it would have without its suppression
+    table: Table
     line: int
-    name: str | None  # one line, of at most `rows.MAX_NAME` characters
+    name: str
     joined: str
     left: str
     origin: str
     topics: str
-    own: list[str]
+    own: dict[str, str]
 
 
 class Stage:
@@ -47,103 +49,110 @@ class Stage:
         self, status: str | None, answers: Answers, limit: int, progress: Progress
     ) -> None:
         self._status, self._answers, self._progress = status, answers, progress
-        self._size_limit = formats.SizeLimit(limit)
+        self._size_limit = SizeLimit(limit)
         self._db = sqlite3.connect("")  # a temporary file, deleted when it is closed
         self._db.executescript(_SCHEMA)
         self.row_count = 0
-        self.sources: list[Source] = []
+        self.tables: list[Table] = []
 
     def close(self) -> None:
         self._db.close()
 
     def read(self, name: str, file: IO[bytes]) -> None:
-        first, size = len(self.sources), file.seek(0, io.SEEK_END)
+        first, size = len(self.tables), file.seek(0, io.SEEK_END)
         for sheet in formats.sheets(name, file, self._size_limit):
             with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
                 table = Table(sheet, self._answers, spool)
                 if table.address_columns:
+                    self.tables.append(table)
                     table.read(lambda: self._progress("Reading", file.tell(), size))
-                    rows = self._sift(table, self._add_source(table))
-                    self._db.executemany("INSERT INTO seen VALUES (?,?,?,?,?,?,?,?,?,?)", rows)
-        if len(self.sources) == first:
+                    insert = "INSERT INTO seen VALUES (?,?,?,?,?,?,?,?,?,?,?)"
+                    self._db.executemany(insert, self._sift(table))
+        if len(self.tables) == first:
             raise InvalidInput(f"{name} has no column of email addresses.")
-        sources.pass_over_side_tables(self.sources[first:])
+        self._pass_over_side_tables(self.tables[first:])
 
-    def _add_source(self, table: Table) -> Source:
-        answer = self._answers.meaning_of(tidy(table.name), SHEET_MEANINGS)
-        source = Source(table.name, table.platform, table.columns, table.address_columns, answer)
-        source.headings = table.headings.found
-        self.sources.append(source)
-        return source
-
-    def _sift(self, table: Table, source: Source) -> Iterator[tuple[object, ...]]:
-        number = self.sources.index(source)
-        at_least, if_unsaid = self._said_of_sheet(source)
+    def _sift(self, table: Table) -> Iterator[tuple[object, ...]]:
+        number, of_table = self.tables.index(table), self._said_of(table)
         for done, entry in enumerate(RowReader(table).entries()):
             if done % PROGRESS_EVERY == 0:
                 self._progress("Checking", done, table.line_count)
-            if email := self._address(entry, source):
-                rank = max(v.RANK[entry.status or if_unsaid], v.RANK[at_least])
-                if heading := table.headings.above(entry.line):
-                    rank = max(rank, v.RANK[STATUS_OF_MEANING.get(heading.answer or "")])
-                    heading.statuses.add(v.ROW_STATUSES[rank])
-                source.statuses.add(v.ROW_STATUSES[rank])
-                source.dates.note(entry.joined)
-                self.row_count += 1
-                own = json.dumps(entry.own) if entry.own else None
-                details = (entry.name, entry.joined, entry.left, entry.origin, entry.topics, own)
-                yield email, max(rank, v.RANK["confirmed"]), number, entry.line, *details
+            email = self._address(entry, table)
+            if email is None:
+                continue
+            heading = table.headings.above(entry.line)
+            of_heading = heading and STATUS_OF_MEANING.get(heading.answer or "")
+            said = {*entry.said, of_table, of_heading}
+            status = v.strictest(said)
+            table.whole.statuses.add(status)
+            if heading:
+                heading.statuses.add(status)
+            if (status or self._status) in (*v.MAILABLE, v.UNKNOWN):  # an answer may mail those
+                for column, note in entry.notes:
+                    column.unread.add(note)
+            table.dates.note(entry.joined)
+            self.row_count += 1
+            said.add("confirmed")  # for a row that does not say, until --status is applied
+            ranks = v.RANK[v.strictest(said)], v.RANK[v.strictest(said.difference(v.SUPPRESSIONS))]
+            own = json.dumps(entry.own) if entry.own else None
+            details = (entry.name, entry.joined, entry.left, entry.origin, entry.topics, own)
+            yield email, *ranks, number, entry.line, *details
 
-    def _said_of_sheet(self, source: Source) -> tuple[str | None, str | None]:
-        """The status that all its rows have at least, and the one for rows that do not say."""
-        if source.answer:
-            return STATUS_OF_MEANING.get(source.answer), None
-        at_least = sheet_names.status_on_platform(source.name, source.platform)
-        if self._status:
-            return at_least, None  # if its name is at odds with that, the user is asked
-        return at_least, sheet_names.plain_status(source.name)
+    def _said_of(self, table: Table) -> str | None:
+        """The status that all its rows have at least, by the user's word or by its name."""
+        if table.whole.answer:
+            return STATUS_OF_MEANING.get(table.whole.answer)
+        for part in table.name.split("/"):
+            name = v.slug(re.sub(r"\.\w{3,4}$", "", part))
+            for pattern, status in table.platform.file_names.items():
+                if re.match(pattern, name):
+                    return status
+            # A name that says nothing else, such as unsubscribed.csv. If --status or a column
+            # says more, the user is asked.
+            flag = v.flag_titled(name)
+            has_consent = any(column.reading.otherwise for column in table.columns)
+            if flag in (v.LEFT, v.BOUNCED) and not (self._status or has_consent):
+                return flag.yes
+        return None
 
-    def _address(self, entry: Entry, source: Source) -> str | None:
+    def _address(self, entry: Entry, table: Table) -> str | None:
         try:
             email = addresses.normalize(entry.address)
         except InvalidAddress as error:
             reason = str(error) if entry.address else "It has no address."
-            self.leave_out(source, entry.line, "bad row", reason)
+            self.leave_out(table, entry.line, "bad row", reason)
             return None
         if email.endswith(platforms.PLACEHOLDER_DOMAINS):
-            self.leave_out(source, entry.line, "deleted account", "")
+            self.leave_out(table, entry.line, "deleted account", "")
             return None
         return email
 
-    def settle(self) -> list[mapping.Item]:
+    def _pass_over_side_tables(self, of_one_file: list[Table]) -> None:
+        """Beside a known export, a table that shows no status is about something else."""
+        if all(table.platform is platforms.ANY for table in of_one_file):
+            return
+        for table in of_one_file:
+            is_marked = table.headings or v.names_leavers(table.name)
+            if table.platform is platforms.ANY and table.whole.is_unsaid and not is_marked:
+                table.used = False
+                self._db.execute("DELETE FROM seen WHERE sheet = ?", [self.tables.index(table)])
+                self._db.execute("DELETE FROM left_out WHERE sheet = ?", [self.tables.index(table)])
+
+    def settle(self) -> list[questions.Item]:
         """After the last file. Returns what was made of each column, or raises OpenQuestions."""
-        names = [column.name for source in self.sources for column in source.columns]
+        names = [column.name for table in self.tables for column in table.columns]
         self._answers.check_all_used(dict.fromkeys(names))
-        items = sources.items_to_show(self.sources, self._status)
-        status_needed = [] if self._status else sources.reasons_for_status(self.sources)
-        if status_needed or any(item.question for item in items):
-            raise mapping.OpenQuestions(items, status_needed)
-        self._drop_unused()
-        self._apply_status()
+        used = [table for table in self.tables if table.used]
+        items = questions.check(used, self._status)
+        if self._status not in (None, "confirmed"):
+            raise_rank = "SET rank = max(rank, :rank), prior = max(prior, :rank)"
+            for table in questions.taking_status(used, self._status):
+                values = {"rank": v.RANK[self._status], "sheet": self.tables.index(table)}
+                self._db.execute(f"UPDATE seen {raise_rank} WHERE sheet = :sheet", values)
         return items
 
-    def _drop_unused(self) -> None:
-        for number, source in enumerate(self.sources):
-            if not source.used:
-                self._db.execute("DELETE FROM seen WHERE sheet = ?", [number])
-                self._db.execute("DELETE FROM left_out WHERE sheet = ?", [number])
-
-    def _apply_status(self) -> None:
-        if self._status in (None, "confirmed"):
-            return  # rows that do not say were staged as confirmed
-        for source in sources.taking_status(self.sources, self._status):
-            self._db.execute(
-                "UPDATE seen SET rank = :rank WHERE sheet = :sheet AND rank < :rank",
-                {"rank": v.RANK[self._status], "sheet": self.sources.index(source)},
-            )
-
-    def leave_out(self, source: Source, line: int, outcome: str, reason: str) -> None:
-        row = (self.sources.index(source), line, outcome, reason[:400])
+    def leave_out(self, table: Table, line: int, outcome: str, reason: str) -> None:
+        row = (self.tables.index(table), line, outcome, reason[:400])
         self._db.execute("INSERT INTO left_out VALUES (?,?,?,?)", row)
 
     def note_stopped(self, reader: str) -> bool:
@@ -151,26 +160,27 @@ class Stage:
         return self._db.execute("INSERT OR IGNORE INTO stopped VALUES (?)", [reader]).rowcount > 0
 
     def strictest(self) -> Iterator[Staged]:
-        """Each address once: the first of the rows that give it its strictest status."""
-        previous, ordered = None, "SELECT * FROM seen ORDER BY email, rank DESC, rowid"
-        for row in self._db.execute(ordered):
-            email, rank, sheet, line, name, joined, left, origin, topics, own = row
-            source, status = self.sources[sheet], v.ROW_STATUSES[rank]
-            assert status is not None  # rows that do not say were staged as confirmed
-            if email == previous:
-                self.leave_out(source, line, "repeated", "")
-            elif status in (v.NEVER, v.INACTIVE):
-                self.leave_out(source, line, status, "")
-            elif status == v.UNKNOWN:
-                self.leave_out(
-                    source, line, status, f"It is not clear whether {email} is subscribed."
-                )
+        """Each address once, unless it is left out."""
+        ordered = self._db.execute("SELECT * FROM seen ORDER BY email, rank DESC, rowid")
+        for email, its_rows in groupby(ordered, key=itemgetter(0)):
+            entry = self._first_of(its_rows)
+            if entry.status == v.UNKNOWN:
+                reason = f"It is not clear whether {email} is subscribed."
+                self.leave_out(entry.table, entry.line, entry.status, reason)
+            elif entry.status in (v.NEVER, v.INACTIVE):
+                self.leave_out(entry.table, entry.line, entry.status, "")
             else:
-                extra = json.loads(own) if own else []
-                yield Staged(
-                    email, status, source, line, name or None, joined, left, origin, topics, extra
-                )
-            previous = email
+                yield entry
+
+    def _first_of(self, rows: Iterator[tuple[Any, ...]]) -> Staged:
+        """Of one address's rows. The others can still give it a name, or a stricter `prior`."""
+        email, rank, prior, sheet, line, name, joined, left, origin, topics, own = next(rows)
+        for _, _, other_prior, other_sheet, other_line, other_name, *_ in rows:
+            self.leave_out(self.tables[other_sheet], other_line, "repeated", "")
+            prior, name = max(prior, other_prior), name or other_name
+        status, prior = str(v.ROW_STATUSES[rank]), str(v.ROW_STATUSES[prior])
+        table, own = self.tables[sheet], json.loads(own) if own else {}
+        return Staged(email, status, prior, table, line, name, joined, left, origin, topics, own)
 
     def left_out(self) -> Counter[str]:
         return Counter(dict(self._db.execute("SELECT outcome, count(*) FROM left_out GROUP BY 1")))
@@ -178,4 +188,4 @@ class Stage:
     def problems(self) -> Iterator[str]:
         query = "SELECT sheet, line, reason FROM left_out WHERE reason <> '' ORDER BY sheet, line"
         for sheet, line, reason in self._db.execute(query):
-            yield f"{self.sources[sheet].name}, line {line}: {reason}"
+            yield f"{self.tables[sheet].name}, line {line}: {reason}"

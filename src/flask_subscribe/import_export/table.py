@@ -1,6 +1,6 @@
-"""A sheet as a table: its header, its column of addresses, and a profile of every column.
+"""A sheet as a table: its header, its column of addresses, and the values of every column.
 
-What a column means depends on all its rows, so they wait in a temporary file until that is known.
+Whether a column is empty shows only at its end, so the rows wait in a temporary file until then.
 """
 
 import json
@@ -13,55 +13,61 @@ from typing import IO
 from ..errors import InvalidInput
 from . import platforms
 from . import vocabulary as v
-from .answers import COLUMN_MEANINGS, Answers
+from .answers import COLUMN_MEANINGS, OTHERS, SECTION_MEANINGS, Answers
+from .cells import tidy
 from .columns import Column, Reading, interpret
+from .dates import Dates
 from .formats import Line, Sheet
-from .headings import Headings
-from .profiles import Profile, tidy
+from .sections import Headings, Section
 
 LOOKAHEAD = 200
 BATCH = 500
 BATCH_CHARACTERS = 5_000_000
-_LIKE_AN_ADDRESS = re.compile(r"([^<>@]*<)?[^\s@<>/]+@[^\s@<>/]+>?\"?")
+LIKE_AN_ADDRESS = re.compile(r"([^<>@]*<)?[^\s@<>/]+@[^\s@<>/]+>?\"?")
 
 
 class Table:
     def __init__(self, sheet: Sheet, answers: Answers, spool: IO[str]) -> None:
-        self.name, self.is_json = sheet.name, sheet.is_json
+        self.name, self.is_json = tidy(sheet.name), sheet.is_json
         self._answers, self._spool = answers, spool
+        self.whole = Section(self.name, answers.meaning_of(self.name, SECTION_MEANINGS))
+        self.headings = Headings(self.name, answers)
+        self.dates = Dates()
+        self.used = True
         start = _take(sheet.lines, LOOKAHEAD)
         self._header, head = _split_header(start)
-        self._top = start[: len(start) - len(head)]  # any titles, and then the header
-        self.headings = Headings(sheet.name, answers)
         self._unread = chain(head, sheet.lines)
         self.header_width = len(self._header)
         self.line_count = 0
-        self.row_count = 0  # of the lines that have an address
         self.columns: list[Column] = []
         self._widen(max([self.header_width, *(len(cells) for _, cells in head)]))
-        self._titles = [column.title for column in self.columns]
-        self.platform = platforms.recognize(self._titles, [cells for _, cells in head])
+        self.platform = platforms.recognize([column.title for column in self.columns])
         self.address_columns = self._find_addresses(head)  # more than one is a question
+        top = start[: len(start) - len(head)]  # any titles, and then the header
+        self.first_line = top[-1][0] + 1 if top else 1
+        if top and self.address_columns:
+            self._note_title(top)
 
     def _widen(self, width: int) -> None:
         names = {column.name.lower() for column in self.columns}
+        rows_so_far = self.columns[0].values.rows if self.columns else 0
         for position in range(len(self.columns), width):
             title = tidy(self._header[position]) if position < self.header_width else ""
             name = title or f"column {position + 1}"
-            if name.lower() in names:
+            if name.lower() in names or name == OTHERS:
                 name = f"{name} (column {position + 1})"
             names.add(name.lower())
-            profile = Profile()
-            profile.add_one("", self.row_count)
-            self.columns.append(Column(position, name, v.slug(title), profile))
+            answer = self._answers.meaning_of(name, COLUMN_MEANINGS)
+            self.columns.append(Column(position, name, v.slug(title), answer))
+            self.columns[-1].values.add("", rows_so_far)
 
     def _find_addresses(self, head: list[Line]) -> list[Column]:
-        said = [self._answers.meaning_of(column.name, COLUMN_MEANINGS) for column in self.columns]
-        if said.count("address") > 1:
+        said = [column for column in self.columns if column.answer == "address"]
+        if len(said) > 1:
             raise InvalidInput(f"Only one column of {self.name} can be the address.")
-        if "address" in said:
-            return [self.columns[said.index("address")]]
-        free = [column for column in self.columns if said[column.position] is None]
+        if said:
+            return said
+        free = [column for column in self.columns if column.answer is None]
         counts = Counter(position for _, cells in head for position in _addresses(cells))
         for title in v.ADDRESS_COLUMNS:
             for column in free:
@@ -71,45 +77,45 @@ class Table:
         likely = [column for column in free if counts[column.position] * 2 >= most]
         return [column for column in likely if "mail" in column.title] or likely
 
+    def _note_title(self, top: list[Line]) -> None:
+        """All that stands above the addresses, their column's title included, is one heading."""
+        *titles, (header_line, _) = top
+        for line, cells in [*titles, (header_line, [self.address_columns[0].name])]:
+            if text := next(filter(v.names_leavers, map(tidy, cells)), None):
+                self.headings.add(line, text)
+                return
+
     def read(self, after_batch: Callable[[], None]) -> None:
         """Read every line, and decide what the columns mean."""
-        address = self.address_columns[0].position
-        self._note_titles(address)
+        address, expected = self.address_columns[0].position, self.first_line
         while lines := _take(self._unread, BATCH):
             self._widen(max(len(cells) for _, cells in lines))
             kept, rows = [], []
             for number, cells in lines:
+                after_a_gap, expected = number > expected, number + 1
                 if address < len(cells) and "@" in cells[address]:
                     rows.append(cells)
                 elif self._repeats_header(number, cells):
                     continue
                 elif "@" not in "".join(cells):
-                    self.headings.note_line(number, cells, address)
+                    self.headings.note_line(number, cells, address, after_a_gap)
                 kept.append((number, cells))
-            self._profile(rows)
+            self._count(rows)
             print(json.dumps(kept), file=self._spool)
             self.line_count += len(kept)
             after_batch()
         for column in self.columns:
             if column not in self.address_columns:
-                interpret(column, self._titles, self.platform, self._answers)
+                interpret(column, self.platform, self._answers)
             elif len(self.address_columns) == 1:
-                column.answer = self._answers.meaning_of(column.name, COLUMN_MEANINGS)
                 column.reading = Reading("address")
 
-    def _note_titles(self, address: int) -> None:
-        """All that stands above the addresses, their column's title included, is one heading."""
-        if self._top:
-            *titles, (number, header) = self._top
-            lines = [*titles, (number, header[address : address + 1])]
-            self.headings.note_titles(lines)
-
-    def _profile(self, rows: list[list[str]]) -> None:
-        self.row_count += len(rows)
+    def _count(self, rows: list[list[str]]) -> None:
         empty = [""] * len(rows)
         by_column = zip_longest(*rows, fillvalue="")
         for column in self.columns:
-            column.profile.add(next(by_column, empty))
+            for cell, count in Counter(next(by_column, empty)).items():
+                column.values.add(cell, count)
 
     def _repeats_header(self, number: int, cells: list[str]) -> bool:
         """Exports get pasted one after the other. Under another header, columns mean other things."""
@@ -142,7 +148,7 @@ def _take(lines: Iterator[Line], most: int) -> list[Line]:
 
 def _addresses(cells: list[str]) -> list[int]:
     return [
-        n for n, cell in enumerate(cells) if len(cell) < 500 and _LIKE_AN_ADDRESS.fullmatch(cell)
+        n for n, cell in enumerate(cells) if len(cell) < 500 and LIKE_AN_ADDRESS.fullmatch(cell)
     ]
 
 

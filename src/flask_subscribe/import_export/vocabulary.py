@@ -5,6 +5,7 @@ their choice, so only words with one meaning belong.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # What a row can say, from the mildest to the strictest. None means that it does not say.
@@ -17,6 +18,10 @@ ROW_STATUSES = (*MAILABLE, UNKNOWN, INACTIVE, NEVER, *STOPPED)
 RANK = {status: rank for rank, status in enumerate(ROW_STATUSES)}
 
 
+def strictest(statuses: Iterable[str | None]) -> str | None:
+    return max(statuses, key=RANK.__getitem__, default=None)
+
+
 def slug(text: str) -> str:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", text)
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
@@ -26,6 +31,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
+# A spreadsheet writes TRUE and FALSE in its user's language.
 YES = words("true t yes y 1 1.0 wahr vrai verdadero vero waar si sí sì sim ja oui tak да")
 NO = words("false f no n 0 0.0 falsch faux falso onwaar nein non não nee nej nie нет ☐")
 CHECK_MARKS = words("✓ ✔ ✔\ufe0f ☑ ☑\ufe0f ✅ √")
@@ -42,12 +48,22 @@ STATUS_WORDS: dict[str, str | None] = {
     **dict.fromkeys(words("undeliverable unreachable invalid"), "bounce"),
     **dict.fromkeys(words("complained complaint spam junk"), "complaint"),
 }
-# A cell that is just one of these can mean nothing else, even among notes.
-PLAIN_WORDS = words("unsubscribed opted_out opt_out bounced complained")
+STOP_WORDS = {word: status for word, status in STATUS_WORDS.items() if status in STOPPED}
+_LEAVERS = (*STOP_WORDS, *words("unsub left former do_not suppression blocklist blacklist"))
+
+
+def names_leavers(label: str) -> bool:
+    """Of a file's name or a heading. It is a reason to ask, and never to decide."""
+    return any(f"_{word}" in f"_{slug(label)}" for word in _LEAVERS)
+
+
+def names_readers(label: str) -> bool:
+    readers = {"subscribed", "subscribers", "active", "confirmed", "readers"}
+    return not names_leavers(label) and not readers.isdisjoint(slug(label).split("_"))
 
 
 class Flag(NamedTuple):
-    """A yes-or-no column: its meaning, and the status of each answer. A date counts as yes."""
+    """A yes-or-no column: its meaning, and the status of each answer."""
 
     meaning: str
     yes: str | None
@@ -61,11 +77,10 @@ BOUNCED = Flag("bounced", "bounce", None, None)
 COMPLAINED = Flag("complained", "complaint", None, None)
 BLOCKED = Flag("blocked", "blocked", None, None)
 
-# By the `gist` of a title.
-FLAGS = {
+_FLAGS = {
     **dict.fromkeys(words("unsubscribed unsubscribe unsubscribes unsubscription unsub"), LEFT),
     **dict.fromkeys(words("optout optouts optedout left"), LEFT),
-    **dict.fromkeys(words("donot donotemail donotmail donotcontact donotsend"), LEFT),
+    **dict.fromkeys(words("donot donotcontact donotsend"), LEFT),
     **dict.fromkeys(words("blacklisted blocklisted blocked suppressed"), BLOCKED),
     **dict.fromkeys(words("bounced hardbounced"), BOUNCED),
     "complained": COMPLAINED,
@@ -74,19 +89,19 @@ FLAGS = {
     "deleted": Flag("left", "unsubscribed", None, None),
     "active": Flag("subscribed", None, "unsubscribed", NEVER),
     **dict.fromkeys(
-        words("confirmed verified optin optedin consent accepts"),
+        words("confirmed confirm confirmation verified optin optedin consent accepts"),
         Flag("subscribed", None, NEVER, NEVER),
     ),
 }
+# These change nothing in a title. Any other word, such as "SMS" or "not", makes it unknown.
 _FILLERS = words(
     "is has e email emails mail marketing newsletter list at on date time"
     " from to of all campaigns account corporate global"
 )
 
 
-def gist(title: str) -> str:
-    """Without the words that change nothing. Any other, such as "SMS" or "not", stays."""
-    return "".join(word for word in title.split("_") if word not in _FILLERS)
+def flag_titled(title: str) -> Flag | None:
+    return _FLAGS.get("".join(word for word in title.split("_") if word not in _FILLERS))
 
 
 ADDRESS_COLUMNS = words(
@@ -96,46 +111,27 @@ STATUS_COLUMNS = words(
     "status subscriber_type subscriber_status subscription_status email_status"
     " email_marketing_status"
 )
-# The best evidence of consent comes first.
-JOINED_COLUMNS = words(
-    "confirmed_at confirm_time confirmation_time optin_time subscription_time created_at"
-    " creation_date subscribed_at subscribed_on subscription_date signup_date sign_up_date"
-    " signed_up date_added date_joined join_date subscribed created joined date"
+# Sign-up dates, the best evidence first. In an unknown file, the first kind also shows who agreed.
+OPT_IN_COLUMNS = words("confirmed_at confirm_time confirmation_time optin_time subscribed")
+JOINED_COLUMNS = OPT_IN_COLUMNS + words(
+    "subscription_time created_at creation_date subscribed_at subscribed_on subscription_date"
+    " signup_date sign_up_date signed_up date_added date_joined join_date created joined"
 )
 ORIGIN_COLUMNS = words("source optin_ip confirm_ip confirmation_ip subscription_ip referrer_url")
-NAME_COLUMNS = {
-    **dict.fromkeys(words("name full_name fullname display_name your_name"), "name"),
-    **dict.fromkeys(words("nom nombre nome naam navn namn имя 名前 氏名 姓名"), "name"),
-    **dict.fromkeys(words("first_name firstname fname first given_name"), "first-name"),
-    **dict.fromkeys(words("vorname prénom prenom voornaam förnamn fornavn imię"), "first-name"),
-    **dict.fromkeys(words("last_name lastname lname last surname family_name"), "last-name"),
-    **dict.fromkeys(words("nachname apellido apellidos cognome sobrenome"), "last-name"),
-    **dict.fromkeys(words("achternaam efternamn efternavn nazwisko фамилия"), "last-name"),
-}
-PLACE_COLUMNS = words(
-    "city town zip zip_code postcode postal_code country country_code ort stadt plz land ville pays"
-    " ciudad país pais cidade città paese plaats woonplaats stad miasto kraj город страна"
-)
-# Their values may be few, or missing from some rows, and still say nothing about consent.
 HARMLESS_COLUMNS = words(
-    "id nr number age gender title salutation birthday birthdate date_of_birth dob"
-    " company organization organisation job job_title role department phone mobile website"
-    " address street province region location language locale timezone time_zone"
-    " note notes comment comments remark remarks description bio"
-    " tags labels topics interests plan tier referrer utm_source utm_medium utm_campaign"
-    " opens clicks updated_at last_opened last_seen last_login"
-    " middle_name nick_name user_name contact_name business_name"
-    " anrede firma telefon sprache notiz notizen bemerkung geburtstag"
-    " société entreprise téléphone langue commentaire"
-    " empresa teléfono idioma notas azienda telefono lingua bedrijf taal"
+    "id country country_code city town region zip zip_code postcode postal_code street phone mobile"
+    " company organization organisation job_title website birthday language locale timezone"
+    " opens clicks updated_at"
 )
-_HARMLESS = {*HARMLESS_COLUMNS, *PLACE_COLUMNS, *ORIGIN_COLUMNS}
-
-
-def is_harmless(title: str) -> bool:
-    is_identifier = title.endswith(("_id", "_number"))
-    return is_identifier or title in _HARMLESS or title.removesuffix("_name") in _HARMLESS
-
+MEANING_OF_TITLE = {
+    **dict.fromkeys(words("name full_name fullname display_name your_name"), "name"),
+    **dict.fromkeys(words("first_name firstname fname given_name"), "first-name"),
+    **dict.fromkeys(words("last_name lastname lname surname family_name"), "last-name"),
+    **dict.fromkeys(words("note notes comment comments remark remarks tags labels"), "notes"),
+    **dict.fromkeys(JOINED_COLUMNS, "joined"),
+    **dict.fromkeys(ORIGIN_COLUMNS, "origin"),
+    **dict.fromkeys(HARMLESS_COLUMNS, "ignore"),
+}
 
 # A line with these is a header.
 KNOWN_COLUMNS = {*ADDRESS_COLUMNS, *STATUS_COLUMNS, *JOINED_COLUMNS}

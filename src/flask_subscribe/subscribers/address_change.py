@@ -123,8 +123,7 @@ def _rename(row: SubscriberRow, new_email: str, occupant: SubscriberRow | None) 
     moved = _locked(new_email)
     if optouts.forget(new_email):
         former_links.lead_to(moved)
-    if lifecycle.has_only_bounced(row):  # it was the old address that was dead
-        lifecycle.join(moved, Preferences.of(row))
+    lifecycle.end_bounce(moved)  # it was the old address that was dead
     return _locked(new_email)
 
 

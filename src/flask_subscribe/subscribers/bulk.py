@@ -29,6 +29,7 @@ class NewSubscriber:
     paused_until: datetime | None = None
     idle_since: datetime | None = None
     name: str | None = None
+    prior_status: str | None = None
 
 
 class Known(NamedTuple):
@@ -36,6 +37,7 @@ class Known(NamedTuple):
     status: str
     reason: str | None
     confirmed_at: datetime | None
+    name: str | None
 
 
 class _Signed(NamedTuple):
@@ -84,6 +86,7 @@ def add(new: list[NewSubscriber]) -> set[str]:
             "confirmed_at": reader.confirmed_at,
             "left_at": reader.left_at,
             "reason": reader.reason,
+            "prior_status": reader.prior_status,
             "paused_until": reader.paused_until,
             "idle_since": reader.idle_since,
         }
@@ -93,6 +96,13 @@ def add(new: list[NewSubscriber]) -> set[str]:
     overtaken = _undo_overtaken(values)
     signup.ask_all([r.email for r in new if r.status == "pending" and r.email not in overtaken])
     return overtaken
+
+
+def fill_names(by_address: dict[str, str]) -> None:
+    """For those who have none."""
+    nameless = subscribers.update().where(s.email == sa.bindparam("address"), s.name.is_(None))
+    values = [{"address": email, "given": name} for email, name in by_address.items()]
+    session.execute(nameless.values(name=sa.bindparam("given")), values)
 
 
 def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:

@@ -158,6 +158,21 @@ def has_only_bounced(row: SubscriberRow) -> bool:
     return (row.status, row.reason, row.prior_status) == ("suppressed", "bounce", "confirmed")
 
 
+def end_bounce(row: SubscriberRow) -> None:
+    """If a bounce is all that suppresses a subscriber, they become what they were before it."""
+    if has_only_bounced(row):
+        join(row, Preferences.of(row))
+    elif optouts.reason_of(row) == "bounce" and row.prior_status == "unsubscribed":
+        _lift_to_unsubscribed(row)
+    elif optouts.reason_of(row) == "bounce":
+        rows.write(row, status="pending", **{**_NOT_LEFT, "idle_since": clock.now()})
+
+
+def _lift_to_unsubscribed(row: SubscriberRow) -> None:
+    lifted = {"reason": "admin", "detail": None, "prior_status": None}
+    rows.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
+
+
 def _soften(email: str, *reasons: str) -> None:
     """Turn a hash's reason into an opt-out. It keeps only its strictest, so it may hide one."""
     if optouts.reason(email) in reasons:
@@ -168,13 +183,11 @@ def _soften(email: str, *reasons: str) -> None:
 def lift(email: str) -> None:
     """An admin's word. A reader who only bounced is back; any other must confirm again."""
     row = rows.lock(email)
-    if row and has_only_bounced(row):
-        join(row, Preferences.of(row))
-        return
     _soften(email, "blocked", "bounce", "complaint")
-    if row and row.status == "suppressed":
-        lifted = {"reason": "admin", "detail": None, "prior_status": None}
-        rows.write(row, status="unsubscribed", idle_since=clock.now(), **lifted)
+    if row and optouts.reason_of(row) == "bounce":
+        end_bounce(row)
+    elif row and row.status == "suppressed":
+        _lift_to_unsubscribed(row)
 
 
 def barred(email: str, row: SubscriberRow | None) -> str | None:

@@ -1,11 +1,14 @@
 """The admin area's forms. Its guard has checked their CSRF token already."""
 
+import hashlib
+import json
+
 from flask_wtf.file import MultipleFileField
 from wtforms import BooleanField, SelectMultipleField, StringField
 from wtforms.validators import AnyOf
 
+from ...actions import lists
 from ...errors import InvalidAddress
-from ...import_export import importer
 from ...store.columns import storable
 from ...subscribers.preferences import Preferences
 from .. import preference_fields
@@ -28,12 +31,18 @@ class RelayForm(ActionForm):
 class ImportForm(ActionForm):
     files = MultipleFileField()
     upload = TextField()  # the token of the files that were uploaded for a preview
-    status = TextField(validators=[AnyOf(["", *importer.STATUSES])])
+    status = TextField(validators=[AnyOf(["", *lists.STATUSES])])
     column = SelectMultipleField(validate_choice=False)  # each is NAME=MEANING, or empty
+    previewed = TextField()  # the `fingerprint` of what the page's preview showed
 
     @property
     def answers(self) -> list[str]:
         return [storable(answer) for answer in self.column.data or () if answer]
+
+    @property
+    def fingerprint(self) -> str:
+        chosen = [self.upload.data, self.status.data, sorted(set(self.answers))]
+        return hashlib.sha256(json.dumps(chosen).encode()).hexdigest()
 
 
 class SubscriberForm(Form):

@@ -1,15 +1,15 @@
 """Importing an upload, after a preview, and downloading the export."""
 
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 from flask import Response, abort, request, stream_with_context
 
+from ...actions import lists
 from ...errors import InvalidInput
-from ...import_export import exporter, importer, uploads
-from ...import_export.mapping import OpenQuestions
-from ...monitoring.status import one_post
-from ...store import admin_settings, session
+from ...import_export import exporter, uploads
+from ...import_export.questions import OpenQuestions
+from ...store import session
 from .blueprint import page
 from .forms import ImportForm
 
@@ -20,64 +20,62 @@ def import_list() -> Response:
     form = ImportForm()
     if not form.validate():
         abort(400)
-    token, status = form.upload.data, form.status.data or None
     if not form.is_submitted():
-        return _show(None, status)
-    sent = [(file.filename, file.stream) for file in form.files.data or ()]
-    if sent:
+        return _show(form)
+    if sent := [(file.filename, file.stream) for file in form.files.data or ()]:
         try:
             with session.transaction():
-                uploads.discard(token)
-                token = uploads.keep(sent)
+                uploads.discard(form.upload.data)
+                form.upload.data = uploads.keep(sent)
         except InvalidInput as error:
-            return _show(token, status, 400, error=str(error))
-    if not (files := uploads.fetch(token)):
-        return _show(
-            None,
-            status,
-            400,
-            error="Choose a file. An upload is kept for an hour, and imported once.",
-        )
-    if sent:  # any answers were about the files that these replace
-        return _run(token, files, status, [], previewing=True)
-    return _run(token, files, status, form.answers, previewing=form.action.data != "import")
+            return _show(form, 400, error=str(error))
+        form.column.data = []  # any answers were about the files that these replace
+    if files := uploads.fetch(form.upload.data):
+        return _run(form, files)
+    form.upload.data = ""
+    return _show(
+        form, 400, error="Choose a file. An upload is kept for an hour, and imported once."
+    )
 
 
-def _run(
-    token: str,
-    files: list[tuple[str, IO[bytes]]],
-    status: str | None,
-    answers: list[str],
-    previewing: bool,
-) -> Response:
+def _run(form: ImportForm, files: list[tuple[str, IO[bytes]]]) -> Response:
+    """Import runs only what the page has previewed. Anything else gets a new preview."""
+    is_pressed = form.action.data == "import"
+    is_previewed = form.previewed.data == form.fingerprint
+    importing = is_pressed and is_previewed
     try:
-        with importer.run(
-            files, status, dry_run=previewing, answers=answers, limit=uploads.MAX_UNPACKED
+        with lists.import_files(
+            files,
+            form.status.data or None,
+            form.answers,
+            dry_run=not importing,
+            limit=uploads.MAX_UNPACKED,
         ) as result:
             problems = list(islice(result.problems, PROBLEMS_SHOWN))
     except OpenQuestions as asked:
-        return _show(token, status, 400, columns=asked.items, status_needed=asked.status_needed)
+        return _show(form, 400, items=asked.items, status_needed=asked.status_needed)
     except InvalidInput as error:
-        return _show(token, status, 400, error=str(error))
-    if not previewing:
+        return _show(form, 400, error=str(error))
+    if importing:
         with session.transaction():
-            uploads.discard(token)
-    not_applied_yet = result.reader_change if previewing else 0
-    _, pace = one_post(admin_settings.load(), not_applied_yet)
-    shown = {"result": result, "columns": result.columns, "problems": problems, "pace": pace}
-    return _show(token if previewing else None, status, 200, **shown)
+            uploads.discard(form.upload.data)
+        form.upload.data = ""
+    was_changed = is_pressed and not is_previewed
+    return _show(form, result=result, items=result.items, problems=problems, changed=was_changed)
 
 
-def _show(token: str | None, status: str | None, code: int = 200, **variables: object) -> Response:
-    return page("import", code, upload=token, chosen=status or "", **variables)
+def _show(form: ImportForm, code: int = 200, **variables: object) -> Response:
+    return page("import", code, form=form, **variables)
 
 
 def export() -> Response:
     format = request.args.get("format", "csv")
     if format not in exporter.FORMATS:
         abort(400)
+    # Without a byte order mark, Excel does not take a CSV for UTF-8.
+    mark = ["\ufeff"] if format == "csv" else []
     return Response(
-        stream_with_context(exporter.export(format)),
+        stream_with_context(chain(mark, exporter.export(format))),
         mimetype="text/csv" if format == "csv" else "application/json",
         headers={"Content-Disposition": f"attachment; filename=subscribers.{format}"},
     )
