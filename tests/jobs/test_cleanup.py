@@ -2,6 +2,8 @@
 
 import pytest
 
+from flask_subscribe.jobs.tick import cleanup
+
 READER = "reader@example.com"
 
 
@@ -41,3 +43,18 @@ def test_a_leaver_who_asks_again_is_not_purged_under_their_link(blog, relay, tim
     blog.run(time, every=1440, days=5)
     blog.press(relay.mail[0].link("/confirm/"))
     assert blog.get(READER).status == "confirmed"
+
+
+def test_prompt_mail_has_a_turn_during_a_long_clean_up(blog, relay, monkeypatch):
+    arrived = []
+
+    def chore():
+        arrived.append(len(relay.mail))
+        if len(arrived) == 1:
+            blog.subscribe.send_email("reader@example.com", subject="Hello", text="Hello")
+        return len(arrived) < 2
+
+    monkeypatch.setattr(cleanup, "_chores", lambda config: [chore])
+    monkeypatch.setattr("flask_subscribe.jobs.tick.TURNS_EVERY", 0)
+    blog.tick()
+    assert arrived == [0, 1]

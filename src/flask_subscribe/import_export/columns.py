@@ -1,5 +1,6 @@
 """What each column means. The user says, or its platform or its title does. Its cells never do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..errors import InvalidInput
@@ -139,7 +140,7 @@ def _flag(flag: v.Flag, column: Column) -> Reading:
     return Reading(flag.meaning, statuses, v.UNKNOWN)
 
 
-def _known_words(column: Column, known: dict[str, str | None]) -> dict[str, str | None]:
+def _known_words(column: Column, known: Mapping[str, str | None]) -> dict[str, str | None]:
     """A word counts only if it is the whole cell, so "active?" is none."""
     spelled = {value: value.replace(" ", "_").replace("-", "_") for value in column.values.counts}
     return {value: known[word] for value, word in spelled.items() if word in known}

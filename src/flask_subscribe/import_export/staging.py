@@ -81,7 +81,7 @@ class Stage:
             if email is None:
                 continue
             heading = table.headings.above(entry.line)
-            of_heading = heading and STATUS_OF_MEANING.get(heading.answer or "")
+            of_heading = STATUS_OF_MEANING.get(heading.answer or "") if heading else None
             said = {*entry.said, of_table, of_heading}
             status = v.strictest(said)
             table.whole.statuses.add(status)

@@ -24,7 +24,8 @@ from . import cleanup, due, time_gaps
 
 TIME_BOX = 50  # seconds
 AFTER_FAILURE = timedelta(seconds=5)
-TURNS_EVERY = 0.4  # seconds of other work between turns for prompt mail
+CLEAN_UP_TIME = 5  # seconds, even after the time box. The rest waits for the next tick
+TURNS_EVERY = 0.3  # seconds of other work between turns for prompt mail
 PROMPT_TURN = 2  # seconds
 
 
@@ -42,8 +43,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
         _send(run, lanes)
         if download:
             _take_in_feed(download, config, run, lanes)
-        _repeat(lambda: steps.attempt(Step.TOTALS, totals.store_next_result), run)
-        steps.attempt(Step.CLEAN_UP, cleanup.run, config, run.stop)
+        _tidy_up(config, run)
         steps.forget_mended()
         run.healthy &= not steps.failed
         run.ready_at = _when_to_tick_again(run)
@@ -85,18 +85,42 @@ def _queue_what_is_due(config: Config, run: TickRun) -> None:
         )
 
     run.steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
-    _repeat(take_a_step, run)
-
-
-def _repeat(take_a_step: Callable[[], object], run: TickRun) -> None:
-    """Until nothing is left. Between steps, prompt mail and the host's writes get their turns."""
-    gaps = dialects.WriteGaps(database.engine(), every=TURNS_EVERY)
-    turn_at = time.monotonic() + TURNS_EVERY
+    turns = _Turns(run)
     while not run.over and take_a_step():
-        gaps.leave_if_due()
-        if time.monotonic() > turn_at:
-            _send(run, PROMPT_LANES)
-            turn_at = time.monotonic() + TURNS_EVERY
+        turns.give_if_due()
+
+
+def _tidy_up(config: Config, run: TickRun) -> None:
+    turns = _Turns(run)
+    while not run.over and run.steps.attempt(Step.TOTALS, totals.store_next_result):
+        turns.give_if_due()
+    batches, deadline = cleanup.in_batches(config), time.monotonic() + CLEAN_UP_TIME
+    while not run.stop.is_set() and time.monotonic() < deadline:
+        if not run.steps.attempt(Step.CLEAN_UP, next, batches, False):
+            break
+        turns.give_if_due()
+
+
+class _Turns:
+    """Between the steps of long work, prompt mail and the host's writes get their turns."""
+
+    def __init__(self, run: TickRun) -> None:
+        self._run = run
+        self._gaps = dialects.WriteGaps(database.engine(), every=TURNS_EVERY)
+        self._due_at = time.monotonic() + TURNS_EVERY
+
+    def give_if_due(self) -> None:
+        self._gaps.leave_if_due()
+        if time.monotonic() > self._due_at:
+            _send_prompt_mail(self._run)
+            self._due_at = time.monotonic() + TURNS_EVERY
+
+
+def _send_prompt_mail(run: TickRun) -> None:
+    """Also after the time box, which a backlog would use up in the next tick too."""
+    if run.seconds_left <= 0:
+        run = replace(run, began=time.monotonic(), seconds=PROMPT_TURN)
+    _send(run, PROMPT_LANES)
 
 
 def _take_in_feed(
@@ -104,8 +128,8 @@ def _take_in_feed(
 ) -> None:
     """Mail has a turn after each step, so neither a slow server nor a long feed holds it up."""
     while run.steps.attempt(Step.FEED, download.step) and not run.told_to_stop:
-        if run.over:  # a backlog has used up the time box, and would do so in the next tick too
-            _send(replace(run, began=time.monotonic(), seconds=PROMPT_TURN), PROMPT_LANES)
+        if run.over:
+            _send_prompt_mail(run)
         else:
             _send(run, lanes)
     if download.has_new_posts and not run.over:

@@ -1,8 +1,6 @@
 """Forgetting what is no longer needed, a batch at a time."""
 
-import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -11,7 +9,7 @@ import sqlalchemy as sa
 from ... import clock
 from ...config import Config, parsers
 from ...outbox import enqueue, retention
-from ...store import batches, database, dialects, key_values, session
+from ...store import batches, key_values, session
 from ...store.tables import (
     confirmations,
     former_links,
@@ -27,24 +25,21 @@ from ...subscribers import links, privacy
 from ...subscribers.sources import KEEP_DAYS as SOURCE_DAYS
 
 EVERY = timedelta(minutes=1)
-TIME_BOX = 5  # seconds; the rest waits for the next tick
 FAILED_CONTENT_DAYS = 7  # time for somebody to notice a failure and retry it
 CONFIRMATION_DAYS = 60
 
 
-def run(config: Config, stop: threading.Event) -> None:
+def in_batches(config: Config) -> Iterator[bool]:
+    """Yields True after each transaction. The caller may stop at any, and leave the rest."""
     last = key_values.time_of("cleaned")
     if last and abs(clock.now() - last) < EVERY:
         return
-    gaps, deadline = dialects.WriteGaps(database.engine()), time.monotonic() + TIME_BOX
     for chore in _chores(config):
         done = 1
         while done:
-            if stop.is_set() or time.monotonic() > deadline:
-                return
             with session.transaction():
                 done = chore()
-            gaps.leave_if_due()
+            yield True
     with session.transaction():
         key_values.stamp("cleaned")
 
