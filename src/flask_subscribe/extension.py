@@ -213,7 +213,7 @@ class Subscribe:
         """
         old, new = addresses.normalize(old), addresses.normalize(new)
         with session.public_write(), suppress(Refused):
-            subscribers.move(old, new)
+            subscribers.change_email(old, new)
             return rows.latest(new)
         return None
 
@@ -277,7 +277,7 @@ class Subscribe:
 
     def release(self, post_id: object) -> Mailing | None:
         """Send a held post. This and the next three return what `get_mailing` then does."""
-        return self._steer(mailings.release, post_id)
+        return self._steer(mailings.approve, post_id)
 
     def pause(self, post_id: object) -> Mailing | None:
         """Keep a post's unsent mail waiting, in digests too."""

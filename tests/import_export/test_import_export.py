@@ -61,7 +61,8 @@ def test_mailchimps_zip_and_its_files_under_other_names(blog):
         "cleaned_empty": f"{CHIMP},CLEAN_TIME\n",
         "opens": "when,who\n2020-01-01,former@example.com",
     }
-    assert "opens.csv is not a list of subscribers" in run(blog, zipped(**members)).output
+    assert "opens.csv=skip" in run(blog, zipped(**members)).output
+    run(blog, zipped(**members), flags=["--column", "list0.csv/export/opens.csv=skip"])
     assert held(blog) == STANDINGS
 
 

@@ -26,6 +26,7 @@ OPTED_IN = "2,2023-01-02,2023-01-02"
         ("State", "active", "cancelled", "status"),
         ("Date", "", "2024-03-04", "left"),
         ("Joined", "yes", "no", "subscribed"),
+        ("Emails left", "0", "1", "left"),
         ("it's $(a)=b: #c", "", "x", "left"),
     ],
 )
@@ -124,6 +125,34 @@ def test_ignoring_the_rest_does_not_mail_the_other_values_of_an_answered_column(
     assert ("Statut:parti=MEANING" in offered(asked), held(blog)) == (True, {})
 
 
+def test_the_stricter_of_two_answers_wins_and_says_so(blog):
+    result = run(blog, two_rows("Weg", "", "x"), flags=answering("Weg=left", "Weg:x=subscribed"))
+    assert ("is stricter, and wins" in result.output, held(blog)) == (True, IN_AND_OUT)
+
+
+def test_the_answer_for_all_other_values_closes_its_question(blog):
+    run(blog, two_rows("Status", "active", ""), flags=answering("Status:*=unconfirmed"))
+    assert held(blog) == {"in": "confirmed"}
+
+
+@pytest.mark.parametrize(
+    ("titles", "stays", "left"),
+    [
+        ("subscribed_at", "2021-03-04", "opted out 2024-03-01"),
+        (f"{MAILCHIMP},Status", f"{OPTED_IN},paid", f"{OPTED_IN},unsubscribed"),
+    ],
+)
+def test_a_refusal_in_a_column_that_is_meant_for_something_else(blog, titles, stays, left):
+    asked = run(blog, two_rows(titles, stays, left), flags=CONFIRMED)
+    assert (offered(asked)[0], held(blog)) == (f"{titles.split(',')[-1]}=MEANING", {})
+
+
+def test_a_note_that_is_an_asterisk_is_not_all_notes(blog):
+    answers = answering("Notes:(asterisk)=left", "*=ignore")
+    run(blog, two_rows("Notes", "a friend", "*"), flags=[*CONFIRMED, *answers])
+    assert held(blog) == IN_AND_OUT
+
+
 NOTES = (
     "Email,Notes,Unsubscribed\nin@example.com,met at the fair,\nout@example.com,Stop sending,\n"
     "gone@example.com,moved away,yes\nbare@example.com,,\n"
@@ -209,7 +238,6 @@ def test_a_plain_column_needs_no_flag(blog, title, stays, left, expected):
         (["Weg=gone"], "cannot mean “gone”"),
         (["Weg"], "NAME=MEANING"),
         (["Weg=left", "weg=ignore"], "two meanings"),
-        (["Weg=left", "Weg:x=subscribed"], "Take back one of the two answers"),
         (["*=left"], "cannot mean “left”"),
         (["Weg=address", "Email=address"], "Only one column"),
     ],

@@ -17,7 +17,9 @@ def ask_and_answer(blog, content, *answers, flags=CONFIRMED):
     [
         ("Email\nin@example.com\nUnsubscribed\nout@example.com", ["3=left"]),
         ("in@example.com\nPeruneet:\nout@example.com", ["2=left"]),
-        ("in@example.com\n\nAbgemeldet\nout@example.com", ["3=left"]),
+        ("in@example.com\nAsked to stop\nout@example.com", ["2=left"]),
+        ("Email,Name\nin@example.com,A\n\nAbgemeldet\nout@example.com,B", ["4=left"]),
+        ("No more:\nout@example.com\nCurrent:\nin@example.com", ["1=left", "3=ignore"]),
         ("Unsubscribed\nout@example.com\nThe rest\nin@example.com", ["1=left", "3=ignore"]),
     ],
 )
@@ -57,6 +59,25 @@ def test_one_status_does_not_speak_for_several_tables(blog, status):
     archive = zipped(Aktiv="in@example.com", 配信停止="out@example.com")
     answers = "list0.csv/export/Aktiv.csv=subscribed", "list0.csv/export/配信停止.csv=left"
     ask_and_answer(blog, archive, *answers, flags=["--status", status])
+    assert held(blog) == IN_AND_OUT
+
+
+def test_a_sheet_beside_a_known_export_is_asked_about(blog):
+    archive = zipped(
+        members=two_rows("subscribed_to_emails", "true", "true"), Weg="out@example.com"
+    )
+    ask_and_answer(blog, archive, "list0.csv/export/Weg.csv=left", flags=[])
+    assert held(blog) == IN_AND_OUT
+
+
+def test_opt_outs_that_show_their_status_do_not_take_the_export_with_them(blog):
+    files = "Email,Status\nin@example.com,active", "Email,Status\nout@example.com,unsubscribed"
+    flags = ["--status", "unsubscribed"]
+    assert ("list0.csv=subscribed" in offered(run(blog, *files, flags=flags)), held(blog)) == (
+        True,
+        {},
+    )
+    run(blog, *files, flags=[*flags, *answering("list0.csv=subscribed")])
     assert held(blog) == IN_AND_OUT
 
 

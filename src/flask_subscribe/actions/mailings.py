@@ -52,7 +52,7 @@ def cancel(mailing_id: int) -> str:
     return "Cancelled. What had not been sent will not be."
 
 
-def release(mailing_id: int) -> str:
+def approve(mailing_id: int) -> str:
     """Let a held post go, at its date if that is still to come."""
     mailing = _lock_for("release", mailing_id).mailing
     if mailing.status == State.PAUSED:  # after a long gap between ticks

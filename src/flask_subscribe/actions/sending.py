@@ -57,7 +57,7 @@ def retry(send_ids: Sequence[int]) -> str:
     return f"Failed sends queued again: {count:,}."
 
 
-def pause(relay: str | None) -> str:
+def pause_relay(relay: str | None) -> str:
     """Stop sending through one relay, or with None through all."""
     before = _lock_relays(relay)
     for row in before:
@@ -67,7 +67,7 @@ def pause(relay: str | None) -> str:
     return "Sending is paused."
 
 
-def resume(relay: str | None) -> str:
+def resume_relay(relay: str | None) -> str:
     """Start sending again, and try a resting relay now."""
     before = _lock_relays(relay)
     for row in before:

@@ -76,7 +76,7 @@ def update(email: str, changes: Mapping[str, Any], shown: Preferences | None = N
     return "Saved."
 
 
-def move(email: str, new_email: str, seen: str | None = None) -> str:
+def change_email(email: str, new_email: str, seen: str | None = None) -> str:
     """Give a subscription another address. If that is subscribed too, the two become one."""
     records.lock()  # which comes before any subscriber's lock
     row = _lock(email)

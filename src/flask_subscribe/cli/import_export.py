@@ -11,7 +11,7 @@ from typing import IO
 import click
 from flask.cli import AppGroup
 
-from ..actions import lists
+from ..actions import imports
 from ..import_export import exporter
 from ..import_export.answers import COLUMN_MEANINGS, VALUE_MEANINGS
 from ..import_export.questions import OpenQuestions
@@ -55,7 +55,7 @@ def _progress_bar() -> Iterator[Progress]:
 )
 @dry_run
 @click.option(
-    "--status", type=click.Choice(lists.STATUSES), help="For files that cannot show status."
+    "--status", type=click.Choice(imports.STATUSES), help="For files that cannot show status."
 )
 @click.option(
     "--column",
@@ -73,7 +73,7 @@ def import_(
     with ExitStack() as stack:
         try:
             with _progress_bar() as progress:
-                running = lists.import_files(
+                running = imports.import_files(
                     _opened(files), status, answers, dry_run=dry_run, progress=progress
                 )
                 result = stack.enter_context(running)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from ..actions.lists import Result
+from ..actions.imports import Result
 from ..import_export.answers import COLUMN_MEANINGS, OTHERS, VALUE_MEANINGS
 from ..import_export.questions import NOT_IMPORTED, Item, OpenQuestions
 from .output import printable

@@ -107,7 +107,7 @@ def worker(max_emails: int | None) -> None:
 def pause(relay: str | None) -> None:
     """Stop sending through one relay, or all. Mail waits in the queue."""
     with session.transaction():
-        message = actions.pause(relay or None)
+        message = actions.pause_relay(relay or None)
     click.echo(f"{message} `flask subscribe resume` starts it again.")
 
 
@@ -116,7 +116,7 @@ def pause(relay: str | None) -> None:
 def resume(relay: str | None) -> None:
     """Start sending again, and try a resting relay now."""
     with session.transaction():
-        message = actions.resume(relay or None)
+        message = actions.resume_relay(relay or None)
     click.echo(message)
 
 

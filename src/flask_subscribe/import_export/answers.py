@@ -28,14 +28,15 @@ VALUE_MEANINGS = {
     "subscribed": "They are subscribed",
     "bounced": "Mail to them bounced",
     "complained": "They reported spam",
+    "ignore": "It changes nothing",
 }
-NOTE_MEANINGS = {**VALUE_MEANINGS, "ignore": "It changes nothing"}
 SECTION_MEANINGS = {
     "left": "Everybody in it has left",
     "bounced": "Mail to everybody in it bounced",
     "subscribed": "They are subscribed, unless their row says otherwise",
     "ignore": "Its name means nothing",
 }
+TABLE_MEANINGS = {**SECTION_MEANINGS, "skip": "It is no list of subscribers: pass over it"}
 STATUS_OF_MEANING = {
     "subscribed": "confirmed",
     "left": "unsubscribed",
@@ -55,6 +56,7 @@ class Answers:
     def __init__(self, texts: Iterable[str]) -> None:
         self._meanings: dict[str, str] = {}
         self._unused: dict[str, str] = {}
+        self._columns: set[str] = set()
         for text in texts:
             name, _, meaning = text.rpartition("=")
             if not name.strip():
@@ -74,10 +76,15 @@ class Answers:
         self._unused.pop(_key(name), None)
         return meaning
 
+    def of_column(self, name: str) -> str | None:
+        self._columns.add(_key(name))
+        return self.meaning_of(name, COLUMN_MEANINGS)
+
     def values_named_in(self, column: str) -> list[str]:
         """What follows the colon in each `COLUMN:VALUE`."""
         start = f"{_key(column)}:"
-        return [key.removeprefix(start) for key in self._meanings if key.startswith(start)]
+        others = (key for key in self._meanings if key not in self._columns)
+        return [key.removeprefix(start) for key in others if key.startswith(start)]
 
     def check_all_used(self, column_names: Iterable[str]) -> None:
         if self._unused:

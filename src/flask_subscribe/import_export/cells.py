@@ -32,6 +32,8 @@ def value_of(cell: str) -> str:
     text = tidy(cell)
     if text in BLANKS:
         return EMPTY
+    if text == "*":  # which in an answer stands for all the others
+        return "(asterisk)"
     return DATE if is_date(text) else text.lower()
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..errors import InvalidInput
 from . import platforms
 from . import vocabulary as v
-from .answers import NOTE_MEANINGS, OTHERS, STATUS_OF_MEANING, VALUE_MEANINGS, Answers
+from .answers import OTHERS, STATUS_OF_MEANING, VALUE_MEANINGS, Answers
 from .cells import DATE, EMPTY, Tally
 from .platforms import Platform
 
@@ -52,14 +51,14 @@ def interpret(column: Column, platform: Platform, answers: Answers) -> None:
         or _by_title(column, platform)
         or _unknown(column, platform, answers, has_value_answers=bool(named))
     )
-    is_notes = reading.meaning == "notes"
-    if is_notes:
+    if reading.meaning == "notes":
         reading.statuses[EMPTY] = None
         is_passed_over = column.answer == "ignore" or answers.ignores_the_rest or OTHERS in named
         reading.asks = not (is_passed_over or platform.is_certain)
     for value in named:
-        allowed = NOTE_MEANINGS if is_notes else VALUE_MEANINGS
-        _answer_value(column, value, str(answers.meaning_of(f"{column.name}:{value}", allowed)))
+        _answer_value(
+            column, value, str(answers.meaning_of(f"{column.name}:{value}", VALUE_MEANINGS))
+        )
 
 
 def _as_answered(column: Column, platform: Platform) -> Reading | None:
@@ -91,6 +90,8 @@ def _by_title(column: Column, platform: Platform) -> Reading | None:
     title, flag = column.title, v.flag_titled(column.title)
     if title in v.STATUS_COLUMNS and not platform.is_certain:
         return _status(column, platform)
+    if title in v.STATUS_COLUMNS and _known_words(column, v.STOP_WORDS):
+        return Reading(None)  # a custom field, whose "cancelled" may be about a payment
     if not column.values.filled:
         return Reading("empty")
     if flag and title in v.OPT_IN_COLUMNS and platform is platforms.ANY:
@@ -100,13 +101,19 @@ def _by_title(column: Column, platform: Platform) -> Reading | None:
     meaning = v.MEANING_OF_TITLE.get(title)
     if title in platform.details and meaning in (None, "ignore"):
         return Reading("restored" if platform is platforms.OWN else "ignore")
-    if meaning == "joined" and not column.values.counts.keys().isdisjoint(v.NO):
-        return None  # so it is a question, and no date
+    if meaning == "joined" and any(map(_is_no_date, column.values.counts)):
+        return None
     if meaning:
         return Reading(meaning)
     if flag and platform.is_certain:  # a custom field can only speak against the platform's word
         return _flag(flag._replace(yes=_if_stopped(flag.yes), empty=None), column)
     return _flag(flag, column) if flag else None
+
+
+def _is_no_date(value: str) -> bool:
+    """Surely, in whatever way dates are spelled."""
+    has_digits = value in (DATE, EMPTY) or any(map(str.isdigit, value))
+    return not has_digits or value in v.NO or v.names_leavers(value)
 
 
 def _if_stopped(status: str | None) -> str | None:
@@ -147,16 +154,13 @@ def _known_words(column: Column, known: Mapping[str, str | None]) -> dict[str, s
 
 
 def _answer_value(column: Column, value: str, meaning: str) -> None:
-    """It holds whatever the column means, also if that is ignored."""
+    """It holds even in a column that is ignored. Only a stricter answer for the column beats it."""
     reading, status = column.reading, STATUS_OF_MEANING.get(meaning)
     column.value_answers[value] = meaning
+    is_overruled = status in v.MAILABLE and reading.statuses.get(value) in v.STOPPED
     if value == OTHERS:
-        reading.statuses.setdefault(EMPTY, reading.otherwise)
+        if reading.otherwise != v.UNKNOWN:
+            reading.statuses.setdefault(EMPTY, reading.otherwise)
         reading.otherwise = status
-    elif column.answer and status in v.MAILABLE and reading.statuses.get(value) in v.STOPPED:
-        raise InvalidInput(
-            f"If “{column.name}” means “{column.answer}”, those with “{value}” must not be mailed."
-            " Take back one of the two answers."
-        )
-    else:
+    elif not (column.answer and is_overruled):
         reading.statuses[value] = status

@@ -124,6 +124,8 @@ class Importer:
                 new.status, new.reason = "suppressed", entry.status
                 is_clear = entry.prior in ("confirmed", "unsubscribed")
                 new.prior_status = entry.prior if is_clear else "pending"
+                if entry.prior == "confirmed":
+                    new.confirmed_at = joined or now
         return new
 
     def _preferences(self, entry: Staged) -> Preferences:

@@ -8,10 +8,10 @@ from ..errors import InvalidInput
 from . import vocabulary as v
 from .answers import (
     COLUMN_MEANINGS,
-    NOTE_MEANINGS,
     OTHERS,
     SECTION_MEANINGS,
     STATUS_OF_MEANING,
+    TABLE_MEANINGS,
     VALUE_MEANINGS,
 )
 from .cells import DATE, EMPTY, Tally
@@ -71,15 +71,21 @@ class OpenQuestions(InvalidInput):
         self.items, self.status_needed = items, status_needed
 
 
-def check(tables: list[Table], status: str | None) -> list[Item]:
+def check(tables: list[Table], skipped: list[Table], status: str | None) -> list[Item]:
     """Returns what was made of each part, or raises OpenQuestions."""
     items, by_name = [], defaultdict(list)
     unsaid = [table for table in tables if table.whole.is_unsaid]
     takers = taking_status(tables, status)
+    for table in skipped:
+        items += _section(table.whole, "")
     for table in tables:
         its_status = status if table in takers else None
-        is_one_of_several = table in unsaid and len(unsaid) > 1 and not _has_unknown_columns(table)
-        items += _section(table.whole, _doubt_about_name(table, its_status, is_one_of_several))
+        # One --status cannot speak for several tables, or for a sheet that the user did not name.
+        is_one_of_several = len(takers) > 1 and not _has_unknown_columns(table)
+        needs_its_own = (table in unsaid or its_status == "unsubscribed") and (
+            is_one_of_several or table.shares_its_file
+        )
+        items += _section(table.whole, _doubt_about_name(table, its_status, needs_its_own))
         for heading in table.headings:
             items += _section(heading, _doubt_about_heading(heading, table, its_status))
         for column in table.columns:
@@ -100,13 +106,10 @@ def taking_status(tables: list[Table], status: str | None) -> list[Table]:
     """
     if unsaid := [table for table in tables if table.whole.is_unsaid]:
         return unsaid
-    if status != "unsubscribed":
-        return tables
-    # Opting out cannot be undone, so it goes no further than the tables that it seems meant for.
+    # Opting out cannot be undone, so it does not go beyond what the user's answers have said.
     sections = [section for table in tables for section in (table.whole, *table.headings)]
-    if any(section.answer in STATUS_OF_MEANING for section in sections):
-        return []
-    return [table for table in tables if v.STAYED in table.whole.statuses] or tables
+    is_answered = any(section.answer in STATUS_OF_MEANING for section in sections)
+    return [] if status == "unsubscribed" and is_answered else tables
 
 
 def _has_unknown_columns(table: Table) -> bool:
@@ -120,23 +123,23 @@ def _why_unsaid(table: Table) -> str:
     return f"{reason}: {table.platform.why_unsaid}."
 
 
-def _doubt_about_name(table: Table, status: str | None, is_one_of_several: bool) -> str:
-    if not table.whole.would_be_mailed:
+def _doubt_about_name(table: Table, status: str | None, needs_its_own: bool) -> str:
+    if not table.whole.may_be_mailed:
         return ""
     if status == "unsubscribed":
         if v.names_readers(table.name.rpartition("/")[2]):
             return f"The name {table.name} says that these people are subscribed. Have they left?"
     elif v.names_leavers(table.name) and not table.whole.says_who_left:
         return f"The name {table.name} says that these people left. Did they?"
-    if is_one_of_several:
-        return f"Several tables show no status. Who are the people in {table.name}?"
+    if needs_its_own:
+        return f"There are several tables. Who are the people in {table.name}?"
     return ""
 
 
 def _doubt_about_heading(heading: Section, table: Table, status: str | None) -> str:
     is_title = heading.line < table.first_line
     is_borne_out = is_title and (status == "unsubscribed" or table.whole.says_who_left)
-    if is_borne_out or not heading.would_be_mailed:
+    if is_borne_out or not heading.may_be_mailed:
         return ""
     return f"Who are the people under the heading “{heading.heading}” in {heading.name}?"
 
@@ -144,8 +147,9 @@ def _doubt_about_heading(heading: Section, table: Table, status: str | None) -> 
 def _section(section: Section, doubt: str) -> list[Item]:
     if not (doubt or section.answer):
         return []
-    outcome = SECTION_MEANINGS.get(section.answer or "", "").lower()
-    whole = Choice(section.name, section.name, SECTION_MEANINGS, section.answer, outcome)
+    meanings = SECTION_MEANINGS if section.heading else TABLE_MEANINGS
+    outcome = meanings.get(section.answer or "", "").lower()
+    whole = Choice(section.name, section.name, meanings, section.answer, outcome)
     return [Item("section", whole, not section.answer, "" if section.answer else doubt)]
 
 
@@ -166,7 +170,7 @@ def _column(columns: list[Column], may_be_address: bool) -> Item:
 def _add_values(item: Item, columns: list[Column], values: Tally) -> None:
     """Those that are understood or answered, and the commonest of the others."""
     unread = Tally.of_all(column.unread for column in columns)
-    # An answer for all the others passes over empty cells, so those must be among the shown.
+    # An answer for all the others takes in empty cells too, so those must be among the shown.
     shown = sorted(unread.counts, key=lambda value: (value != EMPTY, -unread.counts[value]))
     del shown[MOST_VALUES:]
     item.unshown = unread.rows - sum(unread.counts[value] for value in shown)
@@ -186,8 +190,9 @@ def _add_values(item: Item, columns: list[Column], values: Tally) -> None:
 def _value(column: Column, value: str, label: str) -> Choice:
     status, answer = column.status_of(value), column.value_answers.get(value)
     outcome = _STATUS_LABELS.get(status, str(status))
-    meanings = NOTE_MEANINGS if column.reading.meaning == "notes" else VALUE_MEANINGS
-    return Choice(f"{column.name}:{value}", label, meanings, answer, outcome)
+    if answer and STATUS_OF_MEANING.get(answer) != status:
+        label += f", where the answer “{column.answer}” for its column is stricter, and wins"
+    return Choice(f"{column.name}:{value}", label, VALUE_MEANINGS, answer, outcome)
 
 
 def _label(value: str, tally: Tally) -> str:

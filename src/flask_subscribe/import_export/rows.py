@@ -15,6 +15,7 @@ from .columns import Column
 from .csv_escaping import from_cell
 from .table import LIKE_AN_ADDRESS, Table
 
+_NO_NAMES = {*BLANKS, "N/a", "(none)", "#NAME?", "#REF!", "#VALUE!"}
 _value_of = lru_cache(maxsize=1000)(value_of)
 
 
@@ -94,7 +95,7 @@ class RowReader:
                 topics=",".join([cells[column.position] for column in self._topics]),
                 own={column.title: cells[column.position] for column in self._own},
             )
-            if "@" in entry.address:
+            if entry.address:
                 self._judge(entry, cells)
             yield entry
 
@@ -104,7 +105,7 @@ class RowReader:
             value = _value_of(cell)
             status = column.status_of(value)
             entry.said.append(status)
-            if status == v.UNKNOWN:
+            if status == v.UNKNOWN and "@" in entry.address:
                 column.unread.add(cell)
             elif status is None and column.reading.meaning == "notes" and value != EMPTY:
                 entry.notes.append((column, cell))
@@ -161,6 +162,6 @@ def _mailbox(cell: str) -> addresses.Mailbox:
 
 def _as_name(cell: str) -> str:
     """Some platforms fill a missing name with the address."""
-    if cell in BLANKS or ("@" in cell and LIKE_AN_ADDRESS.fullmatch(cell[:500])):
+    if cell in _NO_NAMES or ("@" in cell and LIKE_AN_ADDRESS.fullmatch(cell[:500])):
         return ""
     return tidy(cell)[:MAX_NAME].rstrip()

@@ -27,13 +27,17 @@ class Section:
         return None in self.statuses
 
     @property
-    def would_be_mailed(self) -> bool:
-        return not self.statuses.isdisjoint(v.MAILABLE)
+    def may_be_mailed(self) -> bool:
+        return not self.statuses.isdisjoint(v.MAY_BE_MAILED)
 
     @property
     def says_who_left(self) -> bool:
         """Such rows bear out a name like all-with-unsubscribed.csv."""
         return not self.is_unsaid and not self.statuses.isdisjoint(v.STOPPED)
+
+
+def is_like_a_heading(text: str) -> bool:
+    return text.endswith((":", "\uff1a")) or v.names_leavers(text)
 
 
 class Headings(list[Section]):
@@ -46,21 +50,20 @@ class Headings(list[Section]):
         if len(self) == MAX_HEADINGS:
             raise InvalidInput(
                 f"{self._table} has more than the limit of {MAX_HEADINGS} headings."
-                " Save the people who left in a file of their own."
+                " Delete the lines that have no address, and save those who left in their own file."
             )
         name = f"{self._table}, line {line}"
         answer = self._answers.meaning_of(name, SECTION_MEANINGS)
         self.append(Section(name, answer, line, tidy(text)))
 
-    def note_line(self, line: int, cells: list[str], address: int, after_a_gap: bool) -> None:
+    def note_line(self, line: int, cells: list[str], address: int, is_set_apart: bool) -> None:
         """For a line among the rows that has no address."""
         filled = [position for position, cell in enumerate(cells) if cell]
         if filled[0] not in (0, address):
             return
         text = cells[filled[0]]
         # Once there is one heading, any line on its own may be the one that ends its section.
-        stands_out = after_a_gap or text.endswith((":", "\uff1a")) or bool(self)
-        if (stands_out and len(filled) == 1) or v.names_leavers(tidy(text)):
+        if is_like_a_heading(tidy(text)) or (len(filled) == 1 and (is_set_apart or self)):
             self.add(line, text)
 
     def above(self, line: int) -> Section | None:

@@ -54,23 +54,29 @@ class Stage:
         self._db.executescript(_SCHEMA)
         self.row_count = 0
         self.tables: list[Table] = []
+        self.skipped: list[Table] = []
 
     def close(self) -> None:
         self._db.close()
 
     def read(self, name: str, file: IO[bytes]) -> None:
-        first, size = len(self.tables), file.seek(0, io.SEEK_END)
+        found, size = [], file.seek(0, io.SEEK_END)
         for sheet in formats.sheets(name, file, self._size_limit):
             with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
                 table = Table(sheet, self._answers, spool)
                 if table.address_columns:
+                    found.append(table)
+                if table.address_columns and table.whole.answer == "skip":
+                    self.skipped.append(table)
+                elif table.address_columns:
                     self.tables.append(table)
                     table.read(lambda: self._progress("Reading", file.tell(), size))
                     insert = "INSERT INTO seen VALUES (?,?,?,?,?,?,?,?,?,?,?)"
                     self._db.executemany(insert, self._sift(table))
-        if len(self.tables) == first:
+        if not found:
             raise InvalidInput(f"{name} has no column of email addresses.")
-        self._pass_over_side_tables(self.tables[first:])
+        for table in found:
+            table.shares_its_file = len(found) > 1
 
     def _sift(self, table: Table) -> Iterator[tuple[object, ...]]:
         number, of_table = self.tables.index(table), self._said_of(table)
@@ -87,7 +93,7 @@ class Stage:
             table.whole.statuses.add(status)
             if heading:
                 heading.statuses.add(status)
-            if (status or self._status) in (*v.MAILABLE, v.UNKNOWN):  # an answer may mail those
+            if (status or self._status) in v.MAY_BE_MAILED:
                 for column, note in entry.notes:
                     column.unread.add(note)
             table.dates.note(entry.joined)
@@ -120,6 +126,8 @@ class Stage:
             email = addresses.normalize(entry.address)
         except InvalidAddress as error:
             reason = str(error) if entry.address else "It has no address."
+            if v.strictest(entry.said) in v.STOPPED:
+                reason += " This row says not to mail somebody, so mend it."
             self.leave_out(table, entry.line, "bad row", reason)
             return None
         if email.endswith(platforms.PLACEHOLDER_DOMAINS):
@@ -127,26 +135,14 @@ class Stage:
             return None
         return email
 
-    def _pass_over_side_tables(self, of_one_file: list[Table]) -> None:
-        """Beside a known export, a table that shows no status is about something else."""
-        if all(table.platform is platforms.ANY for table in of_one_file):
-            return
-        for table in of_one_file:
-            is_marked = table.headings or v.names_leavers(table.name)
-            if table.platform is platforms.ANY and table.whole.is_unsaid and not is_marked:
-                table.used = False
-                self._db.execute("DELETE FROM seen WHERE sheet = ?", [self.tables.index(table)])
-                self._db.execute("DELETE FROM left_out WHERE sheet = ?", [self.tables.index(table)])
-
     def settle(self) -> list[questions.Item]:
         """After the last file. Returns what was made of each column, or raises OpenQuestions."""
         names = [column.name for table in self.tables for column in table.columns]
         self._answers.check_all_used(dict.fromkeys(names))
-        used = [table for table in self.tables if table.used]
-        items = questions.check(used, self._status)
+        items = questions.check(self.tables, self.skipped, self._status)
         if self._status not in (None, "confirmed"):
             raise_rank = "SET rank = max(rank, :rank), prior = max(prior, :rank)"
-            for table in questions.taking_status(used, self._status):
+            for table in questions.taking_status(self.tables, self._status):
                 values = {"rank": v.RANK[self._status], "sheet": self.tables.index(table)}
                 self._db.execute(f"UPDATE seen {raise_rank} WHERE sheet = :sheet", values)
         return items

@@ -13,12 +13,12 @@ from typing import IO
 from ..errors import InvalidInput
 from . import platforms
 from . import vocabulary as v
-from .answers import COLUMN_MEANINGS, OTHERS, SECTION_MEANINGS, Answers
+from .answers import OTHERS, TABLE_MEANINGS, Answers
 from .cells import tidy
 from .columns import Column, Reading, interpret
 from .dates import Dates
 from .formats import Line, Sheet
-from .sections import Headings, Section
+from .sections import Headings, Section, is_like_a_heading
 
 LOOKAHEAD = 200
 BATCH = 500
@@ -30,10 +30,10 @@ class Table:
     def __init__(self, sheet: Sheet, answers: Answers, spool: IO[str]) -> None:
         self.name, self.is_json = tidy(sheet.name), sheet.is_json
         self._answers, self._spool = answers, spool
-        self.whole = Section(self.name, answers.meaning_of(self.name, SECTION_MEANINGS))
+        self.whole = Section(self.name, answers.meaning_of(self.name, TABLE_MEANINGS))
         self.headings = Headings(self.name, answers)
         self.dates = Dates()
-        self.used = True
+        self.shares_its_file = False
         start = _take(sheet.lines, LOOKAHEAD)
         self._header, head = _split_header(start)
         self._unread = chain(head, sheet.lines)
@@ -57,7 +57,7 @@ class Table:
             if name.lower() in names or name == OTHERS:
                 name = f"{name} (column {position + 1})"
             names.add(name.lower())
-            answer = self._answers.meaning_of(name, COLUMN_MEANINGS)
+            answer = self._answers.of_column(name)
             self.columns.append(Column(position, name, v.slug(title), answer))
             self.columns[-1].values.add("", rows_so_far)
 
@@ -80,8 +80,10 @@ class Table:
     def _note_title(self, top: list[Line]) -> None:
         """All that stands above the addresses, their column's title included, is one heading."""
         *titles, (header_line, _) = top
-        for line, cells in [*titles, (header_line, [self.address_columns[0].name])]:
-            if text := next(filter(v.names_leavers, map(tidy, cells)), None):
+        if self.address_columns[0].title not in v.ADDRESS_COLUMNS:
+            titles.append((header_line, [self.address_columns[0].name]))
+        for line, cells in titles:
+            if text := next(filter(is_like_a_heading, map(tidy, cells)), None):
                 self.headings.add(line, text)
                 return
 
@@ -98,7 +100,8 @@ class Table:
                 elif self._repeats_header(number, cells):
                     continue
                 elif "@" not in "".join(cells):
-                    self.headings.note_line(number, cells, address, after_a_gap)
+                    is_set_apart = after_a_gap or len(self.columns) == 1
+                    self.headings.note_line(number, cells, address, is_set_apart)
                 kept.append((number, cells))
             self._count(rows)
             print(json.dumps(kept), file=self._spool)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 STAYED = "has not left"  # taken as confirmed, unless --status says otherwise
 UNKNOWN, INACTIVE, NEVER = "unknown status", "inactive", "never confirmed"  # these are left out
 MAILABLE = (None, STAYED, "confirmed", "pending")
+MAY_BE_MAILED = (*MAILABLE, UNKNOWN)  # once the user has answered
 SUPPRESSIONS = ("blocked", "bounce", "complaint")
 STOPPED = ("unsubscribed", *SUPPRESSIONS)
 ROW_STATUSES = (*MAILABLE, UNKNOWN, INACTIVE, NEVER, *STOPPED)
@@ -79,7 +80,7 @@ BLOCKED = Flag("blocked", "blocked", None, None)
 
 _FLAGS = {
     **dict.fromkeys(words("unsubscribed unsubscribe unsubscribes unsubscription unsub"), LEFT),
-    **dict.fromkeys(words("optout optouts optedout left"), LEFT),
+    **dict.fromkeys(words("optout optouts optedout"), LEFT),
     **dict.fromkeys(words("donot donotcontact donotsend"), LEFT),
     **dict.fromkeys(words("blacklisted blocklisted blocked suppressed"), BLOCKED),
     **dict.fromkeys(words("bounced hardbounced"), BOUNCED),
@@ -101,6 +102,8 @@ _FILLERS = words(
 
 
 def flag_titled(title: str) -> Flag | None:
+    if title in ("left", "left_at", "left_on", "has_left"):  # but not "emails left"
+        return LEFT
     return _FLAGS.get("".join(word for word in title.split("_") if word not in _FILLERS))
 
 

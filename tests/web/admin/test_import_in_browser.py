@@ -54,7 +54,7 @@ def test_answer_the_questions_see_the_warning_and_import(visit, blog, javascript
     press(page, "Preview again")
     assert held(blog) == {"here": "confirmed"}
     press(page, "Import")
-    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    expect(page.get_by_text("Imported: 1 added as confirmed")).to_be_visible()
     gone = dict.fromkeys(("out", "here", "stop"), "unsubscribed")
     assert held(blog) == {"in": "confirmed", **gone}
 

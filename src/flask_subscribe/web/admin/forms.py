@@ -7,7 +7,7 @@ from flask_wtf.file import MultipleFileField
 from wtforms import BooleanField, SelectMultipleField, StringField
 from wtforms.validators import AnyOf
 
-from ...actions import lists
+from ...actions import imports
 from ...errors import InvalidAddress
 from ...store.columns import storable
 from ...subscribers.preferences import Preferences
@@ -31,7 +31,7 @@ class RelayForm(ActionForm):
 class ImportForm(ActionForm):
     files = MultipleFileField()
     upload = TextField()  # the token of the files that were uploaded for a preview
-    status = TextField(validators=[AnyOf(["", *lists.STATUSES])])
+    status = TextField(validators=[AnyOf(["", *imports.STATUSES])])
     column = SelectMultipleField(validate_choice=False)  # each is NAME=MEANING, or empty
     previewed = TextField()  # the `fingerprint` of what the page's preview showed
 

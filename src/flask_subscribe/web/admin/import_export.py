@@ -5,12 +5,12 @@ from typing import IO
 
 from flask import Response, abort, request, stream_with_context
 
-from ...actions import lists
+from ...actions import imports
 from ...errors import InvalidInput
 from ...import_export import exporter, uploads
 from ...import_export.questions import OpenQuestions
 from ...store import session
-from .blueprint import page
+from .blueprint import done, page
 from .forms import ImportForm
 
 PROBLEMS_SHOWN = 200
@@ -41,10 +41,9 @@ def import_list() -> Response:
 def _run(form: ImportForm, files: list[tuple[str, IO[bytes]]]) -> Response:
     """Import runs only what the page has previewed. Anything else gets a new preview."""
     is_pressed = form.action.data == "import"
-    is_previewed = form.previewed.data == form.fingerprint
-    importing = is_pressed and is_previewed
+    importing = is_pressed and form.previewed.data == form.fingerprint
     try:
-        with lists.import_files(
+        with imports.import_files(
             files,
             form.status.data or None,
             form.answers,
@@ -59,13 +58,14 @@ def _run(form: ImportForm, files: list[tuple[str, IO[bytes]]]) -> Response:
     if importing:
         with session.transaction():
             uploads.discard(form.upload.data)
-        form.upload.data = ""
-    was_changed = is_pressed and not is_previewed
-    return _show(form, result=result, items=result.items, problems=problems, changed=was_changed)
+        counts = "; ".join(f"{count:,} {outcome}" for outcome, count in result.counts.items())
+        return done(f"Imported: {counts}. {result.pace}", "subscribers")
+    return _show(form, result=result, items=result.items, problems=problems, changed=is_pressed)
 
 
 def _show(form: ImportForm, code: int = 200, **variables: object) -> Response:
-    return page("import", code, form=form, **variables)
+    chosen = {"upload": form.upload.data, "chosen": form.status.data, "answers": form.answers}
+    return page("import", code, **chosen, fingerprint=form.fingerprint, **variables)
 
 
 def export() -> Response:

@@ -37,7 +37,9 @@ def overview() -> Response:
 
 def steer_relay() -> ResponseReturnValue:
     form = RelayForm()
-    act = {"pause": sending.pause, "resume": sending.resume}.get(form.action.data) or abort(400)
+    act = {"pause": sending.pause_relay, "resume": sending.resume_relay}.get(
+        form.action.data
+    ) or abort(400)
     try:
         with session.transaction():
             message = act(form.relay.data)

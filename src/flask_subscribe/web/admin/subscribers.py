@@ -142,7 +142,7 @@ def _move(row: SubscriberRow) -> str:
     if mistake := form.find_mistake():
         raise _NotSaved(mistake.message, row, present, present, form.new_email.typed)
     try:
-        return actions.move(row.email, form.new_email.address, request.args.get("seen"))
+        return actions.change_email(row.email, form.new_email.address, request.args.get("seen"))
     except Refused as refusal:
         raise _NotSaved(str(refusal), row, present, present, form.new_email.typed) from None
 

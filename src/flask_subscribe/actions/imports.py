@@ -107,9 +107,7 @@ def _warnings(stage: Stage, importer: Importer, readers_before: int) -> list[str
 def _notes(stage: Stage) -> list[str]:
     notes = []
     for table in stage.tables:
-        if not table.used:
-            notes.append(f"{table.name} is not a list of subscribers, and was passed over.")
-        elif table.platform is not platforms.ANY:
+        if table.platform is not platforms.ANY:
             notes.append(f"{table.name} was read as an export from {table.platform.name}.")
         if not table.line_count:
             notes.append(f"{table.name} has a header, and no rows.")
