@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
@@ -11,7 +12,7 @@ from demo_blog.mail import subscribe
 from demo_blog.models import Author, Project, db
 from playwright.sync_api import expect
 from support.blog import TESTS
-from support.browser import violations
+from support.browser import press, press_twice, violations
 from support.servers import free_port, wait_until
 
 from flask_subscribe.testing import capture
@@ -178,6 +179,83 @@ def test_the_editor_previews_and_tests_unsaved_text(visit, database, relay):
     app.test_cli_runner().invoke(args=["subscribe", "tick"])
     assert [mail.subject for mail in relay.mail].count("Unsaved") == 2
     assert "Unsaved" not in page.goto("/editor").text()
+
+
+@pytest.fixture
+def editor(visit, database, relay):
+    config = {"SQLALCHEMY_DATABASE_URI": database, "SUBSCRIBE_SMTP_URL": relay.url}
+    app = create_app({**config, "SUBSCRIBE_RUNNER": "manual"})
+    page = visit(app, "/login")
+    page.get_by_label("Password").fill("demo")
+    press(page, "Sign in")
+    page.get_by_role("link", name="New post").click()
+    return app, page
+
+
+def titles(app):
+    with app.app_context():
+        return db.session.scalars(db.text("SELECT title FROM article WHERE id > 4")).all()
+
+
+def test_publishing_twice_makes_one_post_even_after_hours(editor, monkeypatch):
+    app, page = editor
+    page.get_by_label("Title").fill("Once")
+    page.get_by_label("Text").fill("Words.")
+    later = int(time.time()) + 3 * 3600
+    monkeypatch.setattr("itsdangerous.timed.TimestampSigner.get_timestamp", lambda _: later)
+    press_twice(page, "Publish")
+    expect(page.get_by_role("link", name="Once")).to_be_visible()
+    page.go_back()
+    press(page, "Publish")
+    expect(page.get_by_role("link", name="Once")).to_be_visible()
+    assert titles(app) == ["Once"]
+
+
+def test_enter_previews_and_an_empty_post_is_refused(editor):
+    app, page = editor
+    page.get_by_label("Title").fill("Half a title")
+    page.get_by_label("Title").press("Enter")
+    email = page.frame_locator("iframe")
+    expect(email.get_by_role("heading", name="Half a title")).to_be_visible()
+    assert email.locator("a[href*='/posts/0']").count() == 0
+    press(page, "Publish")
+    expect(page.get_by_role("alert")).to_contain_text("Write some text")
+    page.get_by_label("Title").fill("   ")
+    page.get_by_label("Text").fill("Words.")
+    press(page, "Publish")
+    expect(page.get_by_role("alert")).to_contain_text("needs a title")
+    assert titles(app) == []
+
+
+def test_a_draft_keeps_its_unticked_box_and_the_command_previews_it(editor):
+    app, page = editor
+    page.get_by_label("Title").fill("Quiet")
+    page.get_by_label("Email it to subscribers").uncheck()
+    press(page, "Save as draft")
+    page.get_by_role("link", name="Quiet").click()
+    expect(page.get_by_label("Email it to subscribers")).not_to_be_checked()
+    arguments = ["subscribe", "preview", "--row", "Article:5", "--text"]
+    assert "Quiet" in app.test_cli_runner().invoke(args=arguments).output
+    expect(page.get_by_role("button", name="Save as draft")).to_be_visible()
+
+
+def test_a_test_that_the_relay_refused_says_so(editor, relay):
+    app, page = editor
+    relay.refuse("end", "554 5.6.0 Message content rejected")
+    page.get_by_label("Title").fill("Refused")
+    press(page, "Send me a test")
+    app.test_cli_runner().invoke(args=["subscribe", "tick"])
+    page.reload()
+    expect(page.get_by_role("status").first).to_contain_text("was not sent")
+
+
+def test_a_spanish_reader_gets_a_spanish_frame(visit, database):
+    app = create_app({"SQLALCHEMY_DATABASE_URI": database, "TESTING": True})
+    page = visit(app, locale="es-MX")
+    expect(page.get_by_role("heading", name="Notas del taller")).to_be_visible()
+    for spanish in (page, visit(app, "/subscribe?language=es", locale="en-US")):
+        expect(spanish.locator("html")).to_have_attribute("lang", "es")
+        expect(spanish.get_by_role("link", name="Privacidad")).to_be_visible()
 
 
 @pytest.mark.parametrize("ticked", [True, False])

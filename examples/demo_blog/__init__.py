@@ -6,7 +6,7 @@ from pathlib import Path
 from flask import Flask
 from flask_wtf import CSRFProtect
 
-from . import editor, public
+from . import editor, public, words
 from .mail import subscribe
 from .models import db
 from .samples import fill
@@ -18,6 +18,7 @@ def create_app(config=None):
         SECRET_KEY=secrets.token_hex(),
         SQLALCHEMY_DATABASE_URI="sqlite:///demo.sqlite",
         OWNER_PASSWORD="demo",
+        WTF_CSRF_TIME_LIMIT=None,  # writing a post takes longer than the default hour
         SUBSCRIBE_BASE_URL="http://127.0.0.1:5000",
         SUBSCRIBE_FROM="Sample Workshop <news@blog.example>",
         SUBSCRIBE_OWNER_EMAIL="owner@blog.example",
@@ -30,6 +31,7 @@ def create_app(config=None):
     app.config.update(config or {})
     Path(app.instance_path).mkdir(exist_ok=True)
 
+    app.jinja_env.globals.update(language=words.language, say=words.say)
     CSRFProtect(app)
     db.init_app(app)
     subscribe.init_app(app)

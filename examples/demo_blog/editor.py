@@ -2,9 +2,11 @@
 
 import hmac
 import secrets
+import time
 from datetime import datetime
 
 from flask import Blueprint, current_app, redirect, render_template, request, session, url_for
+from sqlalchemy.exc import IntegrityError
 
 from flask_subscribe import SubscribeError
 
@@ -19,6 +21,13 @@ def require_owner():
     if request.endpoint != "editor.login" and not mail.is_owner():
         return redirect(url_for(".login"))
     return None
+
+
+@pages.after_request
+def keep_no_copy(response):
+    """So that Back shows a post as it is now, and not an empty page that would overwrite it."""
+    response.cache_control.no_store = True
+    return response
 
 
 @pages.route("/login", methods=["GET", "POST"])
@@ -47,13 +56,14 @@ def articles():
 @pages.route("/editor/new", methods=["GET", "POST"])
 @pages.route("/editor/<int:id>", methods=["GET", "POST"])
 def edit(id=None):
-    article = (
-        db.get_or_404(Article, id) if id else Article(title="", excerpt="", body="", notify=True)
-    )
+    if request.method == "GET" and not id and "key" not in request.args:
+        # The key stays in the URL, so a double click, or Back and Publish, finds the same post.
+        return redirect(url_for(".edit", key=secrets.token_hex(16)))
+    article = db.get_or_404(Article, id) if id else _of_this_page()
     if request.method == "GET":
         return _editor(article, typed=article)
     action = request.form["action"]
-    typed = Article(id=id or 0)  # never added to the session, so it is not saved
+    typed = Article(id=article.id or 0)  # never added to the session, so it is not saved
     try:
         _fill(typed, request.form)
         if action in ("publish", "draft"):
@@ -68,6 +78,12 @@ def edit(id=None):
     return _editor(article, typed, preview=preview, notice=notice)
 
 
+def _of_this_page():
+    key = request.args.get("key") or secrets.token_hex(16)
+    saved = db.session.scalar(db.select(Article).filter_by(key=key))
+    return saved or Article(key=key, title="", excerpt="", body="", notify=True)
+
+
 def _editor(article, typed, **more):
     authors = db.session.scalars(db.select(Author)).all()
     nonce = secrets.token_hex(8)
@@ -78,27 +94,46 @@ def _editor(article, typed, **more):
 
 def _fill(article, form):
     project, author = db.get_or_404(Project, form["project"]), db.get_or_404(Author, form["author"])
-    article.title, article.excerpt, article.body = form["title"], form["excerpt"], form["body"]
+    article.title, article.excerpt, article.body = (
+        form["title"].strip(),
+        form["excerpt"],
+        form["body"],
+    )
     article.project, article.author = project, author
     article.notify = "notify" in form
     article.published_at = datetime.fromisoformat(form["when"]) if form.get("when") else None
 
 
 def _save(article, form):
+    if not form["title"].strip():
+        raise ValueError("A post needs a title. Nothing was saved.")
+    if form["action"] == "publish" and not form["body"].strip():
+        raise ValueError("Write some text before you publish. Nothing was saved.")
     _fill(article, form)
     if form["action"] == "draft":
         article.published_at = None
     elif article.published_at is None:
         article.published_at = now().replace(second=0, microsecond=0)
     db.session.add(article)
-    db.session.commit()  # its mail follows, through the watch function in mail.py
+    try:
+        db.session.commit()  # its mail follows, through the watch function in mail.py
+    except IntegrityError:  # the other half of a double click has just saved it
+        db.session.rollback()
 
 
 def _send_test(post):
-    if session.get("tested") == request.form["nonce"]:  # the page was reloaded
-        return "That test was queued already. Press the button for another."
     owner = current_app.config["SUBSCRIBE_OWNER_EMAIL"]
-    mail.subscribe.send_test(post, owner)
-    db.session.commit()
-    session["tested"] = request.form["nonce"]
-    return f"A test to {owner} is queued."
+    nonce, send_id = session.get("tested", (None, None))
+    if nonce != request.form["nonce"]:  # or else the page was reloaded
+        send_id = mail.subscribe.send_test(post, owner).id
+        db.session.commit()
+        session["tested"] = request.form["nonce"], send_id
+    for _ in range(20):  # a tick sends it, usually within a second
+        send = mail.subscribe.get_send(send_id)
+        db.session.rollback()  # so that the next read is fresh
+        if send.status == "sent":
+            return f"The test to {owner} was sent."
+        if send.error:
+            return f"The test to {owner} was not sent: {send.error}"
+        time.sleep(0.1)
+    return f"The test to {owner} is queued, and has not gone yet."

@@ -34,7 +34,7 @@ def post_of(article):
     return Post(
         id=article.id,
         title=article.title,
-        url=url_for("public.article", id=article.id),
+        url=url_for("public.article", id=article.id) if article.id else url_for("public.home"),
         published_at=article.published_at or now(),
         excerpt=article.excerpt,
         html=article.html,

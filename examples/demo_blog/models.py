@@ -34,6 +34,7 @@ class Author(db.Model):
 
 class Article(db.Model):
     id = db.Column(db.Integer, primary_key=True)
+    key = db.Column(db.String(32), unique=True)  # of the page that it was first written on
     title = db.Column(db.String(200), nullable=False)
     excerpt = db.Column(db.Text, nullable=False)
     body = db.Column(db.Text, nullable=False)

@@ -28,7 +28,7 @@ from .monitoring import progress
 from .outbox import lookup
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
-from .subscribers import preferences, rows, search
+from .subscribers import rows, search
 from .values import Mailing, Post, Preview, Send, Subscriber, Topic, TransportFunction
 
 Topics = TypeVar(
@@ -171,11 +171,10 @@ class Subscribe:
     ) -> Subscriber | None:
         """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
         email = addresses.normalize(email)
-        wanted = preferences.Preferences(state.config().first_cadence)
-        wanted = wanted.changed(cadence, topics, timezone, language, name)
+        choices = _choices(cadence, topics, timezone, language, name)
         with session.public_write():
             with suppress(Refused):
-                subscribers.add(email, wanted, confirmed=confirmed, by="host")
+                subscribers.add(email, choices, confirmed=confirmed, by="host")
             return rows.latest(email)
 
     def get(self, email: str) -> Subscriber | None:
@@ -195,13 +194,7 @@ class Subscribe:
     ) -> Subscriber | None:
         """Change a subscriber's choices. Returns None if the address is unknown."""
         email = addresses.normalize(email)
-        changes = {
-            "cadence": cadence,
-            "topics": topics,
-            "timezone": timezone,
-            "language": language,
-            "name": name,
-        }
+        changes = _choices(cadence, topics, timezone, language, name)
         with session.public_write(), suppress(Refused):
             subscribers.update(email, changes)
         return self.get(email)
@@ -338,6 +331,10 @@ class Subscribe:
         with session.public_read():
             found = lookup.public_sends(which)
         return found[0] if found else None
+
+
+def _choices(*values: object) -> dict[str, object]:
+    return dict(zip(("cadence", "topics", "timezone", "language", "name"), values, strict=True))
 
 
 def _check_context(sender: object) -> None:

@@ -5,6 +5,7 @@ from flask import request
 
 from flask_subscribe.store import session
 from flask_subscribe.subscribers import address_change
+from flask_subscribe.subscribers.daily_limit import Asker
 
 OLD, NEW = "old@example.com", "new@example.com"
 
@@ -15,7 +16,7 @@ def test_a_change_of_address_tells_neither_address_about_the_reader(make_blog, r
     blog.add(OLD)
     blog.sql("UPDATE subscribe_subscribers SET name = 'Lovelace'")
     with blog.app.app_context(), session.transaction():
-        address_change.request(OLD, NEW, None)
+        address_change.request(OLD, NEW, Asker())
     blog.tick()
     asked = blog.sends()[0].confirmation_id
     with blog.app.app_context(), session.transaction():
@@ -69,4 +70,4 @@ def test_an_offer_goes_without_names_that_cannot_be_had(blog, relay, fault):
     blog.app.extensions["subscribe"].hooks.topics_loader = loaders[fault]
     blog.tick()
     (mail,) = relay.mail
-    assert "You asked for more posts." in mail.text and "kiln" not in mail.text + mail.html
+    assert "You asked to change what you get." in mail.text and "kiln" not in mail.text + mail.html

@@ -1,6 +1,7 @@
 """The owner of a blog, at its admin area."""
 
 import re
+import secrets
 
 from flask import session
 
@@ -19,5 +20,5 @@ class Owner:
         return self.client.get(ROOT + path)
 
     def post(self, path, **fields):
-        data = {"csrf_token": self.token, **fields}
+        data = {"csrf_token": self.token, "once": secrets.token_hex(), **fields}
         return self.client.post(ROOT + path, data=data, follow_redirects=True)

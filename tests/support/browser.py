@@ -32,6 +32,21 @@ def serving(app, port=0):
         server.shutdown()
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def press_twice(page, name):
+    """As a double click whose first request has arrived when the second leaves, or not yet."""
+    button = page.get_by_role("button", name=name, exact=True)
+    button.evaluate("""button => {
+        const body = new URLSearchParams(new FormData(button.form, button));
+        const url = button.getAttribute("formaction") ?? button.form.getAttribute("action") ?? "";
+        fetch(url, { method: "POST", body, redirect: "manual", keepalive: true, headers: { Accept: "text/html" } });
+    }""")
+    button.click()
+
+
 def violations(page, only=None):
     """Of all of axe's rules, or of the one that is named."""
     options = {"resultTypes": ["violations"], "iframes": False}

@@ -152,7 +152,7 @@ def test_the_manage_page(visit, blog, relay, javascript):
     page.get_by_role("button", name="Pause").click()
     page.get_by_role("button", name="Resume now").click()
     page.get_by_role("button", name="Unsubscribe").click()
-    page.get_by_role("button", name="Subscribe again").click()
+    page.get_by_role("button", name="Undo").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download my data").click()
     assert '"status": "confirmed"' in download.value.path().read_text()

@@ -26,7 +26,8 @@ def withdraw(post_id: object) -> None:
     publishing.withdraw(post_id)
 
 
-def _lock_for(verb: str, mailing_id: int) -> Progress:
+def _lock_for(verb: str, mailing_id: int, seen: int | None = None) -> Progress:
+    """`seen` is the revision of the text that a page showed."""
     found = progress.of_locked(mailing_id, admin_settings.load())
     if found is None:
         raise Refused(f"There is no mailing number {mailing_id}.")
@@ -34,6 +35,8 @@ def _lock_for(verb: str, mailing_id: int) -> Progress:
         raise Refused("None of its emails has failed.")
     if verb not in found.actions:
         raise Refused(f"This mailing is {found.state}.")
+    if seen not in (None, found.mailing.revision):
+        raise Refused("It was edited after you opened the page. Look at it again.")
     return found
 
 
@@ -42,8 +45,8 @@ def pause(mailing_id: int) -> str:
     return "Paused. Its mail waits until you resume."
 
 
-def resume(mailing_id: int) -> str:
-    transitions.resume(_lock_for("resume", mailing_id).mailing)
+def resume(mailing_id: int, seen: int | None = None) -> str:
+    transitions.resume(_lock_for("resume", mailing_id, seen).mailing)
     return "Resumed."
 
 
@@ -61,8 +64,8 @@ def approve(mailing_id: int) -> str:
     return "It is released at its date."
 
 
-def send_now(mailing_id: int, before_its_date: bool) -> str:
-    found = _lock_for("send", mailing_id)
+def send_now(mailing_id: int, before_its_date: bool, seen: int | None) -> str:
+    found = _lock_for("send", mailing_id, seen)
     if found.is_dated_ahead and not before_its_date:
         raise Refused("The post is dated in the future, so its link may not work yet.")
     transitions.approve(found.mailing, clock.now())

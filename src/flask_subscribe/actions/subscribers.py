@@ -5,6 +5,7 @@ An admin's page may be hours old. So a verb that could overrule an opt-out or a 
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from .. import hooks
@@ -13,6 +14,7 @@ from ..outbox import records
 from ..outbox.states import Lane
 from ..store.row_types import SubscriberRow
 from ..subscribers import address_change, lifecycle, preferences, privacy, rows, signup
+from ..subscribers.daily_limit import Asker
 from ..subscribers.preferences import Preferences
 
 Actor = Literal["host", "admin"]
@@ -27,19 +29,27 @@ _WHY_BARRED = {
 }
 
 
-def add(email: str, wanted: Preferences, *, confirmed: bool, by: Actor) -> str:
+def add(email: str, choices: Mapping[str, Any], *, confirmed: bool, by: Actor) -> str:
     """Mail a confirmation, or with `confirmed` take the caller's word for the consent.
 
+    `choices` are arguments for `Preferences.changed`. Empty ones leave what the reader has asked for.
     The host may be passing on a visitor's wish. So its call has the form's daily limit, and mails
     a manage link to a reader who is subscribed already.
     """
-    if by == "admin" and _is_subscribed(email):
+    given = {name: value for name, value in choices.items() if value not in (None, "", (), [])}
+    so_far = signup.choices_so_far(email)
+    if by == "admin" and _status(email) == "confirmed":
         return f"{email} is subscribed already."
     if confirmed:
+        wanted = replace(so_far, name=None).changed(**given)  # a stranger may have typed that name
         is_added = signup.add_confirmed(email, wanted, _SOURCES[by])
         message = f"Added {email}."
     else:
-        is_added = signup.request(email, wanted, _SOURCES[by], Lane.HOST, limited=by == "host")
+        wanted = so_far.changed(**given)
+        asker = Asker(is_limited=by == "host")
+        is_added = signup.request(email, wanted, _SOURCES[by], Lane.HOST, asker=asker)
+        if by == "host" and wanted.cadence != so_far.cadence and _status(email) == "pending":
+            preferences.change(email, cadence=wanted.cadence)  # even to the default
         message = f"A confirmation to {email} is queued."
     if not is_added:
         raise Refused(why_barred(email) or "This address cannot be mailed now.")
@@ -55,7 +65,13 @@ def send_confirmation(email: str, seen: str | None = None) -> str:
     _require_as_seen(row, seen)
     if signup.confirmation_is_waiting(row, Lane.HOST):
         raise Refused("A confirmation is waiting to go already, so no other was queued.")
-    signup.request(email, Preferences.of(row), _SOURCES["admin"], Lane.HOST, limited=False)
+    signup.request(
+        email,
+        signup.once_confirmed(row),
+        _SOURCES["admin"],
+        Lane.HOST,
+        asker=Asker(is_limited=False),
+    )
     if row.status == "suppressed":
         return "A confirmation is queued. The address stays suppressed until its owner confirms."
     return "A confirmation is queued."
@@ -76,13 +92,29 @@ def update(email: str, changes: Mapping[str, Any], shown: Preferences | None = N
     return "Saved."
 
 
-def change_email(email: str, new_email: str, seen: str | None = None) -> str:
-    """Give a subscription another address. If that is subscribed too, the two become one."""
+class WouldMerge(Refused):
+    """The new address has a subscriber of its own, whom the admin has not been shown."""
+
+    def __init__(self, other: SubscriberRow) -> None:
+        super().__init__(f"{other.email} is on the list too.")
+        self.other = other
+
+
+def change_email(
+    email: str, new_email: str, seen: str | None = None, other_seen: str | None = None
+) -> str:
+    """Give a subscription another address. If that is subscribed too, the two become one.
+
+    `other_seen` is the new address's `standing` as a page showed it, or "" if it showed nobody.
+    """
     records.lock()  # which comes before any subscriber's lock
     row = _lock(email)
     if new_email == email:
         return "That is this reader's address already, so nothing changed."
     _require_as_seen(row, seen)
+    other = rows.lock(new_email) if other_seen is not None else None
+    if other and other.status in ("confirmed", "pending") and standing(other) != other_seen:
+        raise WouldMerge(other)
     moved = address_change.change(email, new_email)
     if moved is None:
         raise Refused(f"{new_email} must not be mailed. {why_barred(new_email)}")
@@ -124,7 +156,7 @@ def lift(email: str, seen: str | None = None) -> str:
     if row:
         _require_as_seen(row, seen)
     lifecycle.lift(email)
-    if _is_subscribed(email):
+    if _status(email) == "confirmed":
         return "The suppression is lifted, and this reader is subscribed again."
     return "The suppression is lifted. This reader gets no posts until they confirm again."
 
@@ -150,9 +182,9 @@ def _lock(email: str) -> SubscriberRow:
     return row
 
 
-def _is_subscribed(email: str) -> bool:
+def _status(email: str) -> str | None:
     row = rows.find(email)
-    return row is not None and row.status == "confirmed"
+    return row.status if row else None
 
 
 def _never_subscribed(email: str) -> str:

@@ -1,6 +1,7 @@
 """The command that shows an email, with its warnings, or sends it as a test."""
 
 import re
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 import sqlalchemy as sa
 from flask.cli import AppGroup
 from markdown_it import MarkdownIt
+from sqlalchemy.orm.attributes import set_committed_value
 
 from .. import addresses, clock, hooks, i18n, state, urls
 from ..actions import sending
@@ -105,13 +107,35 @@ def _post_in_row(model_and_key: str) -> Post:
     if row is None:
         raise InvalidInput(f"There is no {name} with the primary key {key!r}.")
     with urls.under_base_url():
-        post = hooks.as_post(row)
+        post = hooks.as_post(row) or _as_if_published(row)
     if post is None:
         raise InvalidInput(
             f"The watch function makes no Post of {name} {key}, as it is a draft."
             " Give its text with --file, or call subscribe.preview(post) from your editor."
         )
     return post
+
+
+def _as_if_published(draft: object) -> Post | None:
+    """Tries each column that could make a row a draft, and then each two. Nothing is saved."""
+    changes: dict[str, object] = {}
+    for name, column in sa.orm.class_mapper(type(draft)).columns.items():
+        value = getattr(draft, name)
+        if isinstance(column.type, sa.Boolean):
+            changes[name] = not value
+        elif isinstance(column.type, sa.DateTime | sa.Date) and value is None:
+            changes[name] = clock.now()
+        elif value == "draft":
+            changes[name] = "published"
+    stored = {name: getattr(draft, name) for name in changes}
+    pairs = map(dict, combinations(changes.items(), 2))
+    for tried in chain(({name: value} for name, value in changes.items()), pairs):
+        for name, value in (stored | tried).items():
+            set_committed_value(draft, name, value)
+        if post := hooks.as_post(draft):
+            click.echo(f"This is a draft, shown with another {' and '.join(tried)}.", err=True)
+            return post
+    return None
 
 
 def _row(model: type, key: str) -> object:

@@ -55,7 +55,7 @@ def status(as_json: bool) -> None:
 
 def _budget(relay: RelayStatus) -> str:
     if relay.local:
-        return "the local inbox"
+        return "the local inbox, which ignores the budget"
     windows = []
     for window in relay.budget:
         text = f"{window.used:,} of {window.limit:,} used in the last {window.period}"

@@ -5,11 +5,10 @@ from functools import partial
 import click
 from flask.cli import AppGroup
 
-from .. import addresses, state
+from .. import addresses
 from ..actions import subscribers as actions
 from ..store import session
 from ..subscribers import privacy, rows
-from ..subscribers.preferences import Preferences
 from ..values import CADENCES
 from .output import echo_field, printable, when
 
@@ -61,9 +60,9 @@ def add(
 ) -> None:
     """Mail somebody a confirmation, or add them as confirmed. An opt-out still wins."""
     email = addresses.normalize(email)
-    wanted = Preferences(state.config().first_cadence).changed(cadence, topics, name=name)
+    choices = {"cadence": cadence, "topics": topics, "name": name}
     with session.transaction():
-        message = actions.add(email, wanted, confirmed=confirmed, by="admin")
+        message = actions.add(email, choices, confirmed=confirmed, by="admin")
     click.echo(message)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from . import parsers
+from . import merge_tags, parsers
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 NAME = re.compile(r"\{\{ *name *(?:\|(?P<fallback>[^{}\n]*))?\}\}")  # the reader's
@@ -52,16 +52,17 @@ WORDS = {
 def check(name: str, raw: Any) -> str:
     value = " ".join(parsers.text(raw).split())
     if len(value) > MAX_LENGTH or re.search("[\0\ud800-\udfff]", value):
-        raise ValueError(f"{name} must be text of at most {MAX_LENGTH} characters")
+        raise ValueError(f"it must be text of at most {MAX_LENGTH} characters")
     if not value and name.endswith("_subject"):
-        raise ValueError(f"{name} cannot be empty")
+        raise ValueError("it cannot be empty")
     if name.endswith("_subject") and is_only_a_name(value):
-        raise ValueError(f"{name} needs more than {{{{name}}}}, since a reader may have none")
+        raise ValueError("it needs more than {{name}}, since a reader may have none")
     allowed = WORDS[name].placeholders
-    for placeholder in PLACEHOLDER.findall(NAME.sub("", value)):
-        if placeholder not in allowed:
-            known = ", ".join(f"{{{{{word}}}}}" for word in allowed)
-            raise ValueError(f"{name} has no placeholder {{{{{placeholder}}}}}; it has {known}")
+    without_ours = fill(NAME.sub("", value), dict.fromkeys(allowed, ""))
+    if stray := merge_tags.ANY.search(without_ours):
+        known = ", ".join(f"{{{{{word}}}}}" for word in allowed)
+        tag = PLACEHOLDER.sub(r"{{\1}}", stray[0])
+        raise ValueError(f"it has no placeholder {tag}; it has {known}")
     return value
 
 
@@ -78,7 +79,10 @@ def parse(raw: Any) -> dict[tuple[str, str], str]:
         by_language = value if isinstance(value, Mapping) else {"*": value}
         for code, text in by_language.items():
             language = "" if code == "*" else parsers.language(code)
-            parsed[name, language] = check(name, text)
+            try:
+                parsed[name, language] = check(name, text)
+            except ValueError as error:
+                raise ValueError(str(error).replace("it", name, 1)) from None
     return parsed
 
 

@@ -39,7 +39,9 @@ def _claimed_sends() -> sa.Select[Any]:
     columns: dict[str, Any] = {
         **dict(s.items()),
         **{name: subscribers.c[name] for name in of_the_reader},
-        "language": sa.func.coalesce(asked_in.scalar_subquery(), subscribers.c.language),
+        "language": sa.func.coalesce(
+            asked_in.scalar_subquery(), subscribers.c.language, s.language
+        ),
         "reader_status": subscribers.c.status,
         "reader_cadence": subscribers.c.cadence,
         "paused": subscribers.c.paused_until.is_not(None),

@@ -89,7 +89,6 @@ class Composer:
         self._read_at = 0.0
 
     def list_mail_bytes(self, send: ClaimedSend, sender: Sender) -> bytes:
-        assert send.subscriber_id and send.secret
         identity, write = self._plan(send)
         key = (send.kind, identity, send.language, sender.name)
         if (drafts := self._drafts.pop(key, None)) is None:
@@ -102,10 +101,11 @@ class Composer:
         self._drafts[key] = drafts  # last in the dict, so the least recently used is first
         # Anybody can type a name beside an address, so only a confirmed one is sent it.
         name = send.name if send.reader_status == "confirmed" else None
-        signed = (send.subscriber_id, send.secret, send.confirmation_id or send.mailing_id)
+        subject_id = send.confirmation_id or send.mailing_id
 
         def token(purpose: str) -> str:
-            return links.sign(purpose, *signed)
+            assert send.subscriber_id and send.secret  # a notice that has neither has no such link
+            return links.sign(purpose, send.subscriber_id, send.secret, subject_id)
 
         draft = drafts.for_reader(name or None, token, send.language)
         values = {purpose: token(purpose) for purpose in draft.purposes}

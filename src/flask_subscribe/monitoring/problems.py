@@ -16,6 +16,7 @@ from ..mailings import digests, interruptions, release
 from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..mailings.watch import announcing
+from ..outbox import lookup
 from ..outbox.eligibility import RUNNING
 from ..outbox.lookup import QUEUED
 from ..outbox.states import UNSENT, Kind, Lane, Status
@@ -53,6 +54,7 @@ def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) 
         yield Problem(f"Mail waits for a broken template. {problem}", fix, stuck=True)
     yield from _removed_sender(config)
     yield from _interrupted_mailings()
+    yield from _paused_mailings()
     yield from _failed_sends()
     yield from _merged_posts()
     yield from _form_mail()
@@ -150,6 +152,15 @@ def _interrupted_mailings() -> Problems:
     yield Problem(what, fix, stuck=True, mailing_id=first.id)
 
 
+def _paused_mailings() -> Problems:
+    unsent = lookup.unsent_of_paused()
+    by_hand = sa.select(mailings).where(m.id.in_(list(unsent)), m.note.is_(None)).order_by(m.id)
+    for mailing in session.rows(MailingRow, by_hand) if unsent else ():
+        what = f"“{mailing.title}” is paused, with {_emails(unsent[mailing.id])} unsent."
+        fix = f"Resume it on its page, or with `flask subscribe mailings --resume {mailing.id}`."
+        yield Problem(what, fix, mailing_id=mailing.id)
+
+
 def _failed_sends() -> Problems:
     """Not those that a stranger caused, or that an admin watched fail."""
     lately = s.finished_at > clock.now() - FAILURE_IS_NEWS_FOR
@@ -161,7 +172,7 @@ def _failed_sends() -> Problems:
     if not counts:
         return
     running = sa.select(mailings).where(RUNNING, session.among(m.id, counts))
-    for mailing in session.rows(MailingRow, running.order_by(m.id.desc()).limit(3)):
+    for mailing in session.rows(MailingRow, running.order_by(m.id.desc())):
         what = f"{_emails(counts[mailing.id])} of “{mailing.title}” failed."
         fix = "See why on its page, and retry them there or with `flask subscribe retry`."
         yield Problem(what, fix, mailing_id=mailing.id)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -21,7 +22,7 @@ from ..outbox.eligibility import READER_IS_WILLING, Condition
 from ..outbox.states import UNSENT, Status
 from ..outbox.totals import IN_DIGEST, Event
 from ..relays.relay import relay_of
-from ..store import session
+from ..store import batches, deleted_counts, session
 from ..store.row_types import IdRow, MailingRow
 from ..store.tables import mailings, sends
 from ..values import Mailing
@@ -123,6 +124,8 @@ class Progress:
     def is_moving(self) -> bool:
         """Whether its figures may change within minutes."""
         in_the_queue = self.unsent > self.owed or self.mailing.fanned_to is not None
+        if self._with(Status.SENDING):  # after a pause or a cancel, some are still with the relay
+            return True
         return self.state is Stage.SCHEDULED or (self.state is Stage.SENDING and in_the_queue)
 
     @property
@@ -269,15 +272,23 @@ def failures(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
     return session.rows(ListedSend, _LISTED_SENDS.where(s.id.in_(ids)).order_by(s.id))
 
 
+def failures_on_record(mailing_id: int) -> int:
+    batched = batches.of(lookup.troubles_of(mailing_id))
+    failed = lookup.has_status(Status.FAILED)
+    return sum(session.count(sends, session.among(s.id, ids), failed) for ids in batched)
+
+
 def deferred(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
     """Who was tried and will be tried again, and why."""
-    was_tried = (s.attempts > 0) | (s.setbacks > 0)
-    queued = _LISTED_SENDS.where(lookup.QUEUED_BULK, s.mailing_id == mailing_id, was_tried)
+    queued = _LISTED_SENDS.where(lookup.PUT_OFF, s.mailing_id == mailing_id)
     return session.rows(ListedSend, queued.where(s.id > after_id).order_by(s.id).limit(limit))
 
 
-def sent_since(when: datetime) -> int:
-    return session.count(sends, s.finished_at >= when, s.status == Status.SENT)
+def sent_today(zone: ZoneInfo) -> int:
+    today = clock.now().astimezone(zone).date()
+    midnight = datetime.combine(today, time(), zone)
+    on_record = session.count(sends, s.finished_at >= midnight, s.status == Status.SENT)
+    return on_record + deleted_counts.by_day("sent")[today]
 
 
 def recent(limit: int) -> list[ListedSend]:

@@ -118,8 +118,8 @@ class RelayQueue:
             reasons.append(f"The relay is paused: {self.row.reason.rstrip('.')}.")
         elif places := self._places(mailing_id):
             reasons += self._waits_in_line(places[0], places[-1])
-        for retries in self._retries_of(mailing_id):
-            emails = "1 email was" if retries.size == 1 else f"{retries.size:,} emails were"
+        if count := session.count(sends, lookup.PUT_OFF, s.mailing_id == mailing_id):
+            emails = "1 email was" if count == 1 else f"{count:,} emails were"
             reasons.append(f"{emails} put off, and will be tried again.")
         return reasons
 

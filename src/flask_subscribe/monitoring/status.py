@@ -5,13 +5,16 @@ from datetime import datetime, timedelta
 
 from ..config import Config
 from ..delivery import heartbeat
-from ..relays.relay import configured_relays
+from ..errors import ConfigError
+from ..relays.relay import configured_relays, relay_of
 from ..store import session
 from ..store.tables import subscribers
 from . import problems, relay_status
 from .durations import duration
 from .problems import Problem
 from .relay_status import Estimate, RelayStatus
+
+IGNORES_BUDGET = "For now mail goes to the local inbox, which ignores the budget."
 
 
 @dataclass
@@ -45,4 +48,12 @@ def one_post(config: Config, more_readers: int = 0) -> tuple[timedelta, str]:
     span = Estimate(config.budget_of(config.bulk_sender), bulk=readers).span()
     who = "1 reader" if readers == 1 else f"{readers:,} readers"
     pace = f"in about {duration(span)}" if span else "as fast as the relay takes it"
-    return span, f"At the present budget, one post reaches {who} {pace}."
+    words = f"At the present budget, one post reaches {who} {pace}."
+    return span, f"{words} {IGNORES_BUDGET}" if goes_to_the_local_inbox(config) else words
+
+
+def goes_to_the_local_inbox(config: Config) -> bool:
+    try:
+        return relay_of(config.bulk_sender, config).is_local_inbox
+    except ConfigError:  # an import works before sending is set up
+        return False

@@ -13,6 +13,7 @@ from .states import CancelReason, Lane, Status
 
 QUEUED = sends.c.status == Status.QUEUED
 QUEUED_BULK = QUEUED & (sends.c.lane == Lane.BULK)
+PUT_OFF = QUEUED_BULK & ((sends.c.attempts > 0) | (sends.c.setbacks > 0))
 QUEUE_ORDER = (sends.c.mailing_id, sends.c.due_at, sends.c.id)  # that of the queue's index
 NEWEST_FIRST = (mailings.c.published_at.desc(), mailings.c.id.desc())
 
@@ -78,6 +79,14 @@ def troubles_of(mailing_id: int) -> list[int]:
     its_emails = (sends.c.mailing_id == mailing_id) | carries(mailing_id)
     query = sa.select(sends.c.id).where(_IN_TROUBLE, sends.c.lane == Lane.BULK, its_emails)
     return sorted(session.scalars(query))
+
+
+def unsent_of_paused() -> dict[int, int]:
+    """How many sends are queued in each mailing that is paused."""
+    paused = [mailing.id for mailing in queued_mailings() if mailing.status == "paused"]
+    if not paused:
+        return {}
+    return session.counts_by(sends.c.mailing_id, QUEUED_BULK, sends.c.mailing_id.in_(paused))
 
 
 def _from_first_to_last_queued() -> Condition:

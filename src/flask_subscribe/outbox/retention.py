@@ -1,17 +1,17 @@
 """Forgetting sends, or only their content: when they are old, and when a reader is erased."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from .. import addresses
-from ..store import batches, by_key, session
+from .. import addresses, clock
+from ..store import batches, by_key, deleted_counts, session
 from ..store.row_types import IdRow
 from ..store.tables import mailings, sends
 from . import totals
-from .lookup import FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST
+from .lookup import FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST, has_status
 from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s = sends.c
@@ -61,7 +61,36 @@ def delete(ids: list[int]) -> None:
         packed = session.scalars(sa.select(RECORD.c.id).where(*digests, IS_ITS_RECORD))
         for part in (*batches.of(packed), batch):
             totals.note_deletion(part)
+            _count_sent(part)
             session.execute(sends.delete().where(session.among(s.id, part)))
+
+
+def _count_sent(ids: Sequence[int]) -> None:
+    lately = s.finished_at > clock.now() - timedelta(days=2)  # only today's are ever shown
+    sent = sa.select(s.finished_at).where(session.among(s.id, ids), has_status(Status.SENT), lately)
+    deleted_counts.add("sent", session.scalars(sent))
+
+
+def keep_notices_of_moves(subscriber_id: int, language: str | None) -> None:
+    """Before a reader is erased. Whoever stole their link could hide a move by erasing them."""
+    unsent = (s.subscriber_id == subscriber_id, s.kind == Kind.MOVED, has_status(*UNSENT))
+    session.execute(sends.update().where(*unsent).values(subscriber_id=None, language=language))
+
+
+_KEPT_NOTICE = (s.kind == Kind.MOVED) & s.subscriber_id.is_(None)
+
+
+def delete_kept_notices_to(email: str) -> None:
+    """A tick that has claimed one finds it gone at the last check."""
+    prompt = (s.status.in_(UNSENT), s.lane.in_((Lane.HOST, Lane.FORM)), s.mailing_id.is_(None))
+    to_it = sends.delete().where(*prompt, _KEPT_NOTICE, s.recipient == sa.bindparam("email"))
+    session.execute(to_it.where(~s.started), {"email": email})
+
+
+def delete_finished_notices() -> int:
+    """One batch of those that were kept. They have an address of a reader who was erased."""
+    finished = sa.select(s.id).where(s.erase_from <= clock.now(), _KEPT_NOTICE).limit(AT_ONCE)
+    return _delete(session.locked(IdRow, finished, skip=True))
 
 
 def forget_origins(queued_by: datetime) -> int:

@@ -5,7 +5,7 @@ const EVERY = 3000;
 
 async function refresh(figures) {
   const url = new URL(location.href);
-  url.searchParams.set("live", "1");
+  url.searchParams.set("live", figures.dataset.revision ?? "1");
   const response = await fetch(url);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById("figures");

@@ -15,6 +15,7 @@ for (const form of document.querySelectorAll("[data-preview-url]")) {
     latest?.abort();
     const { signal } = (latest = new AbortController());
     const body = new URLSearchParams(new FormData(form));
+    body.delete("once");
     const shown = await fetch(form.dataset.previewUrl, { method: "POST", body, signal })
       .then((response) => (response.ok ? response.json() : Promise.reject()))
       .catch(() => ({ error: "The preview could not be loaded. Copy your text, and reload the page." }));

@@ -27,12 +27,13 @@ function nameNextRevision() {
 function fields() {
   const body = new URLSearchParams(new FormData(form));
   body.set("action", "autosave");
+  body.delete("once");
   return body;
 }
 
 const canOutliveThePage = (body) => body.toString().length < KEEPALIVE_BYTES;
 
-// Writing a letter can take longer than a CSRF token lasts.
+// The writer may have signed in again in another tab, which ends this page's CSRF token.
 async function renewToken() {
   const response = await fetch(form.dataset.freshPage);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");

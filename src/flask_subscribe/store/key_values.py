@@ -65,6 +65,7 @@ def hasher() -> Callable[[str], str]:
 
 class _Ticket(NamedTuple):
     expires_at: datetime
+    note: str | None
 
 
 def take_ticket(name: str, until: datetime) -> bool:
@@ -76,5 +77,19 @@ def take_ticket(name: str, until: datetime) -> bool:
     ticket = by_key.lock_or_insert(_Ticket, tickets, key, expires_at=clock.now())
     if ticket.expires_at > clock.now():
         return False
-    by_key.update(tickets, key, expires_at=until)
+    by_key.update(tickets, key, expires_at=until, note=None)
     return True
+
+
+def return_tickets(names: list[str]) -> None:
+    hashes = list(map(hasher(), names))
+    session.execute(tickets.delete().where(tickets.c.hash.in_(hashes)))
+
+
+def write_on_ticket(name: str, note: str) -> None:
+    by_key.update(tickets, {"hash": hasher()(name)}, note=note)
+
+
+def note_on_ticket(name: str) -> str | None:
+    ticket = by_key.lock(_Ticket, tickets, hash=hasher()(name))
+    return ticket.note if ticket else None

@@ -52,6 +52,7 @@ class ConfirmationRow(NamedTuple):
     source: str | None
     name: str | None
     new_email: str | None
+    created_at: datetime
 
 
 class MailingRow(NamedTuple):
@@ -65,6 +66,7 @@ class MailingRow(NamedTuple):
     note: str | None
     released_at: datetime | None
     fanned_to: int | None
+    revision: int
     title: str
     topics: tuple[str, ...]
     notify: bool

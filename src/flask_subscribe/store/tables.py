@@ -109,7 +109,18 @@ tickets = Table(
     metadata,
     Column("hash", String(64), primary_key=True),
     Column("expires_at", Moment, nullable=False),
+    Column("note", Text),  # that its taker left for those who come later
     Index("subscribe_tickets_expiry", "expires_at"),
+)
+
+# Joins, leaves and sent emails whose rows are deleted. Entries are only added, so nobody waits.
+deleted_counts = Table(
+    "subscribe_deleted_counts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("day", sa.Date, nullable=False),
+    Column("event", String(16), nullable=False),
+    Column("count", Integer, nullable=False),
 )
 
 # A post's snapshot, a letter, or one period's run of digests. Only `mailings/transitions.py` writes it.
@@ -178,6 +189,7 @@ sends = Table(
     Column("added_later", Boolean),  # than that digest was made
     Column("cadence", String(16)),  # that a digest was made for
     Column("reader_revision", Id),  # its subscriber's, when it was claimed
+    Column("language", String(16)),  # of a notice that has outlived its subscriber
     Column("status", String(16), nullable=False, server_default="queued"),
     Column("attempts", SmallInteger, nullable=False, server_default="0"),
     Column("error", Text),

@@ -2,35 +2,82 @@
 
 from dataclasses import asdict, replace
 
+import sqlalchemy as sa
+
 from .. import clock
 from ..outbox import enqueue, records, transitions
 from ..outbox.states import Kind, Lane
-from ..store import session
-from ..store.row_types import SubscriberRow
+from ..store import by_key, session
+from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations
 from ..values import topic_keys
-from . import former_links, lifecycle, optouts, pauses, preferences, privacy, rows, signup
+from . import (
+    daily_limit,
+    former_links,
+    lifecycle,
+    links,
+    optouts,
+    pauses,
+    preferences,
+    privacy,
+    rows,
+    signup,
+)
+from .daily_limit import Asker
 from .preferences import Preferences
 
 
-def request(email: str, new_email: str, origin: str | None) -> None:
-    """Ask the new address to confirm. The caller learns nothing about that address."""
+def request(email: str, new_email: str, asker: Asker) -> bool:
+    """Ask the new address to confirm. False if the reader has asked too often today.
+
+    The caller learns nothing about the new address.
+    """
     row = rows.lock(email)
     if row is None or row.status != "confirmed" or new_email == email:
-        return
+        return True
+    earlier = waiting(row)
+    is_same = earlier is not None and earlier.new_email == new_email
+    if (
+        earlier
+        and is_same
+        and asker.may_have_reloaded
+        and daily_limit.is_recent(earlier.created_at)
+    ):
+        return True
     # Counted first, since whether it is used up must not tell anything about the new address.
-    if not signup.take_daily_email(email, of="change"):
-        return
-    earlier = confirmations.update().where(confirmations.c.new_email.is_not(None))
-    session.execute(earlier.filter_by(subscriber_id=row.id, status="open").values(status="void"))
+    is_allowed = daily_limit.take(email, of="change")
+    if is_allowed or not is_same:
+        call_off(row)
+    if not is_allowed:
+        return False
     asked = {"new_email": new_email, "created_at": clock.now(), **asdict(Preferences.of(row))}
     request_id = session.insert(confirmations, subscriber_id=row.id, status="open", **asked)
-    # The request is stored either way, since the reader can download their requests.
+    # The request is stored either way, since the reader can see their requests.
     has_complained = lifecycle.barred(new_email, rows.find(new_email)) == "complaint"
-    if has_complained or not signup.take_daily_email(new_email):
-        return
-    to_them = {"recipient": new_email, "subscriber_id": row.id, **enqueue.next_turn_of(origin)}
-    enqueue.queue(Kind.CHANGE, Lane.FORM, confirmation_id=request_id, **to_them)
+    if not has_complained and daily_limit.take(new_email):
+        to_them = {
+            "recipient": new_email,
+            "subscriber_id": row.id,
+            **enqueue.next_turn_of(asker.origin),
+        }
+        enqueue.queue(Kind.CHANGE, Lane.FORM, confirmation_id=request_id, **to_them)
+    return True
+
+
+def _asked_by(row: SubscriberRow) -> sa.ColumnElement[bool]:
+    c = confirmations.c
+    return sa.and_(c.subscriber_id == row.id, c.status == "open", c.new_email.is_not(None))
+
+
+def waiting(row: SubscriberRow) -> ConfirmationRow | None:
+    """The change that the reader has asked for, while its link works."""
+    still_works = confirmations.c.created_at > clock.now() - links.CONFIRM_LIFETIME
+    query = sa.select(confirmations).where(_asked_by(row), still_works)
+    return session.first(ConfirmationRow, query)
+
+
+def call_off(row: SubscriberRow) -> None:
+    session.execute(confirmations.update().where(_asked_by(row)).values(status="void"))
 
 
 def can_move(row: SubscriberRow) -> bool:
@@ -54,7 +101,9 @@ def confirm(email: str, confirmation_id: int) -> SubscriberRow | None:
         return None
     if lifecycle.barred(asked.new_email, occupant) == "complaint":
         return None
-    session.execute(confirmations.update().filter_by(id=asked.id).values(status="used"))
+    # It goes with the subscription that remains, so that a second tap is told that it worked.
+    remains = occupant if occupant and occupant.status == "confirmed" else row
+    by_key.update(confirmations, {"id": asked.id}, status="used", subscriber_id=remains.id)
     return _move(row, asked.new_email, occupant, Lane.FORM)
 
 
@@ -90,8 +139,7 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
     if row.status == "confirmed":
         records.move(row.id, occupant.id)
         transitions.readdress(occupant.id, occupant.email)
-        name, topics = row.name or occupant.name, _topics_of_both(row, occupant)
-        preferences.apply(occupant, replace(Preferences.of(row), name=name, topics=topics))
+        preferences.apply(occupant, merged_choices(row, occupant))
         if row.paused_until:
             pauses.pause(occupant.email, row.paused_until)
         # What was set aside for one reader may be due for the other.
@@ -101,6 +149,12 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
     former_links.follow_a_move(row, occupant.id, occupant.email)
     privacy.delete_merged(row)
     return _locked(occupant.email)
+
+
+def merged_choices(row: SubscriberRow, occupant: SubscriberRow) -> Preferences:
+    """The mover's, with the topics of both, and with the name that the new address has."""
+    name, topics = occupant.name or row.name, _topics_of_both(row, occupant)
+    return replace(Preferences.of(row), name=name, topics=topics)
 
 
 def _topics_of_both(row: SubscriberRow, occupant: SubscriberRow) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from .. import clock, signals
-from ..outbox import records, totals, transitions
+from ..outbox import records, retention, totals, transitions
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
 from ..store import after_commit, by_key, session
 from ..store.columns import storable
@@ -56,6 +56,7 @@ def _stop_mail_about_moves(email: str) -> None:
         notices = sa.select(sends.c.id).filter_by(kind=Kind.MOVED, recipient=sa.bindparam("email"))
         ids = session.scalars(notices.where(sends.c.subscriber_id.in_(readers)), {"email": email})
         transitions.cancel_owed(CancelReason.UNWANTED, ids)
+        retention.delete_kept_notices_to(email)
 
 
 def _follow(email: str, row: SubscriberRow | None, reason: str) -> SubscriberRow | None:

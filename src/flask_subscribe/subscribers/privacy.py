@@ -11,7 +11,7 @@ from ..config import Config
 from ..outbox import records, retention
 from ..outbox.eligibility import Condition
 from ..outbox.states import UNSENT, Kind
-from ..store import after_commit, by_key, session
+from ..store import after_commit, by_key, deleted_counts, session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, inbox, mailings, sends, subscribers
 from . import former_links, links, optouts, rows
@@ -76,16 +76,19 @@ def _delete(leaving: Sequence[SubscriberRow], opt_outs: dict[str, str]) -> None:
     optouts.record(opt_outs)
     retention.delete_for(former_links.with_merged(ids))
     former_links.keep(leaving)
-    _delete_rows(ids)
+    _delete_rows(leaving)
 
 
 def delete_merged(row: SubscriberRow) -> None:
     """What it was sent stays under its id, since a complaint by email must quote one of those."""
     retention.delete_all_but_sent(row.id)
-    _delete_rows([row.id])
+    _delete_rows([row])
 
 
-def _delete_rows(ids: list[int]) -> None:
+def _delete_rows(deleted: Sequence[SubscriberRow]) -> None:
+    ids = [row.id for row in deleted]
+    deleted_counts.add("joined", (row.confirmed_at for row in deleted))
+    deleted_counts.add("left", (row.left_at for row in deleted if row.confirmed_at))
     session.execute(confirmations.delete().where(confirmations.c.subscriber_id.in_(ids)))
     session.execute(subscribers.delete().where(subscribers.c.id.in_(ids)))
 
@@ -95,11 +98,16 @@ def erase(email: str) -> None:
     records.lock()  # or else a fan-out could write their address again
     row = rows.lock_address(email)
     if row:
-        _delete([row], {email: optouts.reason_of(row) or "unsubscribed"})
+        retention.keep_notices_of_moves(row.id, row.language)
+        _delete(
+            [row._replace(left_at=row.left_at or clock.now())],
+            {email: optouts.reason_of(row) or "unsubscribed"},
+        )
     else:
         optouts.record({email: "unsubscribed"})
     _delete_changes_to(email)
     retention.delete_sent_to(email, former_links.readers_who_had(email))
+    retention.delete_kept_notices_to(email)
     retention.erase_address(email)
     in_inbox = session.rows(_InboxMail, sa.select(inbox))
     theirs = [mail.id for mail in in_inbox if addresses.mentions(mail.recipients, email)]

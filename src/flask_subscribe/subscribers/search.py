@@ -1,9 +1,13 @@
 """Counting and searching subscribers. No function's number of queries depends on the list."""
 
-from collections import Counter
+import string
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -14,13 +18,14 @@ from ..errors import InvalidAddress
 from ..outbox.audience import Audience
 from ..outbox.eligibility import Condition
 from ..outbox.states import Kind
-from ..store import session
+from ..store import deleted_counts, session
 from ..store.columns import has_topic, storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import subscribers
 from ..values import topic_keys
 
 s = subscribers.c
+_APOSTROPHES = "'’‘ʼ"
 PAGE = 2_000
 STATUSES = ("confirmed", "pending", "unsubscribed", "suppressed")
 EVERYTHING = "\t"  # as a topic to search for, those who chose none. No key can have a tab
@@ -58,7 +63,11 @@ def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
         return session.counts_by(recent.c.back)
 
     joins, leaves = per_day(s.confirmed_at), per_day(s.left_at, s.confirmed_at.is_not(None))
-    return [(dates[n], joins.get(n, 0), leaves.get(n, 0)) for n in reversed(range(days))]
+    joined, left = deleted_counts.by_day("joined"), deleted_counts.by_day("left")
+    return [
+        (day, joins.get(n, 0) + joined[day], leaves.get(n, 0) + left[day])
+        for n, day in reversed(list(enumerate(dates)))
+    ]
 
 
 def search(
@@ -82,14 +91,37 @@ def _address_has(text: str) -> Condition:
     try:
         return s.email.contains(addresses.normalize(text.lower()), autoescape=True)
     except InvalidAddress:
-        return s.email.contains(text.lower(), autoescape=True)
+        return s.email.contains("".join(map(_plain, text)), autoescape=True)
 
 
 def _name_has(text: str) -> Condition:
-    spellings = [text]
-    if not text.isascii():  # SQLite ignores case only in ASCII
-        spellings += [text.lower(), text.title(), text.upper()]
-    return sa.or_(*(s.name.icontains(spelling, autoescape=True) for spelling in spellings))
+    """By a pattern, since databases differ in how they ignore case and accents, if they can."""
+    pattern = ""
+    for character in unicodedata.normalize("NFC", text):
+        alike = _spellings().get(_plain(character), "") + character.lower() + character.upper()
+        if character.isalpha() or character in _APOSTROPHES:
+            pattern += f"[{alike}][\u0300-\u036f]*"  # an accent may follow its letter
+        else:
+            pattern += f"\\{character}" if character in string.punctuation else character
+    return s.name.regexp_match(pattern)
+
+
+def _plain(character: str) -> str:
+    """In lower case, and without its accent, stroke or curl."""
+    if character in _APOSTROPHES:
+        return "'"
+    with suppress(KeyError):
+        character = unicodedata.lookup(unicodedata.name(character, "").partition(" WITH ")[0])
+    return character.lower()
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """The characters that each plain one stands for, in the alphabets that have accents."""
+    found: dict[str, str] = defaultdict(str, {"'": _APOSTROPHES})
+    for character in filter(str.isalpha, map(chr, range(0x2000))):
+        found[_plain(character)] += character
+    return found
 
 
 def recently_suppressed(limit: int) -> list[SubscriberRow]:

@@ -1,43 +1,52 @@
-"""Double opt-in. Asking changes nothing about a known subscriber; confirming does.
+"""Double opt-in. Asking changes nothing about a subscription; confirming does.
 
-What a confirmed reader asks for in a form is an offer, which their manage link shows until they save.
+Requests add up, and any of their links confirms them all. What a confirmed reader asks for in a form
+is an offer, which their manage link shows until they save.
 """
 
 from collections.abc import Collection
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import datetime
+from functools import reduce
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from .. import addresses, clock, state
+from .. import clock, state
 from ..outbox import enqueue, transitions
-from ..outbox.states import UNSENT, Kind, Lane
-from ..store import after_commit, by_key, key_values, session
+from ..outbox.lookup import has_status
+from ..outbox.states import UNSENT, Kind, Lane, Status
+from ..store import after_commit, by_key, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
-from ..values import topic_keys
-from . import former_links, lifecycle, optouts, preferences, rows, sources
-from .preferences import MAX_TOPICS, Preferences
+from . import daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
+from .daily_limit import Asker
+from .preferences import Preferences
 
-EMAILS_A_DAY = 3  # that visitors can cause to one mailbox
+MAX_REQUESTS = 20  # that wait for one confirmation
+c = confirmations.c
+_IS_OPEN = (c.subscriber_id == sa.bindparam("reader"), c.status == "open", c.new_email.is_(None))
+_OPEN_REQUESTS = session.select(ConfirmationRow, confirmations).where(*_IS_OPEN).order_by(c.id)
+_USE_REQUESTS = confirmations.update().where(*_IS_OPEN).values(status="used")
+
+
+class _MailedLink(NamedTuple):
+    confirmation_id: int | None
+    created_at: datetime
 
 
 def _lock_unless_barred(
-    email: str, wanted: Preferences, source: str, barring: Collection[str], limited: bool = False
-) -> SubscriberRow | None:
-    """The address's row, made if need be. None if it is barred for one of these reasons or, if
-    `limited`, has had the day's emails.
-    """
+    email: str, wanted: Preferences, source: str, barring: Collection[str]
+) -> tuple[SubscriberRow | None, bool]:
+    """The address's row, or None if one of these reasons bars it; and whether the row is new."""
     # In this order: once the row is locked, no opt-out can slip in behind the check.
     row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
     is_barred = optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) in barring
     if "moved" in barring and former_links.lock_move_from(email, row):
         is_barred = True
-    if not is_barred and (not limited or take_daily_email(email)):
-        return row
-    if created:
+    if is_barred and created:
         rows.delete(row)
-    return None
+    return None if is_barred else row, created
 
 
 def request(
@@ -46,29 +55,40 @@ def request(
     source: str,
     lane: Lane = Lane.FORM,
     *,
-    limited: bool = True,
-    origin: str | None = None,
+    asker: Asker,
     count_for: sources.Source | None = None,
 ) -> bool:
     """Mail a confirmation or, to a confirmed address, a manage link. False if neither may go.
 
-    `origin` names the network of the visitor who asked, and `count_for` the form that they used.
+    `count_for` is the form that was used.
     """
-    row = _lock_unless_barred(email, wanted, source, ["complaint"], limited)
+    row, created = _lock_unless_barred(email, wanted, source, ["complaint"])
     if row is None:
         return False
-    to_them = {"recipient": email, "subscriber_id": row.id, **enqueue.next_turn_of(origin)}
     if row.status == "confirmed":
-        # The link opens their manage page with what was asked for, which they can then save.
-        adds_something = with_request(row, wanted).topics != row.topics or row.cadence == "none"
-        offer = _record(row, wanted, source, "offered") if adds_something else None
-        enqueue.queue(Kind.MANAGE, lane, confirmation_id=offer, **to_them)
+        offered = _with_request(row, wanted)
+        offer = None if offered == Preferences.of(row) else (wanted, source)
+        return _mail_manage_link(row, lane, asker, offer)
+
+    earlier = [] if created else _open_requests(row)
+    total = _sum_of(row, [*map(Preferences.of, earlier), wanted])
+    adds_nothing = bool(earlier) and total == _sum_of(row, list(map(Preferences.of, earlier)))
+    if asker.may_have_reloaded and adds_nothing and daily_limit.is_recent(earlier[-1].created_at):
         return True
+    may_mail = not asker.is_limited or daily_limit.take(email)
+    # Past the limit a request still counts, since the links that were mailed confirm it too.
+    if not may_mail and (adds_nothing or not 0 < len(earlier) < MAX_REQUESTS):
+        if created:
+            rows.delete(row)
+        return False
     confirmation = _record(row, wanted, source, "open")
+    if row.status == "pending":
+        rows.write(row, **asdict(total))
     if count_for is not None:
         sources.count_sign_up(row.id, confirmation, count_for)
-    enqueue.queue(Kind.CONFIRM, lane, confirmation_id=confirmation, **to_them)
-    return True
+    if may_mail:
+        _queue(Kind.CONFIRM, row, lane, asker, confirmation)
+    return may_mail
 
 
 def _record(row: SubscriberRow, wanted: Preferences, source: str, status: str) -> int:
@@ -76,22 +96,47 @@ def _record(row: SubscriberRow, wanted: Preferences, source: str, status: str) -
     return session.insert(confirmations, subscriber_id=row.id, status=status, **asked)
 
 
-def with_request(row: SubscriberRow, wanted: Preferences) -> Preferences:
-    """A confirmed reader's preferences, with the topics that a form was filled in for added."""
-    present = Preferences.of(row)
-    if row.cadence == "none":  # they get no posts, so the form's choices are all that they want
-        return replace(present, cadence=wanted.cadence, topics=wanted.topics)
-    if not row.topics:  # they follow everything
-        return present
-    return replace(present, topics=topic_keys([*row.topics, *wanted.topics])[:MAX_TOPICS])
+def _queue(
+    kind: Kind, row: SubscriberRow, lane: Lane, asker: Asker, confirmation_id: int | None
+) -> None:
+    to_them = {
+        "recipient": row.email,
+        "subscriber_id": row.id,
+        **enqueue.next_turn_of(asker.origin),
+    }
+    enqueue.queue(kind, lane, confirmation_id=confirmation_id, **to_them)
 
 
-def once_confirmed(row: SubscriberRow, asked: ConfirmationRow) -> Preferences:
-    """What a reader gets if they use a confirmation. A second one adds its topics to the first's."""
-    wanted = replace(Preferences.of(asked), name=asked.name or row.name)
-    if row.status != "confirmed" or not wanted.topics:
-        return wanted
-    return replace(wanted, topics=with_request(row, wanted).topics)
+def _open_requests(row: SubscriberRow) -> list[ConfirmationRow]:
+    return session.rows(ConfirmationRow, _OPEN_REQUESTS, {"reader": row.id})
+
+
+def _sum_of(row: SubscriberRow, requests: list[Preferences]) -> Preferences:
+    wanted = reduce(Preferences.plus, requests)
+    if row.status == "confirmed":
+        return _with_request(row, wanted)
+    return replace(wanted, name=wanted.name or row.name)
+
+
+def _with_request(row: SubscriberRow, wanted: Preferences) -> Preferences:
+    """A confirmed reader keeps what the form did not ask about. They may only want their link."""
+    topics = wanted.topics if wanted.topics or row.cadence == "none" else row.topics
+    return Preferences.of(row).plus(replace(wanted, topics=topics, timezone=None, language=None))
+
+
+def once_confirmed(row: SubscriberRow) -> Preferences:
+    """What a reader gets if they confirm now."""
+    requests = list(map(Preferences.of, _open_requests(row)))
+    return _sum_of(row, requests) if requests else Preferences.of(row)
+
+
+def choices_so_far(email: str) -> Preferences:
+    """What stays, if somebody adds an address and names no choices."""
+    row = rows.find(email)
+    has_chosen = row and (row.status in ("pending", "confirmed") or _open_requests(row))
+    if row and has_chosen and (row.cadence != "none" or row.status == "pending"):
+        return once_confirmed(row)
+    return Preferences(state.config().first_cadence)
 
 
 def confirmation_is_waiting(row: SubscriberRow, lane: Lane) -> bool:
@@ -119,11 +164,37 @@ def ask_all(emails: list[str]) -> None:
     after_commit.wake_runner()
 
 
-def request_manage_link(email: str, origin: str | None) -> None:
-    row = rows.find(email)
-    if row and row.status != "suppressed" and take_daily_email(email):
-        turn = enqueue.next_turn_of(origin)
-        enqueue.queue(Kind.MANAGE, Lane.FORM, recipient=email, subscriber_id=row.id, **turn)
+def request_manage_link(email: str, asker: Asker) -> bool:
+    """False if none may go."""
+    row = rows.lock(email)
+    if row is None or row.status == "suppressed":
+        return False
+    return _mail_manage_link(row, Lane.FORM, asker, offer=None)
+
+
+def _mail_manage_link(
+    row: SubscriberRow,
+    lane: Lane,
+    asker: Asker,
+    offer: tuple[Preferences, str] | None,
+) -> bool:
+    """`offer` is what a form asked for, and its source. The link opens their page with that."""
+    if asker.may_have_reloaded and _was_just_mailed(row, offer and _with_request(row, offer[0])):
+        return True
+    if asker.is_limited and not daily_limit.take(row.email):
+        return False
+    _queue(Kind.MANAGE, row, lane, asker, offer and _record(row, *offer, "offered"))
+    return True
+
+
+def _was_just_mailed(row: SubscriberRow, offered: Preferences | None) -> bool:
+    theirs = sa.select(sends).filter_by(subscriber_id=row.id, kind=Kind.MANAGE)
+    to_them = theirs.where(sends.c.recipient == sa.bindparam("email"))
+    latest = to_them.where(has_status(*UNSENT, Status.SENT)).order_by(sends.c.id.desc()).limit(1)
+    link = session.first(_MailedLink, latest, {"email": row.email})
+    if link is None or not daily_limit.is_recent(link.created_at):
+        return False
+    return offered is None or offered == find_offer(row, link.confirmation_id or 0)
 
 
 def confirmation(row: SubscriberRow, confirmation_id: int) -> ConfirmationRow | None:
@@ -137,11 +208,18 @@ def confirm(email: str, confirmation_id: int) -> None:
     asked = confirmation(row, confirmation_id)
     if asked is None or asked.status != "open" or asked.new_email:
         return
-    by_key.update(confirmations, {"id": asked.id}, status="used")
+    chosen = _use_requests(row)
+    daily_limit.start_again(email)
     if row.status == "confirmed":
-        preferences.apply(row, once_confirmed(row, asked))
+        preferences.apply(row, chosen)
     elif lifecycle.barred(email, row) != "complaint":
-        _join_by_own_word(row, once_confirmed(row, asked), asked.source)
+        _join_by_own_word(row, chosen, asked.source)
+
+
+def _use_requests(row: SubscriberRow) -> Preferences:
+    chosen = once_confirmed(row)
+    session.execute(_USE_REQUESTS, {"reader": row.id})
+    return chosen
 
 
 def _join_by_own_word(row: SubscriberRow, chosen: Preferences, source: str | None) -> None:
@@ -153,12 +231,6 @@ def _join_by_own_word(row: SubscriberRow, chosen: Preferences, source: str | Non
         enqueue.queue(Kind.WELCOME, Lane.FORM, recipient=row.email, subscriber_id=row.id)
 
 
-def latest_request(row: SubscriberRow) -> ConfirmationRow | None:
-    """What a reader who is not confirmed last asked for, if that still stands."""
-    theirs = sa.select(confirmations).filter_by(subscriber_id=row.id, status="open", new_email=None)
-    return session.first(ConfirmationRow, theirs.order_by(confirmations.c.id.desc()).limit(1))
-
-
 def resubscribe(email: str) -> bool:
     """For a reader who has proved that the address is theirs. False if it is suppressed."""
     row = rows.lock(email)
@@ -166,10 +238,7 @@ def resubscribe(email: str) -> bool:
         return False
     if row.status == "confirmed":
         return True
-    chosen = Preferences.of(row)
-    if asked := latest_request(row):  # it has their language and time zone too
-        by_key.update(confirmations, {"id": asked.id}, status="used")
-        chosen = once_confirmed(row, asked)
+    chosen = _use_requests(row)
     transitions.cancel_for(row.id, Kind.CONFIRM)
     _join_by_own_word(row, chosen, "manage page")
     return True
@@ -177,7 +246,7 @@ def resubscribe(email: str) -> bool:
 
 def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
     """Take somebody's word for the consent. It never overrules an opt-out, a bounce or a move."""
-    row = _lock_unless_barred(email, wanted, source, ["moved", *optouts.REASONS])
+    row, _ = _lock_unless_barred(email, wanted, source, ["moved", *optouts.REASONS])
     if row is None:
         return False
     if row.status == "pending":
@@ -192,7 +261,7 @@ def find_offer(row: SubscriberRow, confirmation_id: int) -> Preferences | None:
     asked = confirmation(row, confirmation_id)
     if asked is None or asked.status != "offered" or row.status != "confirmed":
         return None
-    offered = with_request(row, Preferences.of(asked))
+    offered = _with_request(row, Preferences.of(asked))
     return None if offered == Preferences.of(row) else offered
 
 
@@ -200,10 +269,3 @@ def close_offer(row: SubscriberRow, confirmation_id: int) -> None:
     """The reader has saved their choices, with what was offered or without it."""
     offer = confirmations.update().filter_by(id=confirmation_id, subscriber_id=row.id)
     session.execute(offer.filter_by(status="offered").values(status="used"))
-
-
-def take_daily_email(email: str, of: str = "form") -> bool:
-    """Call it only for an email that will be queued. False if the day's are used up."""
-    until = clock.now() + timedelta(days=1)
-    mailbox = addresses.without_tag(email)
-    return any(key_values.take_ticket(f"{of}:{n}:{mailbox}", until) for n in range(EMAILS_A_DAY))

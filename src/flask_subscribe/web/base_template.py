@@ -9,7 +9,7 @@ import jinja2
 from flask import current_app, render_template, request
 from markupsafe import Markup
 
-from .. import state
+from .. import i18n, state
 from ..errors import ConfigError
 
 _RENDERING = "flask_subscribe.base"  # in the WSGI environ, while the base is being rendered
@@ -43,6 +43,7 @@ def wrap(title: str, content: str) -> Markup:
             return render_template(
                 page,
                 title=Markup(title),  # for a base that has a variable in place of a block
+                subscribe_language=i18n.html_language()["lang"],
                 subscribe_base=base,
                 subscribe_title=title_block,
                 subscribe_content=slot,

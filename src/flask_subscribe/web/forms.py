@@ -25,6 +25,9 @@ from ..subscribers.preferences import (
 )
 from ..values import Topic, topic_keys
 
+# Seconds. A token ends with its session anyway, and a page that was left open must still work.
+TOKEN_LASTS = 31 * 86400
+
 
 class FieldError(NamedTuple):
     """What templates know as `mistake`."""
@@ -130,7 +133,7 @@ class CsrfForm(Form):
 
     def validate_csrf_token(self, field: TextField) -> None:
         try:
-            validate_csrf(field.data)
+            validate_csrf(field.data, time_limit=TOKEN_LASTS)
         except (TypeError, UnicodeError):
             raise ValidationError("The token is malformed.") from None
 
@@ -139,6 +142,7 @@ class ReaderForm(Form):
     """What any of a reader's forms may have."""
 
     action = StringField()  # which button was pressed
+    shown = StringField()  # a fingerprint of what its page showed
     website = StringField()  # the honeypot: it is hidden, so only a robot fills it
 
 
@@ -187,6 +191,10 @@ def _json_fields() -> MultiDict[str, str]:
             name, [item if isinstance(item, str) else json.dumps(item) for item in items]
         )
     return fields
+
+
+def all_submitted() -> dict[str, list[str]]:
+    return request.form.to_dict(flat=False)
 
 
 def submitted(names: Sequence[str]) -> list[tuple[str, str]]:

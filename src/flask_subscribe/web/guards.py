@@ -14,6 +14,7 @@ from .. import hooks, state
 from ..config import Config
 from ..errors import ConfigError
 from ..i18n import gettext as _
+from ..subscribers.daily_limit import Asker
 from .forms import CsrfForm, ReaderForm
 from .pages import Refused
 
@@ -119,9 +120,13 @@ def _network(ipv6_prefix: int) -> str | None:
     return str(found) if found else None
 
 
-def visitor_origin() -> str | None:
-    """Who takes one turn at the form's share of the budget. A /48 is what one customer can get."""
-    return _network(ipv6_prefix=48)
+def asker() -> Asker:
+    """A /48 is what one customer can get, so it takes one turn at the form's share of the budget.
+
+    A browser that asked for a page can reload it. A script or a program means each request.
+    """
+    wants_a_page = "text/html" in request.accept_mimetypes.values()
+    return Asker(_network(ipv6_prefix=48), may_have_reloaded=wants_a_page)
 
 
 def _forwarded_for() -> list[str]:

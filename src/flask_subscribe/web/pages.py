@@ -103,9 +103,17 @@ def check_your_inbox(email: str | None = None) -> Response:
             " If nothing comes, check your spam folder, or try again tomorrow."
         )
     title = _("Check your inbox")
+    message += " " + _("We send an address at most three links a day.")
     if wants_json():
         return notice(title, message)
     return notice(title, message, inbox=local_inbox_is_open(), correction=_correction(email))
+
+
+def no_more_links_today() -> Refused:
+    """Only for somebody who holds a link of that address, so it reveals nothing."""
+    message = _("We send an address at most three links a day.")
+    advice = _("Use one that you have, or try again tomorrow.")
+    return Refused(429, _("No link was sent"), f"{message} {advice}")
 
 
 def _correction(email: str | None) -> dict[str, Any] | None:

@@ -31,8 +31,9 @@ def open_link(token: str, *purposes: str) -> links.Link | links.FormerLink:
     link = links.read(token, *purposes) or links.read_former(token, *purposes)
     if link is None:
         raise pages.unknown_link()
-    if isinstance(link, links.Link) and link.subscriber.language:
-        i18n.speak(link.subscriber.language)
+    reader = link.subscriber if isinstance(link, links.Link) else link.successor
+    if reader and reader.language:
+        i18n.speak(reader.language)
     return link
 
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from support.admin import ROOT
-from support.browser import overflows, violations
+from support.browser import overflows, press, press_twice, violations
 from support.lists import held
 
 LIST = (
@@ -20,10 +20,6 @@ def upload(visit, blog, text, **options):
     page.get_by_label("Files").set_input_files(file)
     page.get_by_role("button", name="Preview").click()
     return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.mark.parametrize(("javascript", "width"), [(True, 360), (False, 1200)])
@@ -53,7 +49,7 @@ def test_answer_the_questions_see_the_warning_and_import(visit, blog, javascript
     page.get_by_label("If it has “<i>Stop</i> sending”").select_option(label="They left")
     press(page, "Preview again")
     assert held(blog) == {"here": "confirmed"}
-    press(page, "Import")
+    (press_twice if javascript else press)(page, "Import")
     expect(page.get_by_text("Imported: 1 added as confirmed")).to_be_visible()
     gone = dict.fromkeys(("out", "here", "stop"), "unsubscribed")
     assert held(blog) == {"in": "confirmed", **gone}

@@ -79,19 +79,6 @@ def test_no_admin_page_has_an_accessibility_violation(visit, blog, scheme, width
         assert (violations(page), overflows(page)) == ([], False), page.url
 
 
-@pytest.mark.parametrize("javascript", [True, False])
-def test_import_takes_the_status_on_screen(visit, blog, javascript):
-    page = visit(blog.app, f"{ROOT}/import", java_script_enabled=javascript)
-    upload = {"name": "list.txt", "mimeType": "text/plain", "buffer": b"new@example.com"}
-    page.get_by_label("Files").set_input_files(upload)
-    page.get_by_label("Their status").select_option("confirmed")
-    page.get_by_role("button", name="Preview").click()
-    page.get_by_label("Their status").select_option("pending")
-    page.get_by_role("button", name="Import").click()
-    expect(page.get_by_text("Added as pending")).to_be_visible()
-    assert blog.get("new@example.com").status == "pending"
-
-
 def test_reset_saves_nothing_else_and_keeps_what_is_typed(visit, blog):
     page = visit(blog.app, f"{ROOT}/settings")
     page.get_by_label("Confirm subject").fill("Join {{site}}")

@@ -49,7 +49,7 @@ def test_changing_an_address(blog, owner, taken, said):
     blog.add(cadence="weekly")
     if taken:
         blog.add(NEW)
-    answer = owner.post(PAGE, action="move", new_email="New@Example.org")
+    answer = owner.post(PAGE, action="move", new_email="New@Example.org", other_seen="confirmed")
     assert (answer.status_code, said in answer.text) == (200, True)
     assert (blog.get(READER), blog.get(NEW).cadence) == (None, "weekly")
 

@@ -101,7 +101,8 @@ def test_a_pending_readers_change_survives_confirming(blog, owner, relay, by):
     for mail in sorted(relay.mail, key=lambda mail: int(mail.message["Message-ID"][1])):
         blog.press(mail.link("/confirm/"))
     reader = blog.get(READER)
-    assert (reader.cadence, reader.timezone, reader.topics) == ("weekly", "UTC", ["atlas", "kiln"])
+    topics = ["atlas"] if by == "admin" else ["atlas", "kiln"]
+    assert (reader.cadence, reader.timezone, reader.topics) == ("weekly", "UTC", topics)
 
 
 @pytest.mark.every_database

@@ -220,8 +220,8 @@ def test_the_link_in_bulk_mail_has_less_power(blog, relay, links):
 def test_an_expired_link_only_offers_a_fresh_one(blog, relay, links, time):
     time.advance(days=30, seconds=1)
     assert blog.press(links["manage"], action="unsubscribe").status_code == 410
-    for _ in range(5):
-        assert blog.press(links["manage"], action="link").status_code == 200
+    answers = [blog.press(links["manage"], action="link").status_code for _ in range(4)]
+    assert answers == [200, 200, 200, 429]
     blog.tick()
     assert len(relay.mail) == 3
     assert READER in blog.open(relay.mail[0].link("/manage/")).text

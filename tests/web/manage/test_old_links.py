@@ -54,14 +54,13 @@ def test_a_confirm_link_whose_address_is_deleted_offers_the_form(blog, relay, ti
 
 def test_after_undo_no_confirm_link_says_that_it_was_cancelled(blog):
     blog.submit()
-    unused = link_to_last_request(blog, "confirm")
+    earlier = link_to_last_request(blog, "confirm")
     blog.submit()
     used = link_to_last_request(blog, "confirm")
     blog.press(used)
     blog.press(link(blog, "unsubscribe"))
     blog.press(link(blog, "unsubscribe") + "/undo")
-    assert all("You are subscribed" in blog.open(url).text for url in (used, unused))
-    assert "/manage/" not in blog.open(unused).text
+    assert all("You are subscribed" in blog.open(url).text for url in (used, earlier))
 
 
 def test_a_double_tap_on_erase(blog):

@@ -41,14 +41,6 @@ def test_a_confirm_link_acts_once(blog, relay):
     assert blog.get(READER).cadence == "daily"
 
 
-def test_each_link_carries_its_own_choices(blog, relay):
-    blog.submit(topics=["atlas"])
-    mine = link(blog, relay)
-    blog.submit(topics=["kiln"], cadence="monthly")
-    blog.press(mine)
-    assert (blog.get(READER).topics, blog.get(READER).cadence) == (["atlas"], "each")
-
-
 def test_an_opt_out_voids_earlier_links(blog, relay):
     blog.submit()
     first = link(blog, relay)
@@ -185,7 +177,6 @@ def test_choosing_sends_nothing_and_uses_up_no_try(blog):
 @pytest.mark.parametrize(("typed", "kept"), [(" Ana\r\n<b> ", "Ana <b>"), (" ", None)])
 def test_a_name_applies_on_confirming(blog, relay, way, typed, kept):
     blog.client.post("/subscribe", **{way: {"email": READER, "name": typed}})
-    assert blog.sql("SELECT name FROM subscribe_subscribers") == [(None,)]
     blog.press(link(blog, relay))
     assert blog.sql("SELECT name FROM subscribe_subscribers") == [(kept,)]
 

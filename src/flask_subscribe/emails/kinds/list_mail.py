@@ -79,7 +79,7 @@ class Writer:
         self._listed: Memo[tuple[str, PostText], PostView] = Memo(
             lambda key: post_views.listed(key[1], config), size=lambda key: len(key[1].html or "")
         )
-        self._link = lru_cache(_link)
+        self._links = lru_cache(_link)
         self._absolute = lru_cache(urls.absolute)
         self._tagger = lru_cache(lambda campaign: utm.Tagger(config, campaign))
 
@@ -89,7 +89,7 @@ class Writer:
     def post(self, row: PostText, recent: Sequence[PostText] = ()) -> Content:
         teaser, listed = post_views.teaser(row, self._config), self._list(recent)
         values = {"title": row.title, "author": row.author or ""}
-        own: dict[str, Any] = {"recent": listed, "subscribe_url": urls.url_for("subscribe.form")}
+        own: dict[str, Any] = {"recent": listed, "subscribe_url": self._link("form")}
         if row.subject:
             own["subject"] = row.subject
         if not row.html:
@@ -152,10 +152,13 @@ class Writer:
         return self._write("change", {}, confirm_url=self._link("confirm", "confirm"))
 
     def moved(self) -> Content:
-        return self._write("moved", {}, subscribe_url=urls.url_for("subscribe.form"))
+        return self._write("moved", {}, subscribe_url=self._link("form"))
 
     def welcome(self, rows: list[PostText]) -> Content:
         return self._write("welcome", {}, posts=self._list(rows))
+
+    def _link(self, endpoint: str, purpose: str | None = None) -> str:
+        return self._links(endpoint, purpose, i18n.language())
 
     def _list(self, rows: Sequence[PostText]) -> list[PostView]:
         return [self._listed[i18n.language(), row] for row in rows]
@@ -241,7 +244,9 @@ def _for_reader(value: Any, reader: Reader) -> Any:
 
 def _offer(topic_names: Sequence[str]) -> str:
     if not topic_names:
-        return _("You asked for more posts. To get them, open the link and save your choice.")
+        return _(
+            "You asked to change what you get. To do that, open the link and save your choice."
+        )
     sentence = _("You asked to follow %(topics)s. To start, open the link and save your choice.")
     return sentence % {"topics": i18n.join(list(topic_names))}
 
@@ -271,8 +276,11 @@ def _shrunk_to_fit(
         body.cut_to(int(body.size * share_that_fits * 0.93))
 
 
-def _link(endpoint: str, purpose: str) -> str:
-    return urls.url_for(f"subscribe.{endpoint}", token=mime.slot(purpose))
+def _link(endpoint: str, purpose: str | None, language: str = "en") -> str:
+    """A translated email's links name its language, as their page may know no other."""
+    token = mime.slot(purpose) if purpose else None
+    named = None if language == "en" else language
+    return urls.url_for(f"subscribe.{endpoint}", token=token, language=named)
 
 
 def unsubscribe_url() -> str:

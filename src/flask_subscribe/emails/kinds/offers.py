@@ -23,7 +23,7 @@ def offered_topics(send: ClaimedSend) -> tuple[str, ...] | None:
     offer = session.first(_Offer, query)
     if offer is None:
         return None
-    if send.cadence == "none":  # they get no posts, whatever topics they once chose
+    if send.reader_cadence == "none":  # they get no posts, whatever topics they once chose
         return offer.topics
     return tuple(key for key in offer.topics if key not in send.topics)
 

@@ -3,11 +3,12 @@
 from datetime import timedelta
 
 from ... import clock, hooks
-from ...config import wording
+from ...config import merge_tags, wording
 from ...errors import InvalidInput
 from ...mailings.letters import Text
 from ...store import admin_settings
 from ...subscribers.preferences import MAX_TOPICS
+from ..kinds import letter_markdown
 from ..render.rendering import Content
 from . import of_text
 
@@ -25,6 +26,9 @@ def render(text: Text) -> Content:
         raise InvalidInput("A subject needs more than {{name}}, since a reader may have none.")
     if not text.markdown.strip() or len(text.markdown) > MAX_MARKDOWN:
         raise InvalidInput(f"A letter needs a text of at most {MAX_MARKDOWN:,} characters.")
+    if stray := merge_tags.WITH_LOGIC.search(wording.NAME.sub("", text.title)):
+        raise merge_tags.refusal(stray[0])
+    letter_markdown.refuse_merge_tags(text.markdown)
     return of_text.letter(text.title, text.markdown, admin_settings.load())
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from ... import clock
 from ...config import Config, parsers
 from ...outbox import enqueue, retention
-from ...store import batches, key_values, session
+from ...store import batches, deleted_counts, key_values, session
 from ...store.tables import (
     confirmations,
     former_links,
@@ -21,6 +21,7 @@ from ...store.tables import (
     tickets,
     uploads,
 )
+from ...store.tables import deleted_counts as counts
 from ...subscribers import links, privacy
 from ...subscribers.sources import KEEP_DAYS as SOURCE_DAYS
 
@@ -61,6 +62,7 @@ def _chores(config: Config) -> list[Callable[[], int]]:
     )
     of_any_relay = ledger.c.relay.in_(sa.select(relays.c.name))  # so that its index is used
     return [
+        retention.delete_finished_notices,
         partial(
             retention.erase_content,
             ago(days=config.keep_content_days),
@@ -75,6 +77,7 @@ def _chores(config: Config) -> list[Callable[[], int]]:
             ~link_may_be_in_use,
         ),
         delete(sources, sources.c.day < ago(days=SOURCE_DAYS).date()),
+        delete(counts, counts.c.day < ago(days=deleted_counts.KEEP_DAYS).date()),
         delete(former_links, former_links.c.expires_at <= now),
         delete(tickets, tickets.c.expires_at <= now),
         delete(ledger, of_any_relay, ledger.c.at <= ago(seconds=parsers.MAX_WINDOW)),

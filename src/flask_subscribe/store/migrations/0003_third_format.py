@@ -24,6 +24,12 @@ down_revision = "0002"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+OPTIONS: dict[str, Any] = {
+    "mysql_charset": "utf8mb4",
+    "mysql_collate": "utf8mb4_bin",
+    "mariadb_charset": "utf8mb4",
+    "mariadb_collate": "utf8mb4_bin",
+}
 MARK = "converted_to_0003"
 BATCH = 5_000
 FLAGS = ("paused", "cancelled", "lapsed", "notify")  # of a mailing. MySQL reflects them as numbers
@@ -40,6 +46,7 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("primary_key", sa.Text),
             sa.Column("fingerprint", sa.String(64)),
         ],
+        "subscribe_tickets": [sa.Column("note", sa.Text)],
         "subscribe_relays": [sa.Column("cause", sa.Text)],
         "subscribe_subscribers": [sa.Column("joined_at", MOMENT)],
         "subscribe_mailings": [
@@ -54,6 +61,7 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("added_later", sa.Boolean),
             sa.Column("cadence", sa.String(16)),
             sa.Column("reader_revision", ID),
+            sa.Column("language", sa.String(16)),
         ],
     }
 
@@ -65,6 +73,7 @@ def upgrade(op: Operations) -> None:
                 op.add_column(table, column)
     if not _has_index(op, "subscribe_watched", "subscribe_watched_post_id", False):
         op.create_index("subscribe_watched_post_id", "subscribe_watched", ["post_id"])
+    _create_deleted_counts(op)
     if not op.get_context().as_sql:  # printed SQL is for an empty database
         _convert_once(op.get_bind())
     _drop_what_is_unused(op)
@@ -84,6 +93,19 @@ def _has_index(op: Operations, table: str, name: str, in_empty_database: bool) -
     if op.get_context().as_sql:
         return in_empty_database
     return sa.inspect(op.get_bind()).has_index(table, name)
+
+
+def _create_deleted_counts(op: Operations) -> None:
+    name = "subscribe_deleted_counts"
+    if op.get_context().as_sql or not sa.inspect(op.get_bind()).has_table(name):
+        op.create_table(
+            name,
+            sa.Column("id", ID, primary_key=True),
+            sa.Column("day", sa.Date, nullable=False),
+            sa.Column("event", sa.String(16), nullable=False),
+            sa.Column("count", sa.Integer, nullable=False),
+            **OPTIONS,
+        )
 
 
 def _drop_what_is_unused(op: Operations) -> None:

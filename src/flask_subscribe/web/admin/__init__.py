@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ..blueprint import ID
+from . import once
 from .blueprint import area
 
-__all__ = ["area"]
+__all__ = ["area", "once"]
 
 # The path, the methods, the view's module, and its name, which is the endpoint's too.
 _ROUTES = [

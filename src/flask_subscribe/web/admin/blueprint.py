@@ -1,5 +1,6 @@
 """The admin area's guard, and what all its pages share."""
 
+import secrets
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ from ..blueprint import MAX_ID, BlueprintAtBaseUrl
 
 area = BlueprintAtBaseUrl("admin", __name__)
 
+TOLD = "subscribe_told"  # in the session: what the next page says
 PAGE_SIZE = 50
 MAX_FORM_BYTES = 490_000
 # A preview's frame inherits this policy, and an email is made of inline styles.
@@ -81,7 +83,8 @@ def page(name: str, status: int = 200, /, **variables: Any) -> Response:
         f"admin/{name}.html",
         **variables,
         csrf=generate_csrf(),
-        told=session.pop("subscribe_told", None),
+        once=secrets.token_hex(16),
+        told=session.pop(TOLD, None),
         when=_when,
         from_now=_from_now,
         zone=state.config().timezone,
@@ -91,7 +94,7 @@ def page(name: str, status: int = 200, /, **variables: Any) -> Response:
 
 def done(message: str, endpoint: str, good: bool = True, **values: Any) -> ResponseReturnValue:
     """Go to a page that says what happened. Not by `flash`, which is the host's."""
-    session["subscribe_told"] = {"message": message[:600], "good": good}
+    session[TOLD] = {"message": message[:600], "good": good}
     return redirect(url_for(f".{endpoint}", **values), 303)
 
 

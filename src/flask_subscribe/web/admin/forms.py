@@ -103,6 +103,7 @@ class EditSubscriberForm(SubscriberForm):
 
 class ChangeAddressForm(Form):
     new_email = AdminAddressField()
+    other_seen = TextField()  # the standing of its subscriber, once the admin has been shown them
 
 
 class NewSubscriberForm(SubscriberForm):

@@ -4,6 +4,7 @@ from itertools import chain, islice
 from typing import IO
 
 from flask import Response, abort, request, stream_with_context
+from flask.typing import ResponseReturnValue
 
 from ...actions import imports
 from ...errors import InvalidInput
@@ -16,7 +17,7 @@ from .forms import ImportForm
 PROBLEMS_SHOWN = 200
 
 
-def import_list() -> Response:
+def import_list() -> ResponseReturnValue:
     form = ImportForm()
     if not form.validate():
         abort(400)
@@ -38,7 +39,7 @@ def import_list() -> Response:
     )
 
 
-def _run(form: ImportForm, files: list[tuple[str, IO[bytes]]]) -> Response:
+def _run(form: ImportForm, files: list[tuple[str, IO[bytes]]]) -> ResponseReturnValue:
     """Import runs only what the page has previewed. Anything else gets a new preview."""
     is_pressed = form.action.data == "import"
     importing = is_pressed and form.previewed.data == form.fingerprint

@@ -64,6 +64,9 @@ def mailing(id: int) -> ResponseReturnValue:
         topic_names=topic_names(),
         has_unconfirmed_changes=bool(letter and letter.changes),
         is_refresh=is_refresh,
+        # A refresh leaves the email that the page shows, so its buttons go on naming that one.
+        seen=request.args.get("live", found[0].mailing.revision, type=int),
+        unlisted=found[0].failed - progress.failures_on_record(id) if found[0].failed else 0,
         now=clock.now(),
         **({} if is_refresh else _email_variables(id)),
     )
@@ -88,15 +91,16 @@ def steer_mailing(id: int) -> ResponseReturnValue:
 
 
 def _steer(mailing_id: int, form: SteerForm) -> str:
+    seen = request.args.get("seen", type=int)
     match form.action.data:
         case "pause":
             return actions.pause(mailing_id)
         case "resume":
-            return actions.resume(mailing_id)
+            return actions.resume(mailing_id, seen)
         case "cancel":
             return actions.cancel(mailing_id)
         case "send":
-            return actions.send_now(mailing_id, before_its_date=form.sure.data)
+            return actions.send_now(mailing_id, before_its_date=form.sure.data, seen=seen)
         case "retry":
             return actions.retry(mailing_id)
     return actions.resend(mailing_id, form.send.data or 0)

@@ -1,15 +1,13 @@
 """The first page: how the list stands, and what needs the owner."""
 
-from datetime import datetime, time
-
 from flask import Response, abort
 from flask.typing import ResponseReturnValue
 
-from ... import clock
 from ...actions import sending
 from ...errors import Refused
 from ...monitoring import progress
 from ...monitoring.status import report
+from ...outbox import lookup
 from ...store import admin_settings, session
 from ...subscribers import digest_schedule, search, sources
 from .blueprint import done, page, topic_names, zone
@@ -19,14 +17,14 @@ CHART_DAYS = 30
 
 
 def overview() -> Response:
-    midnight = datetime.combine(clock.now().astimezone(zone()).date(), time(), zone())
     return page(
         "overview",
         report=report(admin_settings.load()),
         census=search.counts(),
         topic_names=topic_names(),
         days=search.joins_and_leaves(CHART_DAYS, zone()),
-        sent_today=progress.sent_since(midnight),
+        sent_today=progress.sent_today(zone()),
+        paused=sum(lookup.unsent_of_paused().values()),
         next_digest=digest_schedule.next_digest_at(),
         sources=sources.busiest(CHART_DAYS),
         source_days=CHART_DAYS,

@@ -12,13 +12,14 @@ from flask.typing import ResponseReturnValue
 from wtforms import Field, SubmitField, ValidationError
 from wtforms.validators import AnyOf
 
-from ... import i18n
+from ... import i18n, state
 from ...actions.settings import Draft, all_keys
 from ...config import parsers, wording
 from ...emails.kinds import list_mail
 from ...emails.previews import of_text
 from ...emails.render.rendering import Content
 from ...errors import TemplateError
+from ...monitoring import status
 from ...store import admin_settings, session
 from ...store.columns import storable
 from ..forms import Form, TextField
@@ -88,6 +89,8 @@ class SettingsForm(Form):
         self.general: list[SettingField] = [self[name] for name in admin_settings.EDITABLE]
         self.words: list[SettingField] = [self[name] for name in wording.WORDS]
         self.settings = self.general + self.words
+        if status.goes_to_the_local_inbox(state.config()):
+            self.budget.description = f"{self.budget.description} {status.IGNORES_BUDGET}"
         self.language: str = self.tab.data if self.tab.raw_data else view.language.data
         self._show(self._changes(typed_in=view.language.data))
 
@@ -154,14 +157,14 @@ def _sample(form: SettingsForm) -> Content:
     return of_text.sample(form.kind, form.draft.config(), form.language)
 
 
-def _show(form: SettingsForm, status: int = 200, /, **variables: Any) -> Response:
+def _show(form: SettingsForm, code: int = 200, /, **variables: Any) -> Response:
     try:
         variables["content"] = _sample(form)
     except TemplateError as error:
         variables["broken"] = str(error)
     return page(
         "settings",
-        status,
+        code,
         form=form,
         test=test_results.fields(),
         kinds=list_mail.KINDS,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from flask import Response, abort, request
 from flask.typing import ResponseReturnValue
@@ -12,7 +12,7 @@ from ...actions import subscribers as actions
 from ...errors import Refused
 from ...store import session
 from ...store.row_types import SubscriberRow
-from ...subscribers import lifecycle, preferences, privacy, rows, search
+from ...subscribers import address_change, lifecycle, preferences, privacy, rows, search
 from ...subscribers.preferences import Preferences
 from ...values import CADENCES
 from .. import preference_fields
@@ -68,7 +68,7 @@ def add_subscriber() -> ResponseReturnValue:
             lifted = actions.lift(email)
     try:
         with session.transaction():
-            message = actions.add(email, chosen, confirmed=form.consent.data, by="admin")
+            message = actions.add(email, asdict(chosen), confirmed=form.consent.data, by="admin")
             row = rows.find(email)
     except Refused as refusal:
         error = str(refusal)
@@ -141,10 +141,31 @@ def _move(row: SubscriberRow) -> str:
     form, present = ChangeAddressForm(), Preferences.of(row)
     if mistake := form.find_mistake():
         raise _NotSaved(mistake.message, row, present, present, form.new_email.typed)
+    seen = request.args.get("seen")
     try:
-        return actions.change_email(row.email, form.new_email.address, request.args.get("seen"))
+        return actions.change_email(row.email, form.new_email.address, seen, form.other_seen.data)
+    except actions.WouldMerge:
+        raise
     except Refused as refusal:
         raise _NotSaved(str(refusal), row, present, present, form.new_email.typed) from None
+
+
+def _ask_about_merge(row: SubscriberRow, other: SubscriberRow) -> Response:
+    if other.status != "confirmed":
+        outcome = Preferences.of(row)
+    elif row.status == "confirmed":
+        outcome = address_change.merged_choices(row, other)
+    else:
+        outcome = Preferences.of(other)
+    return page(
+        "merge",
+        row=row,
+        other=other,
+        outcome=outcome,
+        seen=actions.standing(row),
+        other_seen=actions.standing(other),
+        topic_names=topic_names(),
+    )
 
 
 _BUTTONS: dict[str, Callable[[SubscriberRow], str]] = {
@@ -166,6 +187,8 @@ def change_subscriber(id: int) -> ResponseReturnValue:
             if row is None:
                 return done(f"Nothing was done. {GONE}", "subscribers", good=False)
             message = act(row)
+    except actions.WouldMerge as asked:
+        return _ask_about_merge(rows.by_id(id) or abort(404), asked.other)
     except Refused as refusal:
         return done(str(refusal), "subscriber", good=False, id=id)
     except _NotSaved as why:

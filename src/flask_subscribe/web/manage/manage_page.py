@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -15,7 +16,16 @@ from ...i18n import gettext as _
 from ...store import session
 from ...store.columns import storable
 from ...store.row_types import SubscriberRow
-from ...subscribers import address_change, lifecycle, pauses, preferences, privacy, signup
+from ...subscribers import (
+    address_change,
+    daily_limit,
+    lifecycle,
+    pauses,
+    preferences,
+    privacy,
+    rows,
+    signup,
+)
 from ...subscribers.digest_schedule import zone_of
 from ...subscribers.links import Link
 from ...subscribers.preferences import MAX_NAME, Preferences
@@ -102,8 +112,17 @@ def mail_link(email: str, typed: str | None = None) -> Response:
     """`typed` is the address as the visitor entered it, unless a link of theirs named it."""
     if guards.admit(ReaderForm(), captcha=typed is not None):
         with session.transaction():
-            signup.request_manage_link(email, guards.visitor_origin())
+            is_sent = signup.request_manage_link(email, guards.asker())
+        if typed is None and not is_sent:
+            raise _why_no_link(email)
     return pages.check_your_inbox(email=typed)
+
+
+def _why_no_link(email: str) -> pages.Refused:
+    reader = rows.find(email)
+    if reader and reader.status != "suppressed":
+        return pages.no_more_links_today()
+    return pages.Refused(409, _("No link was sent"), _("Mail to this address has been stopped."))
 
 
 def erased() -> Response:
@@ -132,11 +151,17 @@ class ManagePage:
             "pause": lambda: self._save(pressed_pause=True),
             "resume": self._resume,
             "unsubscribe": self._unsubscribe,
+            "undo": self._undo,
             "resubscribe": self._resubscribe,
             "link": lambda: mail_link(self._email),
         }
         if self._proven:
-            actions |= {"move": self._move, "download": self._download, "erase": self._erase}
+            actions |= {
+                "move": self._move,
+                "stay": self._stay,
+                "download": self._download,
+                "erase": self._erase,
+            }
         if (action := ReaderForm().action.data or "save") not in actions:
             raise pages.Refused(
                 403,
@@ -151,6 +176,7 @@ class ManagePage:
         reader = self._reader
         # First, since it may change the language.
         on_joining = None if reader.status == "confirmed" else self._describe_joining()
+        change = address_change.waiting(reader) if self._proven else None
         return pages.page(
             "pages/manage.html",
             400 if mistake else 200,
@@ -159,6 +185,8 @@ class ManagePage:
             longest_name=MAX_NAME,
             state=reader.reason if reader.status == "suppressed" else reader.status,
             on_joining=on_joining,
+            can_undo=lifecycle.can_undo(reader),
+            moving_to=change.new_email if change else None,
             offer=self._describe_offer(),
             paused_until=preference_fields.end_of_pause(reader),
             choices=preference_fields.fields(chosen, self._cadences, self._topics),
@@ -177,13 +205,13 @@ class ManagePage:
 
     def _describe_joining(self) -> str:
         """What a reader who is not subscribed gets by pressing Subscribe."""
-        chosen = Preferences.of(self._reader)
-        if self._proven and (asked := signup.latest_request(self._reader)):
-            chosen = signup.once_confirmed(self._reader, asked)
-            i18n.speak(chosen.language or i18n.language())
-            if asked.name:  # which a stranger may have typed
-                called = _("We will call you %(name)s.") % {"name": asked.name}
-                return f"{preference_fields.sentence(chosen)} {called}"
+        if not self._proven:
+            return preference_fields.sentence(Preferences.of(self._reader))
+        chosen = signup.once_confirmed(self._reader)
+        i18n.speak(chosen.language or i18n.language())
+        if chosen.name:  # which a stranger may have typed
+            named = _("Your name: %(name)s") % {"name": chosen.name}
+            return f"{preference_fields.sentence(chosen)} {named}"
         return preference_fields.sentence(chosen)
 
     def _describe_offer(self) -> str | None:
@@ -191,7 +219,8 @@ class ManagePage:
             return None
         added = set(self._offer.topics) - set(self._reader.topics)
         names = [topic.name for topic in self._topics if topic.key in added]
-        if not names:
+        has_more = replace(self._offer, topics=self._reader.topics) != Preferences.of(self._reader)
+        if has_more or not names:
             return _("What you asked for is filled in below. Press Save to finish.")
         message = _("You asked to follow %(topics)s. Press Save to finish.")
         return message % {"topics": i18n.join(names)}
@@ -228,6 +257,8 @@ class ManagePage:
         preferences.change(self._email, **form.data)
         if self._link and self._link.confirmation_id:
             signup.close_offer(self._reader, self._link.confirmation_id)
+        if self._proven:
+            daily_limit.start_again(self._email)
 
     def _resume(self) -> ResponseReturnValue:
         with session.transaction():
@@ -239,6 +270,13 @@ class ManagePage:
         with session.transaction():
             lifecycle.unsubscribe(self._email, by="reader", mailing_id=mailing_id)
         return self._done("unsubscribed")
+
+    def _undo(self) -> ResponseReturnValue:
+        with session.transaction():
+            back = lifecycle.undo(self._email)
+        if back:
+            return self._done("confirmed")
+        return self._show(self._opens_with, FieldError("", _("It is too late to undo")))
 
     def _resubscribe(self) -> ResponseReturnValue:
         if self._proven and lifecycle.can_undo(self._reader):  # which costs them no post
@@ -254,7 +292,9 @@ class ManagePage:
         if guards.admit(ReaderForm(), captcha=False):
             with session.transaction():
                 wanted = Preferences.of(self._reader)
-                signup.request(self._email, wanted, "manage page", origin=guards.visitor_origin())
+                is_sent = signup.request(self._email, wanted, "manage page", asker=guards.asker())
+            if not is_sent:
+                raise _why_no_link(self._email)
         return pages.check_your_inbox()
 
     def _move(self) -> Response:
@@ -268,11 +308,20 @@ class ManagePage:
         # A captcha needs its script, which a page with a token in its URL does not run.
         if guards.admit(ReaderForm(), captcha=False):
             with session.transaction():
-                address_change.request(self._email, form.email.address, guards.visitor_origin())
+                is_asked = address_change.request(self._email, form.email.address, guards.asker())
+            if not is_asked:
+                message = _("You have asked for three changes today. Please try again tomorrow.")
+                return self._show(self._opens_with, FieldError("", message), email=form.email.typed)
         return pages.check_your_inbox(email=form.email.typed)
 
+    def _stay(self) -> ResponseReturnValue:
+        with session.transaction():
+            address_change.call_off(self._reader)
+        return self._done("stayed")
+
     def _download(self) -> Response:
-        data = json.dumps(privacy.personal_data(self._reader), indent=2, default=datetime.isoformat)
+        stored = privacy.personal_data(self._reader)
+        data = json.dumps(stored, indent=2, ensure_ascii=False, default=datetime.isoformat)
         headers = {"Content-Disposition": "attachment; filename=subscription.json"}
         return Response(data, mimetype="application/json", headers=headers)
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from flask import Response, request
+from flask import Response, redirect, request, url_for
+from flask.typing import ResponseReturnValue
 
-from ... import addresses, state
+from ... import addresses, i18n, state
 from ...i18n import gettext as _
 from ...store import session
 from ...store.row_types import SubscriberRow
@@ -51,13 +52,16 @@ def _switch_label(digest: str) -> str:
 
 
 @blueprint.route("/unsubscribe/<token>", methods=["GET", "POST"])
-def unsubscribe(token: str) -> Response:
+def unsubscribe(token: str) -> ResponseReturnValue:
     link = open_link(token, "unsubscribe")
     # Any POST acts, whatever its body: the RFC's own example parses as nothing.
     if request.method == "POST" and isinstance(link, links.Link):
         with session.transaction():
             lifecycle.unsubscribe(link.subscriber.email, by="reader", mailing_id=link.mailing_id)
         link = open_link(token, "unsubscribe")  # the reader may have moved just before
+        # A mail client must not be redirected. A browser must, or Back would unsubscribe again.
+        if "from_page" in request.args and isinstance(link, links.Link):
+            return redirect(url_for(".unsubscribe", token=token, language=i18n.language()), 303)
     if isinstance(link, links.Link):
         return _show(link.subscriber, token)
     if request.method == "POST":

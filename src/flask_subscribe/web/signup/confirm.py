@@ -1,5 +1,7 @@
 """The page that a confirmation links to, for a subscription or for a change of address."""
 
+import hashlib
+
 from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -7,11 +9,11 @@ from ... import i18n
 from ...i18n import gettext as _
 from ...store import session
 from ...store.row_types import ConfirmationRow, SubscriberRow
-from ...subscribers import address_change, links, signup
+from ...subscribers import address_change, links, rows, signup
 from ...subscribers.preferences import Preferences
 from .. import guards, pages, preference_fields
 from ..blueprint import blueprint
-from ..forms import ReaderForm
+from ..forms import FieldError, ReaderForm
 from ..token_pages import open_link
 
 
@@ -28,24 +30,31 @@ def confirm(token: str) -> ResponseReturnValue:
         return _change_address(token, link, asked)
     if asked.status != "open":
         return _no_longer_open(link, used=asked.status == "used")
-    i18n.speak(asked.language or i18n.language())
+    chosen = signup.once_confirmed(reader)
+    i18n.speak(chosen.language or i18n.language())
     if link.expired:
-        return _expired(reader, asked)
-    if request.method != "POST":
-        chosen = signup.once_confirmed(reader, asked)
-        return pages.page(
-            "pages/confirm.html",
-            email=reader.email,
-            reader_name=chosen.name,
-            sentence=preference_fields.sentence(chosen),
-            subscribed=reader.status == "confirmed",
-        )
+        return _expired(reader, chosen, asked)
+    shown = {"reader_name": chosen.name, "sentence": preference_fields.sentence(chosen)}
+    subscribed = reader.status == "confirmed"
+    if page := _ask("pages/confirm.html", email=reader.email, subscribed=subscribed, **shown):
+        return page
     with session.transaction():
         signup.confirm(reader.email, asked.id)
     link = open_link(token, "confirm")
     if isinstance(link, links.FormerLink):
         return _former_link(token, link)
     return _no_longer_open(link, used=True)
+
+
+def _ask(template: str, **shown: object) -> Response | None:
+    """The page with the button. None if that was pressed on a page which showed just this."""
+    fingerprint = hashlib.sha256(repr(shown).encode()).hexdigest()
+    if request.method != "POST":
+        return pages.page(template, shown=fingerprint, **shown)
+    if ReaderForm().shown.data in (None, fingerprint):
+        return None
+    mistake = FieldError("", _("This changed after you opened the page. Look at it again."))
+    return pages.page(template, 409, shown=fingerprint, mistake=mistake, **shown)
 
 
 def _manage_url(reader: SubscriberRow, done: str) -> str:
@@ -57,7 +66,7 @@ def _no_longer_open(link: links.Link, used: bool) -> ResponseReturnValue:
     if link.subscriber.status != "confirmed":
         message = _("It was cancelled, or it has run out. You can subscribe again at any time.")
         return pages.notice(_("This link no longer works"), message, 410, offer_form=True)
-    manage_url = url_for(".manage")
+    manage_url = url_for(".manage", language=i18n.language())
     if used and not link.expired:
         manage_url = _manage_url(link.subscriber, "confirmed")
         if request.method == "POST":
@@ -66,14 +75,18 @@ def _no_longer_open(link: links.Link, used: bool) -> ResponseReturnValue:
     return pages.notice(_("You are subscribed"), message, manage_url=manage_url)
 
 
-def _expired(reader: SubscriberRow, asked: ConfirmationRow) -> ResponseReturnValue:
+def _expired(
+    reader: SubscriberRow, chosen: Preferences, asked: ConfirmationRow
+) -> ResponseReturnValue:
     form = ReaderForm()
     if not form.is_submitted() or form.action.data != "link":
         return pages.page("pages/expired.html", 410)
     if guards.admit(form, captcha=False):
         with session.transaction():
-            wanted, source = Preferences.of(asked), asked.source or "form"
-            signup.request(reader.email, wanted, source, origin=guards.visitor_origin())
+            source = asked.source or "form"
+            is_sent = signup.request(reader.email, chosen, source, asker=guards.asker())
+        if not is_sent:
+            raise pages.no_more_links_today()
     return pages.check_your_inbox()
 
 
@@ -82,7 +95,7 @@ def _outlived(reader: SubscriberRow | None) -> Response:
     if reader and reader.status == "confirmed":
         message = _("The subscription that it belongs to is confirmed.")
         title = _("This link is no longer needed")
-        return pages.notice(title, message, manage_url=url_for(".manage"))
+        return pages.notice(title, message, manage_url=url_for(".manage", language=i18n.language()))
     message = _("Subscribe again to get a new one.")
     return pages.notice(_("This link has expired"), message, 410, offer_form=True)
 
@@ -92,11 +105,16 @@ def _change_address(token: str, link: links.Link, asked: ConfirmationRow) -> Res
     reader = link.subscriber
     if asked.status != "open" or link.expired or not address_change.can_move(reader):
         return _change_is_void()
-    if request.method != "POST":
-        sentence = preference_fields.what_they_get(reader)
-        return pages.page("pages/change_address.html", email=asked.new_email, sentence=sentence)
+    other = rows.find(str(asked.new_email))
+    merges = other is not None and other.status == "confirmed"
+    if other and merges:  # whoever has this link owns that address, and may be told
+        merged = address_change.merged_choices(reader, other)
+        reader = reader._replace(topics=merged.topics) if reader.status == "confirmed" else other
+    shown = {"email": asked.new_email, "sentence": preference_fields.what_they_get(reader)}
+    if page := _ask("pages/change_address.html", merges=merges, **shown):
+        return page
     with session.transaction():
-        moved = address_change.confirm(reader.email, asked.id)
+        moved = address_change.confirm(link.subscriber.email, asked.id)
     if moved:
         return redirect(_manage_url(moved, "moved"), 303)
     latest = open_link(token, "confirm")
@@ -107,7 +125,12 @@ def _change_address(token: str, link: links.Link, asked: ConfirmationRow) -> Res
 
 def _change_is_void() -> Response:
     message = _("The address was not changed. You can ask again on your preferences page.")
-    return pages.notice(_("This link no longer works"), message, 410, manage_url=url_for(".manage"))
+    return pages.notice(
+        _("This link no longer works"),
+        message,
+        410,
+        manage_url=url_for(".manage", language=i18n.language()),
+    )
 
 
 def _former_link(token: str, former: links.FormerLink) -> ResponseReturnValue:

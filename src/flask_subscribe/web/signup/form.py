@@ -132,7 +132,7 @@ def sign_up() -> Response:
                 form.email.address,
                 form.preferences(),
                 came_from.consent_record(),
-                origin=guards.visitor_origin(),
+                asker=guards.asker(),
                 count_for=came_from.to_count(),
             )
     return pages.check_your_inbox(form.email.typed)
