@@ -239,6 +239,25 @@ def test_a_draft_keeps_its_unticked_box_and_the_command_previews_it(editor):
     expect(page.get_by_role("button", name="Save as draft")).to_be_visible()
 
 
+def test_a_stale_tab_does_not_publish_what_another_has_withdrawn(editor):
+    app, page = editor
+    page.get_by_label("Title").fill("First words")
+    page.get_by_label("Text").fill("Words.")
+    press(page, "Save as draft")
+    page.get_by_role("link", name="First words").click()
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.get_by_label("Title").fill("Second thoughts")
+    other.get_by_label("Publish at").fill("2040-01-01T10:00")
+    press(other, "Save as draft")
+    expect(other.get_by_role("alert")).to_contain_text("A draft has no date")
+    other.get_by_label("Publish at").fill("")
+    press(other, "Save as draft")
+    press(page, "Publish")
+    expect(page.get_by_role("alert")).to_contain_text("changed after you opened")
+    assert titles(app) == ["Second thoughts"]
+
+
 def test_a_test_that_the_relay_refused_says_so(editor, relay):
     app, page = editor
     relay.refuse("end", "554 5.6.0 Message content rejected")

@@ -1,7 +1,9 @@
 """The owner's login and editor."""
 
+import hashlib
 import hmac
 import secrets
+import threading
 import time
 from datetime import datetime
 
@@ -14,6 +16,7 @@ from . import mail
 from .models import Article, Author, Project, db, now
 
 pages = Blueprint("editor", __name__)
+_tests, _tests_lock = {}, threading.Lock()  # the test that each page has sent, by its nonce
 
 
 @pages.before_request
@@ -67,7 +70,8 @@ def edit(id=None):
     try:
         _fill(typed, request.form)
         if action in ("publish", "draft"):
-            _save(article, request.form)
+            if not _is_saved_already(article, typed, action):
+                _save(article, request.form)
             return redirect(url_for(".articles"))
         post = mail.post_of(typed)
         preview = mail.subscribe.preview(post)
@@ -75,7 +79,7 @@ def edit(id=None):
     except (ValueError, SubscribeError) as problem:
         db.session.rollback()
         return _editor(article, typed, error=problem)
-    return _editor(article, typed, preview=preview, notice=notice)
+    return _editor(article, typed, request.form.get("shown"), preview=preview, notice=notice)
 
 
 def _of_this_page():
@@ -84,12 +88,29 @@ def _of_this_page():
     return saved or Article(key=key, title="", excerpt="", body="", notify=True)
 
 
-def _editor(article, typed, **more):
+def _editor(article, typed, shown=None, **more):
     authors = db.session.scalars(db.select(Author)).all()
-    nonce = secrets.token_hex(8)
+    hidden = {"nonce": secrets.token_hex(8), "shown": shown or _version(article)}
     return render_template(
-        "edit.html", article=article, typed=typed, authors=authors, nonce=nonce, **more
+        "edit.html", article=article, typed=typed, authors=authors, **hidden, **more
     )
+
+
+def _content(article):
+    credit = [row and row.slug for row in (article.project, article.author)]
+    return article.title, article.excerpt, article.body, article.notify, credit
+
+
+def _version(article):
+    return hashlib.sha256(repr([_content(article), article.published_at]).encode()).hexdigest()
+
+
+def _is_saved_already(article, typed, action):
+    """As after the first half of a double click."""
+    is_in_that_state = (action == "draft") == (article.published_at is None)
+    has_that_date = typed.published_at in (None, article.published_at)
+    is_stale = request.form.get("shown") != _version(article)
+    return is_stale and is_in_that_state and has_that_date and _content(typed) == _content(article)
 
 
 def _fill(article, form):
@@ -105,6 +126,13 @@ def _fill(article, form):
 
 
 def _save(article, form):
+    if form.get("shown", _version(article)) != _version(article):
+        raise ValueError(
+            "This post was changed after you opened this page, so nothing was saved. Look at it in"
+            " a new tab, or press the button again to replace it with what you see here."
+        )
+    if form["action"] == "draft" and form.get("when") and article.published_at is None:
+        raise ValueError("A draft has no date. Clear it, or press Publish to schedule the post.")
     if not form["title"].strip():
         raise ValueError("A post needs a title. Nothing was saved.")
     if form["action"] == "publish" and not form["body"].strip():
@@ -123,13 +151,13 @@ def _save(article, form):
 
 def _send_test(post):
     owner = current_app.config["SUBSCRIBE_OWNER_EMAIL"]
-    nonce, send_id = session.get("tested", (None, None))
-    if nonce != request.form["nonce"]:  # or else the page was reloaded
-        send_id = mail.subscribe.send_test(post, owner).id
-        db.session.commit()
-        session["tested"] = request.form["nonce"], send_id
+    nonce = request.form["nonce"]
+    with _tests_lock:
+        if nonce not in _tests:  # or else this is a reload or a double click
+            _tests[nonce] = mail.subscribe.send_test(post, owner).id
+            db.session.commit()
     for _ in range(20):  # a tick sends it, usually within a second
-        send = mail.subscribe.get_send(send_id)
+        send = mail.subscribe.get_send(_tests[nonce])
         db.session.rollback()  # so that the next read is fresh
         if send.status == "sent":
             return f"The test to {owner} was sent."

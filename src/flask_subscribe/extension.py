@@ -171,7 +171,7 @@ class Subscribe:
     ) -> Subscriber | None:
         """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
         email = addresses.normalize(email)
-        choices = _choices(cadence, topics, timezone, language, name)
+        choices = _choices(cadence, topics or None, timezone, language, name)
         with session.public_write():
             with suppress(Refused):
                 subscribers.add(email, choices, confirmed=confirmed, by="host")

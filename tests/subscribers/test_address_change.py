@@ -4,6 +4,7 @@ import pytest
 
 from flask_subscribe.store import session
 from flask_subscribe.subscribers import address_change, lifecycle, links, privacy, rows
+from flask_subscribe.subscribers.daily_limit import Asker
 
 OLD, NEW = "reader@example.com", "new@example.org"
 
@@ -14,7 +15,7 @@ def do(blog, action, *arguments):
 
 
 def ask(blog, new=NEW):
-    do(blog, address_change.request, OLD, new, None)
+    do(blog, address_change.request, OLD, new, Asker())
     return blog.sends(kind="change")[-1].confirmation_id
 
 
@@ -148,6 +149,6 @@ def test_the_download_does_not_tell_whether_the_new_address_was_mailed(blog):
     blog.add()
     do(blog, lifecycle.suppress, "complainer@example.org", "complaint", "")
     for new in ("complainer@example.org", NEW):
-        do(blog, address_change.request, OLD, new, None)
+        do(blog, address_change.request, OLD, new, Asker())
     data = do(blog, lambda: privacy.personal_data(rows.find(OLD)))
     assert (len(data["requests"]), data["emails"]) == (2, [])

@@ -131,6 +131,7 @@ def test_what_a_merged_subscription_was_sent_is_shown_and_erased(blog, erased, l
     blog.publish()
     blog.tick()
     move(blog)
+    blog.tick()
     assert blog.cli("show", NEW).output.count("Post 1") == 2
     blog.call("erase", erased)
     assert [send.recipient for send in blog.sends()] == left

@@ -32,24 +32,24 @@ _WHY_BARRED = {
 def add(email: str, choices: Mapping[str, Any], *, confirmed: bool, by: Actor) -> str:
     """Mail a confirmation, or with `confirmed` take the caller's word for the consent.
 
-    `choices` are arguments for `Preferences.changed`. Empty ones leave what the reader has asked for.
+    `choices` are arguments for `Preferences.changed`. One that is None or "" leaves what the
+    reader has asked for.
     The host may be passing on a visitor's wish. So its call has the form's daily limit, and mails
     a manage link to a reader who is subscribed already.
     """
-    given = {name: value for name, value in choices.items() if value not in (None, "", (), [])}
+    given = {name: value for name, value in choices.items() if value not in (None, "")}
     so_far = signup.choices_so_far(email)
     if by == "admin" and _status(email) == "confirmed":
         return f"{email} is subscribed already."
     if confirmed:
-        wanted = replace(so_far, name=None).changed(**given)  # a stranger may have typed that name
+        name = signup.name_given_by(email, _SOURCES.values())  # not one that a stranger typed
+        wanted = replace(so_far, name=name).changed(**given)
         is_added = signup.add_confirmed(email, wanted, _SOURCES[by])
         message = f"Added {email}."
     else:
         wanted = so_far.changed(**given)
         asker = Asker(is_limited=by == "host")
         is_added = signup.request(email, wanted, _SOURCES[by], Lane.HOST, asker=asker)
-        if by == "host" and wanted.cadence != so_far.cadence and _status(email) == "pending":
-            preferences.change(email, cadence=wanted.cadence)  # even to the default
         message = f"A confirmation to {email} is queued."
     if not is_added:
         raise Refused(why_barred(email) or "This address cannot be mailed now.")

@@ -60,7 +60,7 @@ def add(
 ) -> None:
     """Mail somebody a confirmation, or add them as confirmed. An opt-out still wins."""
     email = addresses.normalize(email)
-    choices = {"cadence": cadence, "topics": topics, "name": name}
+    choices = {"cadence": cadence, "topics": topics or None, "name": name}
     with session.transaction():
         message = actions.add(email, choices, confirmed=confirmed, by="admin")
     click.echo(message)

@@ -1,6 +1,6 @@
 """Moving a subscription to another address, with its choices and all that it is owed."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import sqlalchemy as sa
 
@@ -54,7 +54,7 @@ def request(email: str, new_email: str, asker: Asker) -> bool:
     request_id = session.insert(confirmations, subscriber_id=row.id, status="open", **asked)
     # The request is stored either way, since the reader can see their requests.
     has_complained = lifecycle.barred(new_email, rows.find(new_email)) == "complaint"
-    if not has_complained and daily_limit.take(new_email):
+    if not has_complained and daily_limit.take(new_email, of="change to"):
         to_them = {
             "recipient": new_email,
             "subscriber_id": row.id,
@@ -104,6 +104,8 @@ def confirm(email: str, confirmation_id: int) -> SubscriberRow | None:
     # It goes with the subscription that remains, so that a second tap is told that it worked.
     remains = occupant if occupant and occupant.status == "confirmed" else row
     by_key.update(confirmations, {"id": asked.id}, status="used", subscriber_id=remains.id)
+    if occupant and occupant.status == "pending":  # whose sign-up this confirms too
+        rows.write(row, topics=topics_of_both(row, occupant))
     return _move(row, asked.new_email, occupant, Lane.FORM)
 
 
@@ -152,12 +154,17 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
 
 
 def merged_choices(row: SubscriberRow, occupant: SubscriberRow) -> Preferences:
-    """The mover's, with the topics of both, and with the name that the new address has."""
-    name, topics = occupant.name or row.name, _topics_of_both(row, occupant)
-    return replace(Preferences.of(row), name=name, topics=topics)
+    """The mover's cadence and the topics of both. For the rest, the new address's word is first."""
+    return Preferences(
+        row.cadence,
+        topics_of_both(row, occupant),
+        occupant.timezone or row.timezone,
+        occupant.language or row.language,
+        occupant.name or row.name,
+    )
 
 
-def _topics_of_both(row: SubscriberRow, occupant: SubscriberRow) -> tuple[str, ...]:
+def topics_of_both(row: SubscriberRow, occupant: SubscriberRow) -> tuple[str, ...]:
     if occupant.cadence == "none":
         return row.topics
     one_follows_everything = not row.topics or not occupant.topics

@@ -66,16 +66,15 @@ class Preferences:
         return replace(self, **changes)
 
     def plus(self, later: Self) -> Self:
-        """These with a later request added. Whatever it left at the default changes nothing."""
+        """These with a later request added. Topics add up, and otherwise the later one wins."""
         topics = topic_keys([*self.topics, *later.topics])[:MAX_TOPICS]
         if not (self.topics and later.topics):  # one of the two is for everything
             topics = ()
-        cadence = self.cadence if later.cadence == state.config().first_cadence else later.cadence
         if self.cadence == "none":  # so the later choices are all that is wanted
-            cadence, topics = later.cadence, later.topics
+            topics = later.topics
         return replace(
             self,
-            cadence=cadence,
+            cadence=later.cadence,
             topics=topics,
             timezone=later.timezone or self.timezone,
             language=later.language or self.language,

@@ -139,6 +139,13 @@ def choices_so_far(email: str) -> Preferences:
     return Preferences(state.config().first_cadence)
 
 
+def name_given_by(email: str, sources: Collection[str]) -> str | None:
+    """The latest name in the open requests that came from these sources."""
+    row = rows.find(email)
+    theirs = [asked for asked in _open_requests(row) if asked.source in sources] if row else []
+    return next((asked.name for asked in reversed(theirs) if asked.name), None)
+
+
 def confirmation_is_waiting(row: SubscriberRow, lane: Lane) -> bool:
     theirs = sa.select(sends.c.id).filter_by(subscriber_id=row.id, kind=Kind.CONFIRM, lane=lane)
     return session.exists(theirs.where(sends.c.status.in_(UNSENT)))
@@ -182,6 +189,9 @@ def _mail_manage_link(
     if asker.may_have_reloaded and _was_just_mailed(row, offer and _with_request(row, offer[0])):
         return True
     if asker.is_limited and not daily_limit.take(row.email):
+        # A link that was mailed with an earlier offer shows this one too.
+        if offer and 0 < len(_open_offers(row, since=0)) < MAX_REQUESTS:
+            _record(row, *offer, "offered")
         return False
     _queue(Kind.MANAGE, row, lane, asker, offer and _record(row, *offer, "offered"))
     return True
@@ -256,16 +266,33 @@ def add_confirmed(email: str, wanted: Preferences, source: str) -> bool:
     return True
 
 
+def _is_offered_to(row: SubscriberRow, since: int) -> sa.ColumnElement[bool]:
+    return sa.and_(c.subscriber_id == row.id, c.status == "offered", c.id >= since)
+
+
+def _open_offers(row: SubscriberRow, since: int) -> list[ConfirmationRow]:
+    offers = sa.select(confirmations).where(_is_offered_to(row, since)).order_by(c.id)
+    return session.rows(ConfirmationRow, offers)
+
+
 def find_offer(row: SubscriberRow, confirmation_id: int) -> Preferences | None:
-    """Their preferences with the request added. None if it is closed, or would change nothing."""
-    asked = confirmation(row, confirmation_id)
-    if asked is None or asked.status != "offered" or row.status != "confirmed":
+    """Their preferences with this request and later ones added.
+
+    None if it is closed, or would change nothing.
+    """
+    offers = _open_offers(row, since=confirmation_id) if confirmation_id else []
+    if not offers or offers[0].id != confirmation_id or row.status != "confirmed":
         return None
-    offered = _with_request(row, Preferences.of(asked))
+    offered = Preferences.of(row)
+    for asked in offers:
+        wanted = Preferences.of(asked)
+        if wanted.cadence == row.cadence:  # so this request left it alone
+            wanted = replace(wanted, cadence=offered.cadence)
+        offered = _with_request(row._replace(**asdict(offered)), wanted)
     return None if offered == Preferences.of(row) else offered
 
 
 def close_offer(row: SubscriberRow, confirmation_id: int) -> None:
     """The reader has saved their choices, with what was offered or without it."""
-    offer = confirmations.update().filter_by(id=confirmation_id, subscriber_id=row.id)
-    session.execute(offer.filter_by(status="offered").values(status="used"))
+    offers = confirmations.update().where(_is_offered_to(row, since=confirmation_id))
+    session.execute(offers.values(status="used"))

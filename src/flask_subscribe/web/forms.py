@@ -1,5 +1,6 @@
 """The forms that readers submit, and the fields that the admin area shares with them."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -144,6 +145,18 @@ class ReaderForm(Form):
     action = StringField()  # which button was pressed
     shown = StringField()  # a fingerprint of what its page showed
     website = StringField()  # the honeypot: it is hidden, so only a robot fills it
+
+    def is_stale(self, shown_now: object) -> bool:
+        """Whether its page showed something else. An overridden template may not say."""
+        return self.shown.data not in (None, fingerprint(shown_now))
+
+
+def fingerprint(shown: object) -> str:
+    return hashlib.sha256(repr(shown).encode()).hexdigest()
+
+
+def changed_since_shown() -> FieldError:
+    return FieldError("", _("This changed after you opened the page. Look at it again."))
 
 
 class AddressForm(ReaderForm):

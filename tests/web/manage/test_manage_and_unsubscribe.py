@@ -94,7 +94,8 @@ def test_undo_lasts_ten_minutes(blog, links, time):
 def test_undo_keeps_a_pause(blog, links):
     blog.press(links["manage"], action="pause", until="2030-02-01")
     blog.press(links["unsubscribe"])
-    assert "paused until February 1, 2030" in blog.press(links["unsubscribe"] + "/undo").text
+    undone = blog.press(links["unsubscribe"] + "/undo")
+    assert "paused until February 1, 2030" in blog.open(undone.location).text
     assert (blog.get(READER).status, blog.get(READER).paused_until.month) == ("confirmed", 2)
 
 

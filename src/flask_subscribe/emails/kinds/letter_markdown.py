@@ -12,6 +12,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from ...config import merge_tags
 from ...config.wording import NAME
+from ...errors import InvalidInput
 from ..render import names
 
 # While Markdown is parsed, a placeholder is one plain word. Its braces would keep emphasis from
@@ -20,19 +21,35 @@ _PREFIX = f"name{secrets.token_hex(8)}n"
 _STAND_IN = re.compile(rf"{_PREFIX}(?P<index>\d+)n")
 _STAND_IN_OR_URL = re.compile(f"(?P<url>{names.BARE_URL})|{_STAND_IN.pattern}")
 
-_ADDRESS = re.compile(r"[^\s/:@]+@[\w-]+(\.[\w-]+)+")
-_FILE_TYPE = r"(html?|php|md|txt|xml|pdf|zip|png|jpe?g|gif|svg|webp|mp[34])\b"
-_HOST = re.compile(rf"([\w-]+\.)+(?!{_FILE_TYPE})[a-z]{{2,}}([/?#]|$)", re.IGNORECASE)
-_AFTER_WWW = re.compile(r"^[\w-]+\.[^\s<>]*[\w/]")
+_ADDRESS = re.compile(r"[^\s/:@?]+@[\w-]+(\.[\w-]+)+(\?.*)?")
+# Many endings of files are also those of sites. So without "www." only the usual ones count.
+_SITE = re.compile(
+    r"(www\.[\w.-]+|([\w-]+\.)+(com|org|net|edu|gov|io|dev|app|blog|uk|de|fr|es|pt|br|jp|eu))"
+    r"(:\d+)?([/?#]|$)",
+    re.IGNORECASE,
+)
+# Prose may follow a bare URL with no space between: after a dash, or in Japanese.
+_IN_PATH = r"[\w!#$%&'*+,./:;=?@{|}~-]"
+_BARE_HOST = r"([\w-]+\.)+[A-Za-z0-9]+(:\d+)?"
+_BARE_PATH = rf"([/?#]({_IN_PATH}|\({_IN_PATH}*\))*(?<![!'*,.:;?_~]))?"
 
 
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"linkify": True}).use(footnote_plugin)
+    parser = MarkdownIt("js-default", {"linkify": True})
+    parser.use(footnote_plugin, inline=False)  # or else ^[a-z] would be a note
+    parser.add_render_rule("footnote_ref", _render_footnote_mark)
     linkify: Any = parser.linkify
     # With neither a scheme nor "www.", setup.py would be a site in Paraguay.
     linkify.set({"fuzzy_link": False})
-    linkify.add("www.", {"validate": _AFTER_WWW})
+    for start, slashes in (("www.", ""), ("http:", "//"), ("https:", "//")):
+        linkify.add(start, {"validate": re.compile(f"^{slashes}{_BARE_HOST}{_BARE_PATH}")})
     return parser
+
+
+def _render_footnote_mark(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """The plugin's own calls a second mention of the first note [1:1]."""
+    number = tokens[index].meta["id"] + 1
+    return f'<sup class="footnote-ref"><a href="#fn{number}">[{number}]</a></sup>'
 
 
 def _parse(markdown: str, pattern: re.Pattern[str]) -> tuple[list[Token], list[re.Match[str]]]:
@@ -74,9 +91,9 @@ def as_html(markdown: str) -> str:
 
 def _as_meant(link: str) -> str:
     """To Markdown, an address or a site with no scheme is a page of the blog."""
-    if _HOST.match(link):
+    if _SITE.match(link):
         return f"https://{link}"
-    is_address = _ADDRESS.fullmatch(link) and _HOST.match(link.partition("@")[2])
+    is_address = _ADDRESS.fullmatch(link) and not re.search(r"@\dx\.", link)  # as in logo@2x.png
     return f"mailto:{link}" if is_address else link
 
 
@@ -87,3 +104,13 @@ def refuse_merge_tags(markdown: str) -> None:
         shown = [token.content] if token.type == "text" else map(str, token.attrs.values())
         if found := _STAND_IN.search(" ".join(shown)):
             raise merge_tags.refusal(tags[int(found["index"])][0])
+
+
+def refuse_unused_footnotes(markdown: str) -> None:
+    """Markdown would leave them out."""
+    found: dict[str, Any] = {}
+    _parser().parse(markdown, found)
+    for label, number in found.get("footnotes", {}).get("refs", {}).items():
+        if number < 0:
+            mark = f"[^{label.removeprefix(':')}]"
+            raise InvalidInput(f"Nothing refers to the note {mark}. Put {mark} in the text too.")

@@ -29,6 +29,7 @@ def render(text: Text) -> Content:
     if stray := merge_tags.WITH_LOGIC.search(wording.NAME.sub("", text.title)):
         raise merge_tags.refusal(stray[0])
     letter_markdown.refuse_merge_tags(text.markdown)
+    letter_markdown.refuse_unused_footnotes(text.markdown)
     return of_text.letter(text.title, text.markdown, admin_settings.load())
 
 

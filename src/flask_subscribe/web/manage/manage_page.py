@@ -37,7 +37,9 @@ from ..forms import (
     Form,
     ReaderForm,
     TopicsField,
+    changed_since_shown,
     check_preference,
+    fingerprint,
 )
 
 LONGEST_PAUSE = timedelta(days=2 * 366)
@@ -185,6 +187,7 @@ class ManagePage:
             longest_name=MAX_NAME,
             state=reader.reason if reader.status == "suppressed" else reader.status,
             on_joining=on_joining,
+            shown=fingerprint(on_joining),
             can_undo=lifecycle.can_undo(reader),
             moving_to=change.new_email if change else None,
             offer=self._describe_offer(),
@@ -285,6 +288,10 @@ class ManagePage:
             if back:
                 return self._done("confirmed")
         if self._proven and self._reader.status != "suppressed":
+            if self._reader.status != "confirmed" and ReaderForm().is_stale(
+                self._describe_joining()
+            ):
+                return self._show(self._opens_with, changed_since_shown())
             with session.transaction():
                 back = signup.resubscribe(self._email)
             if back:

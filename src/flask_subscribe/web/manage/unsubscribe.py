@@ -70,6 +70,8 @@ def unsubscribe(token: str) -> ResponseReturnValue:
 
 
 def _show(reader: SubscriberRow, token: str) -> Response:
+    if "undone" in request.args and reader.status == "confirmed":
+        return pages.notice(_("You are subscribed again"), preference_fields.what_they_get(reader))
     shown: dict[str, Any] = {"email": addresses.mask(reader.email), "token": token}
     if not _can_leave(reader):
         return pages.page("pages/unsubscribed.html", can_undo=lifecycle.can_undo(reader), **shown)
@@ -115,14 +117,13 @@ def digest_instead(token: str) -> Response:
 
 
 @blueprint.post("/unsubscribe/<token>/undo")
-def undo(token: str) -> Response:
+def undo(token: str) -> ResponseReturnValue:
     email = _reader(token).email
     with session.transaction():
         back = lifecycle.undo(email)
     if back:
-        return pages.notice(
-            _("You are subscribed again"), preference_fields.what_they_get(_reader(token))
-        )
+        done = url_for(".unsubscribe", token=token, language=i18n.language(), undone=1)
+        return redirect(done, 303)
     message = _("It can be undone for ten minutes. You can subscribe again at any time.")
     return pages.notice(_("It is too late to undo"), message, 410, offer_form=True)
 

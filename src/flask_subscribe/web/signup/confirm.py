@@ -1,7 +1,5 @@
 """The page that a confirmation links to, for a subscription or for a change of address."""
 
-import hashlib
-
 from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -13,7 +11,7 @@ from ...subscribers import address_change, links, rows, signup
 from ...subscribers.preferences import Preferences
 from .. import guards, pages, preference_fields
 from ..blueprint import blueprint
-from ..forms import FieldError, ReaderForm
+from ..forms import ReaderForm, changed_since_shown, fingerprint
 from ..token_pages import open_link
 
 
@@ -48,13 +46,12 @@ def confirm(token: str) -> ResponseReturnValue:
 
 def _ask(template: str, **shown: object) -> Response | None:
     """The page with the button. None if that was pressed on a page which showed just this."""
-    fingerprint = hashlib.sha256(repr(shown).encode()).hexdigest()
     if request.method != "POST":
-        return pages.page(template, shown=fingerprint, **shown)
-    if ReaderForm().shown.data in (None, fingerprint):
+        return pages.page(template, shown=fingerprint(shown), **shown)
+    if not ReaderForm().is_stale(shown):
         return None
-    mistake = FieldError("", _("This changed after you opened the page. Look at it again."))
-    return pages.page(template, 409, shown=fingerprint, mistake=mistake, **shown)
+    mistake = changed_since_shown()
+    return pages.page(template, 409, shown=fingerprint(shown), mistake=mistake, **shown)
 
 
 def _manage_url(reader: SubscriberRow, done: str) -> str:
@@ -110,6 +107,8 @@ def _change_address(token: str, link: links.Link, asked: ConfirmationRow) -> Res
     if other and merges:  # whoever has this link owns that address, and may be told
         merged = address_change.merged_choices(reader, other)
         reader = reader._replace(topics=merged.topics) if reader.status == "confirmed" else other
+    elif other and other.status == "pending":
+        reader = reader._replace(topics=address_change.topics_of_both(reader, other))
     shown = {"email": asked.new_email, "sentence": preference_fields.what_they_get(reader)}
     if page := _ask("pages/change_address.html", merges=merges, **shown):
         return page

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
@@ -130,12 +131,23 @@ def sign_up() -> Response:
         with session.transaction():
             signup.request(
                 form.email.address,
-                form.preferences(),
+                _wanted(form),
                 came_from.consent_record(),
                 asker=guards.asker(),
                 count_for=came_from.to_count(),
             )
     return pages.check_your_inbox(form.email.typed)
+
+
+def _wanted(form: SignupForm) -> Preferences:
+    """A form opens on the default cadence. That is a choice only if no other topic is asked for."""
+    wanted = form.preferences()
+    if wanted.cadence != state.config().first_cadence:
+        return wanted
+    so_far = signup.choices_so_far(form.email.address)
+    if form.cadence.raw_data and set(wanted.topics) == set(so_far.topics):
+        return wanted
+    return replace(wanted, cadence=so_far.cadence)
 
 
 def _offer_choices(form: SignupForm) -> Response:
