@@ -12,6 +12,7 @@ from support import quick, servers, speed
 from support.admin import Owner
 from support.blog import SETTINGS, Blog, Clock
 from support.browser import chromium, serving
+from support.providers import STAND_INS
 from support.relay import Relay
 from support.source import Source
 
@@ -241,3 +242,18 @@ def visit(browser):
             return page
 
         yield open_page
+
+
+@pytest.fixture
+def through(make_blog, monkeypatch):
+    """Returns a blog that sends through a stand-in for a provider's API, and that stand-in."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    running = []
+
+    def start(provider, options="", **settings):
+        running.append(api := STAND_INS[provider]())
+        return make_blog(smtp_url=None, provider_url=api.url + options, **settings), api
+
+    yield start
+    for api in running:
+        api.stop()

@@ -12,9 +12,21 @@ from .signals import (
     on_unpublished,
     on_unsubscribed,
 )
-from .values import Mailing, Message, Post, Preview, Refusal, Send, Subscriber, Topic
+from .values import (
+    Attachment,
+    Mailing,
+    Message,
+    Post,
+    Preview,
+    Refusal,
+    Send,
+    Subscriber,
+    Tick,
+    Topic,
+)
 
 __all__ = [
+    "Attachment",
     "ConfigError",
     "InvalidAddress",
     "InvalidInput",
@@ -28,6 +40,7 @@ __all__ = [
     "Subscribe",
     "SubscribeError",
     "Subscriber",
+    "Tick",
     "Topic",
     "on_confirmed",
     "on_held",

@@ -13,7 +13,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
-from flask import Flask, has_app_context
+from flask import Flask, has_app_context, request_finished, request_started
 from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
@@ -29,7 +29,7 @@ from .outbox import lookup
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
 from .subscribers import rows, search
-from .values import Mailing, Post, Preview, Send, Subscriber, Topic, TransportFunction
+from .values import Mailing, Post, Preview, Send, Subscriber, Tick, Topic, TransportFunction
 
 Topics = TypeVar(
     "Topics",
@@ -74,6 +74,8 @@ class Subscribe:
         web.register(app)
         app.cli.add_command(cli.commands)
         app.before_request(runners.before_request)
+        request_started.connect(runners.note_start, app)
+        request_finished.connect(runners.send_after_response, app)
         app.teardown_request(database.close_own_session)
         app.teardown_appcontext(database.close_own_session)
         app.teardown_appcontext(database.warn_if_uncommitted)
@@ -322,6 +324,10 @@ class Subscribe:
         )
         with session.public_write():
             return sending.send_email(columns, sender, send_at, key)
+
+    def tick(self, seconds: float | None = None, max_emails: int | None = None) -> Tick:
+        """Do what is due and fits the budget, in transactions of its own. Commit yours first."""
+        return sending.tick(seconds, max_emails)
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""

@@ -1,9 +1,9 @@
 """The plain values that cross the public API."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, Protocol
 
 from .characters import is_one_line
 from .errors import InvalidInput, SubscribeError
@@ -129,13 +129,75 @@ class Send:
 
 
 @dataclass(frozen=True)
+class Tick:
+    """What a tick has done."""
+
+    sent: int
+    waiting: int  # emails that are still queued
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file in an email. One with a `cid` is a picture that the HTML names as `cid:…`."""
+
+    filename: str
+    data: bytes = field(repr=False)
+    _: KW_ONLY
+    content_type: str | None = None
+    cid: str | None = None
+
+
+class MessageSource(Protocol):
+    """What makes a message's parts, when they are first read."""
+
+    @property
+    def data(self) -> bytes: ...
+    @property
+    def subject(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def html(self) -> str | None: ...
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    @property
+    def attachments(self) -> tuple[Attachment, ...]: ...
+
+
+@dataclass(frozen=True)
 class Message:
-    """What a transport is given: an envelope, and MIME bytes with CRLF line ends."""
+    """What a transport is given: an envelope, and the email both in parts and as MIME."""
 
     id: str
     sender: str
     recipients: tuple[str, ...]
-    data: bytes
+    _source: MessageSource = field(repr=False)
+
+    @property
+    def data(self) -> bytes:
+        """MIME, with CRLF line ends."""
+        return self._source.data
+
+    @property
+    def subject(self) -> str:
+        return self._source.subject
+
+    @property
+    def text(self) -> str:
+        return self._source.text
+
+    @property
+    def html(self) -> str | None:
+        return self._source.html
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """All but the subject and MIME's own. Each is one line of ASCII, as mail carries it."""
+        return self._source.headers
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return self._source.attachments
 
 
 class Refusal(SubscribeError):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from flask_subscribe.config import parsers
-from flask_subscribe.monitoring.relay_status import Estimate
+from flask_subscribe.monitoring.estimates import Estimate
 
 
 def send_all(blog, time):

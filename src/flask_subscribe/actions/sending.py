@@ -1,5 +1,7 @@
-"""Sending single emails and tests, repeating what failed, and pausing a relay."""
+"""Sending single emails and tests, ticking, repeating what failed, and pausing a relay."""
 
+import math
+import threading
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -7,14 +9,15 @@ from typing import TYPE_CHECKING
 from .. import clock, signals, state
 from ..config import Config
 from ..emails.kinds import transactional
-from ..errors import Refused
+from ..errors import InvalidInput, Refused
+from ..monitoring.relay_status import RelayQueue
 from ..outbox import transitions
 from ..relays import circuit_breaker, relay_rows
 from ..relays.relay import configured_relays, relay_of
-from ..store import after_commit
+from ..store import admin_settings, after_commit
 from ..store.row_types import RelayRow
 from ..store.tables import sends
-from ..values import Post, Send
+from ..values import Post, Send, Tick
 
 if TYPE_CHECKING:
     from ..emails.render.rendering import Content
@@ -46,6 +49,24 @@ def send_test(
     sender = send_test.sender_for(kind, config)
     relay = relay_of(sender, config)
     return send_test.describe(send_test.send(to, content, relay, sender, key), relay)
+
+
+def tick(seconds: float | None, max_emails: int | None = None) -> Tick:
+    """Without `seconds`, it goes on until all that is due and fits the budget has gone."""
+    from ..jobs.runners import on_demand  # which loads the renderer
+
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+        raise InvalidInput(f"seconds is a number above 0, not {seconds!r:.40}.")
+    if max_emails is not None and not (isinstance(max_emails, int) and max_emails > 0):
+        raise InvalidInput(f"max_emails is a whole number above 0, not {max_emails!r:.40}.")
+    app = state.current().app
+    if seconds is None:
+        run = on_demand.until_done(app, threading.Event(), max_emails)
+    else:
+        run = on_demand.within(app, seconds, max_emails)
+    with app.app_context():
+        queues = map(RelayQueue, configured_relays(admin_settings.load()))
+        return Tick(run.counts["sent"], sum(queue.waiting for queue in queues))
 
 
 def retry(send_ids: Sequence[int]) -> str:

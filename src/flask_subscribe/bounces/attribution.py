@@ -14,7 +14,8 @@ from ..store.tables import sends
 
 MAX_QUOTED = 20
 # A Message-ID up to its @: the send's id, a secret, and the copy's number if it is not the first.
-_REFERENCE = re.compile(r"(?<!\d)\d{1,18}\.[0-9a-f]{32}(?:\.\d{1,3})?")
+# In a provider's metadata, underscores stand for the dots.
+_REFERENCE = re.compile(r"(?<!\d)\d{1,18}[._][0-9a-f]{32}(?:[._]\d{1,3})?")
 # Providers that may replace our Message-ID, each with a header that its events quote.
 _ECHOED_HEADERS = {
     "postmark": "X-PM-Metadata-subscribe",
@@ -61,7 +62,8 @@ def echoed_headers(message_id: str, providers: Iterable[str], hosts_own: Collect
 
 
 def references_in(text: str) -> list[str]:
-    return list(dict.fromkeys(_REFERENCE.findall(text)))[:MAX_QUOTED]
+    found = (reference.replace("_", ".") for reference in _REFERENCE.findall(text))
+    return list(dict.fromkeys(found))[:MAX_QUOTED]
 
 
 def quotes(references: list[str]) -> Iterator[Quote]:

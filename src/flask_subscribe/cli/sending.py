@@ -4,7 +4,6 @@ import logging
 import signal
 import sys
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,9 +13,7 @@ from flask.cli import AppGroup
 
 from .. import state
 from ..actions import sending as actions
-from ..delivery import heartbeat
-from ..delivery.tick_run import TickRun
-from ..jobs import tick as ticks
+from ..jobs.runners import on_demand
 from ..jobs.runners.ticker import on_signals
 from ..monitoring.status import report
 from ..relays.relay import configured_relays
@@ -50,27 +47,13 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _needs_another_tick(run: TickRun) -> bool:
-    """Only if time alone ended it, and nobody has taken over: cron starts a process a minute."""
-    if run.seconds_left > 0 or run.waited_for_budget or run.told_to_stop:
-        return False
-    taken_over = heartbeat.beat_since(run.beat_at)
-    session.stop_reading()
-    return run.counts["sent"] > 0 and not taken_over
-
-
 @commands.command()
 @max_emails
 def tick(max_emails: int | None) -> None:
     """Do all that is due and fits the budget, then exit."""
-    counts: Counter[str] = Counter()
     with _stopped_by_signals() as stop:
-        while True:
-            left = max_emails and max_emails - counts["sent"]
-            run = ticks.tick(state.current().app, TickRun(ticks.TIME_BOX, stop, left))
-            counts += run.counts
-            if not _needs_another_tick(run):
-                break
+        run = on_demand.until_done(state.current().app, stop, max_emails)
+    counts = run.counts
     told = [
         f"{counts[action]:,} {word}" for action, word in _VERDICT_WORDS.items() if counts[action]
     ]

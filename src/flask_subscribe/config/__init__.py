@@ -15,13 +15,14 @@ from ..values import CADENCES
 from . import extra_headers, host_mail
 from . import parsers as p
 from . import wording as w
+from .provider_url import PROVIDERS, ProviderApi
+from .provider_url import parse as provider_api
 
 T = TypeVar("T")
 
 DEFAULT = "default"
 DEVELOPMENT_URL = "http://localhost:5000"  # stands in for a base URL that is not set
-# Each has a module of this name in `bounces.webhooks`.
-PROVIDERS = ("ses", "postmark", "mailgun", "sendgrid", "resend", "brevo")
+_OWN_SERVER = {"smtp_url", "provider_url"}  # the keys by which a sender has one
 _IN_HOSTS_MAIL_SETTINGS: dict[str, tuple[str, Callable[[Mapping[str, Any]], object]]] = {
     "from": ("MAIL_DEFAULT_SENDER", host_mail.sender),
     "smtp_url": ("MAIL_SERVER", host_mail.server),
@@ -84,7 +85,7 @@ class Sender:
     reply_to: Mailbox | None
     envelope_from: str
     relay: str
-    server: p.SmtpServer | None
+    server: p.SmtpServer | ProviderApi | None
     budget: p.Budget
     headers: Mapping[str, str]
     template_url: str | None
@@ -97,12 +98,14 @@ class Config:
     base_url = optional(p.root_url, "https://blog.example")
     from_ = optional(p.own_mailbox, "My Blog <news@blog.example>")
     smtp_url = optional(p.smtp_server, "smtp://user:password@smtp.example:587")
+    provider_url = optional(provider_api, "resend://KEY@api.resend.com")
     budget = Setting(p.budget, "20/hour", "14/second; 50000/day")
     connections = Setting(p.whole(1, 100), 2)
     database_url = optional(p.database_url, "sqlite:///subscribe.db")
     redis_url = optional(p.redis_url, "redis://localhost:6379/0")
     queue = Setting(p.line, "subscribe")
-    runner = optional(p.one_of("rq", "thread", "manual"), "manual")
+    runner = optional(p.one_of("rq", "thread", "request", "manual"), "manual")
+    tick_secret = optional(p.secret, "a-long-random-secret")
     lease = Setting(p.whole(1, 3600), 60)
     claim_size = Setting(p.whole(1, 5000), 500)
     url_prefix = Setting(p.prefix, "/subscribe")
@@ -171,8 +174,15 @@ class Config:
                 raise SETTINGS[name].error("is not a name in SUBSCRIBE_SENDERS")
         if self.default_cadence and self.default_cadence not in self.cadences:
             raise SETTINGS["default_cadence"].error("is not in SUBSCRIBE_CADENCES")
+        self._refuse_two_servers()
         if self.runner == "rq" and not self.redis_url:
             raise SETTINGS["redis_url"].error("is required by the rq runner")
+
+    def _refuse_two_servers(self) -> None:
+        if self.smtp_url and self.provider_url:
+            raise ConfigError(
+                "SUBSCRIBE_PROVIDER_URL and SUBSCRIBE_SMTP_URL are both set. Keep one."
+            )
 
     @property
     def developing(self) -> bool:
@@ -190,8 +200,11 @@ class Config:
         return self.from_ or self._from_hosts_mail_settings(host_mail.sender)
 
     @cached_property
-    def _main_server(self) -> p.SmtpServer | None:
-        return self.smtp_url or self._from_hosts_mail_settings(host_mail.server)
+    def _main_server(self) -> p.SmtpServer | ProviderApi | None:
+        self._refuse_two_servers()
+        return (
+            self.provider_url or self.smtp_url or self._from_hosts_mail_settings(host_mail.server)
+        )
 
     def require(self, *names: str) -> None:
         """Raise, naming all that are missing. Debug and testing need none of them."""
@@ -211,7 +224,7 @@ class Config:
                 return f"is not set, and {key} cannot be used: {str(error).rstrip('.')}"
             except LookupError:
                 pass
-        return "is not set"
+        return "is not set, nor is SUBSCRIBE_PROVIDER_URL" if name == "smtp_url" else "is not set"
 
     @property
     def root(self) -> str:
@@ -243,13 +256,13 @@ class Config:
     def sender_names(self) -> tuple[str, ...]:
         return (DEFAULT, *self.senders)
 
-    def server_of(self, sender: str) -> p.SmtpServer | None:
-        server: p.SmtpServer | None = self.senders.get(sender, {}).get("smtp_url")
-        return server or self._main_server
+    def server_of(self, sender: str) -> p.SmtpServer | ProviderApi | None:
+        own = self.senders.get(sender, {})
+        return own.get("smtp_url") or own.get("provider_url") or self._main_server
 
     def server_owner(self, sender: str) -> str:
         """The sender whose server and login this one uses."""
-        return sender if "smtp_url" in self.senders.get(sender, {}) else DEFAULT
+        return sender if _OWN_SERVER & self.senders.get(sender, {}).keys() else DEFAULT
 
     def budget_of(self, sender: str) -> p.Budget:
         budget: p.Budget = self.senders.get(sender, {}).get("budget", self.budget)
@@ -262,17 +275,17 @@ class Config:
         from_ = self._main_from or Mailbox(self.site_name, "news@localhost")
         from_ = own.get("from") or Mailbox(self.from_name or from_.name, from_.address)
         # The default's bounce address belongs to its own From and relay.
-        inherited = None if own.keys() & {"from", "smtp_url"} else self.envelope_from
+        inherited = None if own.keys() & {"from", *_OWN_SERVER} else self.envelope_from
         return Sender(
             name=name,
             from_=from_,
             reply_to=own.get("reply_to", self.reply_to),
             envelope_from=(own.get("envelope_from") or inherited or from_).address,
-            relay=name if own.keys() & {"smtp_url", "budget"} else DEFAULT,
+            relay=name if own.keys() & {"budget", *_OWN_SERVER} else DEFAULT,
             server=self.server_of(name),
             budget=self.budget_of(name),
             # Headers instruct a relay, so one relay's never go to another.
-            headers=own.get("headers", {} if "smtp_url" in own else self.headers),
+            headers=own.get("headers", {} if own.keys() & _OWN_SERVER else self.headers),
             template_url=own.get("template_url", self.template_url),
             # One source's credentials never go to another.
             template_headers=own.get(

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from .. import addresses
 from ..characters import is_one_line
 from ..values import CADENCES
-from . import extra_headers, host_names
+from . import extra_headers, host_names, provider_url
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 COLOR_NAMES = ("accent", "background", "surface", "text")
@@ -57,6 +57,13 @@ def line(raw: Any) -> str:
     if not is_one_line(value) or len(value) > 200:
         raise ValueError("it must be one line of at most 200 characters")
     return value
+
+
+def secret(raw: Any) -> str:
+    """One that can stand in a header."""
+    if not re.fullmatch(r"[ -~]+", text(raw)):
+        raise ValueError("it must be one line of ASCII")
+    return text(raw)
 
 
 def flag(raw: Any) -> bool:
@@ -297,6 +304,7 @@ def senders(raw: Any) -> dict[str, dict[str, Any]]:
         "reply_to": own_mailbox,
         "envelope_from": own_mailbox,
         "smtp_url": smtp_server,
+        "provider_url": provider_url.parse,
         "budget": budget,
         "headers": extra_headers.parse,
         "template_url": root_url,
@@ -312,6 +320,8 @@ def senders(raw: Any) -> dict[str, dict[str, Any]]:
                 parsed[name][key] = fields[key](value)
             except ValueError as error:
                 raise ValueError(f"in {key!r} of {name!r}, {error}") from None
+        if parsed[name].keys() >= {"smtp_url", "provider_url"}:
+            raise ValueError(f"{name!r} has both an smtp_url and a provider_url")
     return parsed
 
 

@@ -1,8 +1,8 @@
 """A thread that owns one connection to a relay, and reports to the tick's own thread.
 
-A relay delivers nothing before a message's final dot. Before each one, the connection asks the
-tick, which first commits this connection's last outcome and checks that the send is still wanted.
-So a crash can repeat only one message per connection.
+A relay delivers nothing before a batch is committed. Before each commit, the connection asks the
+tick, which first records this connection's last outcomes and checks that the sends are still wanted.
+So a crash can repeat only one batch per connection, and a batch is usually one message.
 """
 
 import queue
@@ -14,20 +14,27 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from .. import clock, state
-from ..transports.attempt import CONNECTION_STAGES, UNTRIED, Attempt, Failure, Outcome, Verdict
+from ..transports.attempt import (
+    CONNECTION_STAGES,
+    UNTRIED,
+    Attempt,
+    Batch,
+    Failure,
+    Outcome,
+    Verdict,
+)
 from ..transports.base import ConnectionLost, Session, Transport
 from ..transports.smtp import replies
-from ..values import Message
 
 # How often in a row a new session may time out on one attempt, before the relay is blamed.
 MAX_IDLE_TIMEOUTS = 3
 
 
 @dataclass(slots=True)
-class FinalDotRequest:
-    """May this attempt be finished? The answer is until when, or None for no."""
+class LastCheck:
+    """May this batch be committed? The answer is until when, or None for no."""
 
-    attempt: Attempt
+    batch: Batch
     answer: "queue.SimpleQueue[datetime | None]"
 
 
@@ -36,10 +43,11 @@ class ConnectFailure:
     """A connection could not be opened, or was one too many. Its thread has ended."""
 
     connection: "Connection"
-    outcome: Outcome
+    batch: Batch
+    outcomes: list[Outcome]
 
 
-Report = Outcome | FinalDotRequest | ConnectFailure
+Report = list[Outcome] | LastCheck | ConnectFailure
 
 
 class DeadAddresses:
@@ -74,12 +82,12 @@ class DeadAddresses:
 
 
 class Connection(threading.Thread):
-    """Takes attempts from `ready`, which its pool shares, until it finds a None there."""
+    """Takes batches from `ready`, which its pool shares, until it finds a None there."""
 
     def __init__(
         self,
         transport: Transport,
-        ready: "queue.SimpleQueue[Attempt | None]",
+        ready: "queue.SimpleQueue[Batch | None]",
         report: Callable[[Report], None],
         dead: DeadAddresses,
     ) -> None:
@@ -89,61 +97,66 @@ class Connection(threading.Thread):
         self._answer: queue.SimpleQueue[datetime | None] = queue.SimpleQueue()
         self._session: Session | None = None
         self._nothing_delivered = True  # in this session
-        self._following: Attempt | None = None  # its envelope went out with the last final dot
-        # The same attempt and the time, while that dot is unanswered.
-        self._behind_the_dot: list[tuple[Attempt, float]] = []
+        self._following: Batch | None = None  # it was offered along with the last commit
+        # The same batch and the time, while that commit is unanswered.
+        self._behind_the_commit: list[tuple[Batch, float]] = []
 
     @property
     def connected(self) -> bool:
         return self._session is not None
 
     def end(self) -> None:
-        """Wake the thread, whether it waits for an answer or for an attempt."""
+        """Wake the thread, whether it waits for an answer or for a batch."""
         self._answer.put(None)
         self._ready.put(None)
 
     def run(self) -> None:
-        while attempt := self._following or self._take(wait=True):
+        while batch := self._following or self._take(wait=True):
             self._following = None
-            outcome = self._try(attempt)
-            if not self.connected and _turns_the_connection_away(outcome.verdict):
-                attempt.started = False  # the relay does not have it, so no tick need wait for it
+            outcomes = self._try(batch)
+            if not self.connected and _turns_the_connection_away(outcomes[0].verdict):
+                for attempt in batch.attempts:
+                    attempt.started = False  # the relay does not have it, so no tick need wait
                 if self._following:
-                    self._report(Outcome.of(self._following, UNTRIED))
-                self._report(ConnectFailure(self, outcome))
+                    self._report(_alike(self._following, UNTRIED))
+                self._report(ConnectFailure(self, batch, outcomes))
                 return
-            self._dead.note(outcome)
-            self._report(outcome)
+            for outcome in outcomes:
+                self._dead.note(outcome)
+            self._report(outcomes)
         self._hang_up()
 
-    def _take(self, *, wait: bool) -> Attempt | None:
-        """The next attempt that has somebody to offer. None is the word to end."""
-        while attempt := self._ready.get(block=wait):
-            self._dead.strike_from(attempt)
-            if attempt.message.recipients:
+    def _take(self, *, wait: bool) -> Batch | None:
+        """The next batch that has somebody to offer. None is the word to end."""
+        while batch := self._ready.get(block=wait):
+            for attempt in list(batch.attempts):
+                self._dead.strike_from(attempt)
+                if not attempt.message.recipients:
+                    batch.attempts.remove(attempt)
+                    self._report([Outcome(attempt, dict(attempt.struck))])
+            if batch.attempts:
                 break
-            self._report(Outcome(attempt, dict(attempt.struck)))
-        return attempt
+        return batch
 
-    def _try(self, attempt: Attempt) -> Outcome:
+    def _try(self, batch: Batch) -> list[Outcome]:
         """Every attempt must get an outcome, or the tick would wait for it for ever."""
         try:
-            return self._send_reconnecting(attempt)
+            return self._send_reconnecting(batch)
         except Exception as error:
             state.log.exception("A connection failed in an unforeseen way.")
             self._hang_up(politely=False)
             verdict = Failure.UNFORESEEN.at("data", type(error).__name__)
-            if attempt.started:
+            if batch.attempts[0].started:
                 verdict = verdict._replace(action="unknown")
-            return Outcome.of(attempt, verdict)
+            return _alike(batch, verdict)
 
-    def _send_reconnecting(self, attempt: Attempt) -> Outcome:
+    def _send_reconnecting(self, batch: Batch) -> list[Outcome]:
         idle_timeouts = 0
         while True:
             session_is_new = not self.connected
             try:
                 self._session = self._session or self._transport.connect()
-                outcome = self._send(self._session, attempt)
+                outcomes = self._send(self._session, batch)
             except ConnectionLost as lost:
                 was_first = self._nothing_delivered
                 self._hang_up(politely=False)
@@ -154,39 +167,42 @@ class Connection(threading.Thread):
                     idle_timeouts += 1
                     if idle_timeouts < MAX_IDLE_TIMEOUTS:
                         continue
-                return Outcome.of(attempt, lost.verdict, was_first)
-            # Hanging up is the only way to take back a message whose body has been sent.
-            if not self._session.usable or self._session.used_up or outcome.verdict is UNTRIED:
+                return _alike(batch, lost.verdict, was_first)
+            # Hanging up is the only way to take back what has been staged.
+            if not self._session.usable or self._session.used_up or outcomes[0].verdict is UNTRIED:
                 self._hang_up()
-            return outcome
+            return outcomes
 
-    def _send(self, session: Session, attempt: Attempt) -> Outcome:
-        message, is_first = attempt.message, self._nothing_delivered
-        attempt.offered_at = attempt.offered_at or clock.instant()
-        refused = session.send_envelope(message)
-        if len(refused) == len(message.recipients):
-            if self._takes_witnesses(session, attempt):
-                refused = {
+    def _send(self, session: Session, batch: Batch) -> list[Outcome]:
+        is_first = self._nothing_delivered
+        _note_offer(batch)
+        settled = session.offer(batch)
+        if settled and settled.keys() >= set(batch.recipients):
+            if self._takes_witnesses(session, batch.attempts[0]):
+                settled = {
                     address: verdict._replace(vouched=verdict.stage == "rcpt")
-                    for address, verdict in refused.items()
+                    for address, verdict in settled.items()
                 }
-            return Outcome(attempt, _by_address(attempt, refused, UNTRIED), is_first)
+            return [Outcome(a, _by_address(a, settled, UNTRIED), is_first) for a in batch.attempts]
 
-        # The body goes out while the tick commits.
-        self._report(FinalDotRequest(attempt, self._answer))
+        # The batch is staged while the tick makes the last check.
+        self._report(LastCheck(batch, self._answer))
         try:
-            session.send_body(message)
+            session.stage(batch)
         finally:
             allowed_until = self._answer.get()
         if allowed_until is None or clock.now() >= allowed_until:
-            return Outcome.of(attempt, UNTRIED)
+            return _alike(batch, UNTRIED)
 
         began = time.monotonic()
-        verdict = self._finish(session, message)
-        if verdict.action == "sent":
-            self._nothing_delivered = False
-        verdicts = _by_address(attempt, refused, verdict)
-        return Outcome(attempt, verdicts, is_first, answered_in=time.monotonic() - began)
+        verdicts = self._commit(session, batch)
+        answered_in = time.monotonic() - began
+        outcomes = []
+        for attempt, verdict in zip(batch.attempts, verdicts, strict=True):
+            self._nothing_delivered &= verdict.action != "sent"
+            by_address = _by_address(attempt, settled, verdict)
+            outcomes.append(Outcome(attempt, by_address, is_first, answered_in))
+        return outcomes
 
     def _takes_witnesses(self, session: Session, attempt: Attempt) -> bool:
         if not attempt.witnesses:
@@ -196,35 +212,35 @@ class Connection(threading.Thread):
             session = self._session = self._transport.connect()
         return session.accepts(attempt.message.sender, attempt.witnesses)
 
-    def _finish(self, session: Session, message: Message) -> Verdict:
+    def _commit(self, session: Session, batch: Batch) -> list[Verdict]:
         following = session.pipelining and (self._following or self._take_following())
         if not following:
-            return session.finish(message, None)
-        self._behind_the_dot.append((following, clock.instant()))
+            return session.commit(batch, None)
+        self._behind_the_commit.append((following, clock.instant()))
         try:
-            return session.finish(message, following.message)
+            return session.commit(batch, following)
         finally:
             self._following = self.give_up_following()
             if self._following is None:  # another connection has it, and the relay its envelope
                 session.usable = False
 
-    def give_up_following(self, if_waited: float = 0) -> Attempt | None:
-        """The attempt behind an unanswered final dot. Of two threads that ask, only one gets it."""
+    def give_up_following(self, if_waited: float = 0) -> Batch | None:
+        """The batch behind an unanswered commit. Of two threads that ask, only one gets it."""
         with suppress(IndexError):
-            if not if_waited or clock.instant() - self._behind_the_dot[0][1] > if_waited:
-                return self._behind_the_dot.pop()[0]
+            if not if_waited or clock.instant() - self._behind_the_commit[0][1] > if_waited:
+                return self._behind_the_commit.pop()[0]
         return None
 
-    def _take_following(self) -> Attempt | None:
+    def _take_following(self) -> Batch | None:
         try:
-            attempt = self._take(wait=False)
+            batch = self._take(wait=False)
         except queue.Empty:
             return None
-        if attempt is None:
+        if batch is None:
             self._ready.put(None)  # the word to end is for `run` to find
         else:
-            attempt.offered_at = clock.instant()
-        return attempt
+            _note_offer(batch)
+        return batch
 
     def _hang_up(self, politely: bool = True) -> None:
         if self._session:
@@ -233,6 +249,15 @@ class Connection(threading.Thread):
             self._session.close()
         self._session = None
         self._nothing_delivered = True
+
+
+def _note_offer(batch: Batch) -> None:
+    for attempt in batch.attempts:
+        attempt.offered_at = attempt.offered_at or clock.instant()
+
+
+def _alike(batch: Batch, verdict: Verdict, first_on_connection: bool = True) -> list[Outcome]:
+    return [Outcome.of(attempt, verdict, first_on_connection) for attempt in batch.attempts]
 
 
 def _question(address: str, attempt: Attempt) -> tuple[str, bool]:

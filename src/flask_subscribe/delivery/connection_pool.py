@@ -4,6 +4,7 @@ import queue
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import chain
 
 from .. import clock
@@ -14,7 +15,7 @@ from ..relays.relay import Relay
 from ..relays.witnesses import Witnesses
 from ..store import session
 from ..store.row_types import ClaimedSend, RelayRow
-from ..transports.attempt import RECIPIENT_STAGES, Attempt, Outcome
+from ..transports.attempt import RECIPIENT_STAGES, Attempt, Batch, Outcome
 from .claims import Claim
 from .connection import Connection, DeadAddresses, Report
 from .leases import Lease
@@ -24,13 +25,18 @@ ATTEMPTS_PER_CONNECTION = 3
 # Prompt mail is prepared further ahead, up to the first of these limits.
 MAX_PROMPT_ATTEMPTS = 50
 MAX_PROMPT_BYTES = 5_000_000
+MAX_BATCH_BYTES = 5_000_000
 FOLLOWING_WAITS = 3  # seconds
 
 
 class ConnectionPool:
     def __init__(
-        self, relay: Relay, report: Callable[[tuple["ConnectionPool", Report]], None]
+        self,
+        relay: Relay,
+        report: Callable[[tuple["ConnectionPool", Report]], None],
+        last_tick: datetime | None,
     ) -> None:
+        self._last_tick = last_tick
         self.relay = relay
         self.claimed: deque[ClaimedSend] = deque()  # not yet prepared; prompt mail first
         self.in_flight: set[Attempt] = set()  # prepared, and without a recorded outcome
@@ -42,7 +48,9 @@ class ConnectionPool:
         self._spent_at = clock.now()
         self._has_reservation = False
         self._report = report
-        self._ready: queue.SimpleQueue[Attempt | None] = queue.SimpleQueue()
+        self._ready: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
+        self._next_batch: list[Attempt] = []
+        self._next_batch_bytes = 0
         self._connections: list[Connection] = []
         self._size = relay.config.connections
         self._dead = DeadAddresses()
@@ -80,7 +88,7 @@ class ConnectionPool:
         """
         reserved = self.unfinished_recipients
         with session.transaction():
-            account = Account(relay_rows.lock(self.relay.name), self.relay.budget)
+            account = Account(relay_rows.lock(self.relay.name), self.relay.budget, self._last_tick)
             account.charge(self._spent, self._spent_at)
             account.reserve(lease.token, reserved, lease.reserved_until())
             account.charge_abandoned_reservations()
@@ -110,11 +118,13 @@ class ConnectionPool:
         """Bulk mail is prepared at the last moment, so that prompt mail can overtake it."""
         if not self.claimed:
             return False
+        if self.relay.transport.batch_size > 1:
+            return bool(self._next_batch) or self._ready.qsize() < self._size
         if len(self.in_flight) < ATTEMPTS_PER_CONNECTION * self._size:
             return True
         if not self.prompt_mail_is_next or len(self.in_flight) >= MAX_PROMPT_ATTEMPTS:
             return False
-        return sum(len(attempt.message.data) for attempt in self.in_flight) < MAX_PROMPT_BYTES
+        return sum(attempt.size for attempt in self.in_flight) < MAX_PROMPT_BYTES
 
     def accept(self, claim: Claim) -> None:
         if not self.unfinished:  # from here on, the database knows who is dead
@@ -129,8 +139,23 @@ class ConnectionPool:
         self._track(attempt)
         if attempt.probe or attempt.send.doubted is not None:
             attempt.witnesses = self._witnesses_of(attempt)
-        self._ready.put(attempt)
-        self.open_connections()
+        if self._next_batch and not self._joins_next_batch(attempt):
+            self.end_batch()
+        self._next_batch.append(attempt)
+        self._next_batch_bytes += attempt.size
+        if len(self._next_batch) == self.relay.transport.batch_size or _goes_alone(attempt):
+            self.end_batch()
+
+    def _joins_next_batch(self, attempt: Attempt) -> bool:
+        fits = self._next_batch_bytes + attempt.size <= MAX_BATCH_BYTES
+        return fits and not _goes_alone(attempt) and _kind(attempt) == _kind(self._next_batch[0])
+
+    def end_batch(self) -> None:
+        """Hand the connections what has been dispatched. A repeat has the same order."""
+        if self._next_batch:
+            self._ready.put(Batch(sorted(self._next_batch, key=lambda attempt: attempt.send.id)))
+            self._next_batch, self._next_batch_bytes = [], 0
+            self.open_connections()
 
     def _witnesses_of(self, attempt: Attempt) -> tuple[str, ...] | None:
         if self.relay.config.redirect_to:  # then the relay must not be told a real address
@@ -143,7 +168,7 @@ class ConnectionPool:
     def report_unsent(self, outcome: Outcome) -> None:
         """For a send that ended before it had a message, and so needs no connection."""
         self._track(outcome.attempt)
-        self._report((self, outcome))
+        self._report((self, [outcome]))
 
     def _track(self, attempt: Attempt) -> None:
         attempt.probe = self.last_claim.probing
@@ -166,32 +191,34 @@ class ConnectionPool:
             connection.start()
 
     def move_stuck_attempts(self) -> None:
-        """An attempt that was pipelined behind an unanswered final dot goes to another connection."""
+        """A batch that was pipelined behind an unanswered commit goes to another connection."""
         if self._size == 1:
             return
         for connection in self._connections:
-            if attempt := connection.give_up_following(if_waited=FOLLOWING_WAITS):
-                attempt.offered_at = 0
-                self._ready.put(attempt)
+            if batch := connection.give_up_following(if_waited=FOLLOWING_WAITS):
+                for attempt in batch.attempts:
+                    attempt.offered_at = 0
+                self._ready.put(batch)
 
-    def drop(self, connection: Connection, attempt: Attempt) -> bool:
-        """Forget a connection that could not be opened. True if another takes over its attempt."""
+    def drop(self, connection: Connection, batch: Batch) -> bool:
+        """Forget a connection that could not be opened. True if another takes over its batch."""
         self._connections.remove(connection)
         if not self._connections:
             return False
         self._size = len(self._connections)  # the relay seems to allow no more
-        self._ready.put(attempt)
+        self._ready.put(batch)
         return True
 
     def take_back(self) -> list[int]:
         """Give up the sends that no connection has picked up, and return their ids."""
         ids = [send.id for send in self.claimed]
         self.claimed.clear()
+        attempts, self._next_batch, self._next_batch_bytes = self._next_batch, [], 0
         with suppress(queue.Empty):
-            while attempt := self._ready.get_nowait():
-                self.in_flight.discard(attempt)
-                ids.append(attempt.send.id)
-        return ids
+            while batch := self._ready.get_nowait():
+                attempts += batch.attempts
+        self.in_flight.difference_update(attempts)
+        return ids + [attempt.send.id for attempt in attempts]
 
     def close(self) -> None:
         self.take_back()
@@ -202,3 +229,14 @@ class ConnectionPool:
                 connection.join(2)
         self.in_flight.clear()
         self._connections.clear()
+
+
+def _kind(attempt: Attempt) -> tuple[int, int | None, str | None]:
+    return attempt.send.lane, attempt.send.mailing_id, attempt.unsettled_key
+
+
+def _goes_alone(attempt: Attempt) -> bool:
+    """Also one that was turned away before, since it may be why its whole batch was."""
+    if attempt.send.setbacks and not attempt.unsettled_key:
+        return True
+    return len(attempt.addresses) > 1 or bool(attempt.message.attachments)

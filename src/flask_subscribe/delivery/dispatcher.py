@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..errors import TemplateError
 from ..outbox import transitions
+from ..outbox.eligibility import Condition
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays import relay_rows
 from ..relays.relay import configured_relays
@@ -36,18 +37,19 @@ LONGEST_WAIT_FOR_BUDGET = 5  # a longer one is left to a later tick
 
 
 class Dispatcher:
-    """Sends the mail in some lanes, or `only` the send with a certain id."""
+    """Sends the mail in some lanes, or `only` that which meets a condition."""
 
     def __init__(
-        self, run: TickRun, lanes: tuple[Lane, ...] = ALL_LANES, only: int | None = None
+        self, run: TickRun, lanes: tuple[Lane, ...] = ALL_LANES, only: Condition | None = None
     ) -> None:
         self._run, self._asked_for = run, lanes
         self._lanes = lanes  # those that it claims from at present
-        self._not_asked_for = [sends.c.id != only] if only else []
+        self._not_asked_for = [] if only is None else [~only]
         self._config = admin_settings.load()
         self._reports = Reports()
         self._pools = [
-            ConnectionPool(relay, self._reports.put) for relay in configured_relays(self._config)
+            ConnectionPool(relay, self._reports.put, run.last_tick)
+            for relay in configured_relays(self._config)
         ]
         self._lease = leases.Lease(self._config)
         self._preparer = Preparer(self._config)
@@ -134,7 +136,7 @@ class Dispatcher:
                 self._commit_reports()
 
     def _wind_down(self) -> None:
-        """Record the messages whose final dots may be out, and give back all the others."""
+        """Record the messages that may have been committed, and give back all the others."""
         waiting = [send_id for pool in self._pools for send_id in pool.take_back()]
         if any(pool.in_flight for pool in self._pools):
             with suppress(sa.exc.SQLAlchemyError):  # first, in case the process ends in the wait
@@ -195,6 +197,7 @@ class Dispatcher:
             found_work = self._claim(pool)
         while pool.wants_next_attempt:
             self._prepare_next(pool)
+        pool.end_batch()
         pool.move_stuck_attempts()
         pool.open_connections()
         return found_work
@@ -214,7 +217,7 @@ class Dispatcher:
             ]
             if reserved:  # a refusal is best judged once the mail around it has ended
                 passed_over.append(sends.c.lane.in_(list(reserved)) & sends.c.doubted.is_not(None))
-            claimer = Claimer(pool.relay, row, self._lease, passed_over)
+            claimer = Claimer(pool.relay, row, self._lease, passed_over, self._run.last_tick)
             claim = claimer.claim(self._claim_size(pool), lanes)
             for send in claim.sends:
                 reserved[send.lane] += send.weight
@@ -248,7 +251,7 @@ class Dispatcher:
     def _prepare_next(self, pool: ConnectionPool) -> None:
         send = pool.claimed.popleft()
         try:
-            prepared = self._preparer.prepare(send, pool.relay.sender_of(send), pool.claimed)
+            prepared = self._preparer.prepare(send, pool.relay, pool.claimed)
         except TemplateError as error:
             self._broken_templates.note_failure(send, str(error))
             if pool.last_claim.probing:  # this probe never reached the relay

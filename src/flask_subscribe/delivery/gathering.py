@@ -5,8 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..transports.attempt import Outcome
-from .connection import FinalDotRequest, Report
+from .connection import LastCheck, Report
 from .connection_pool import ConnectionPool
 
 LONGEST_PATIENCE = 0.005  # seconds
@@ -27,13 +26,13 @@ class Reports:
     def __init__(self) -> None:
         self._queue: queue.SimpleQueue[PoolReport] = queue.SimpleQueue()
         self._commit_time = _Average(0.001)
-        self._answer_time = _Average(0.001)  # that a relay takes for a final dot
+        self._answer_time = _Average(0.001)  # that a relay takes to answer a commit
         self.put = self._queue.put
 
     def gather(self, wait: float, pools: list[ConnectionPool]) -> list[PoolReport]:
         """Wait for a first report, and then for at most one commit's time for those that are near.
 
-        A connection that reports an outcome is about to ask for its next final dot. And a relay
+        A connection that reports an outcome is about to ask for its next last check. And a relay
         that is quicker than the database will soon have answered all the other connections too.
         """
         gathered: list[PoolReport] = []
@@ -45,10 +44,10 @@ class Reports:
             while True:
                 gathered.append(self._queue.get(timeout=wait))
                 report = gathered[-1][1]
-                requests += isinstance(report, FinalDotRequest)
-                if isinstance(report, Outcome):
+                requests += isinstance(report, LastCheck)
+                if isinstance(report, list):
                     outcomes += 1
-                    self._answer_time.add(report.answered_in)
+                    self._answer_time.add(report[0].answered_in)
                 relay_is_quick = self._answer_time.value < 2 * self._commit_time.value
                 near = min(connections if relay_is_quick else outcomes, in_flight - outcomes)
                 now = time.monotonic()

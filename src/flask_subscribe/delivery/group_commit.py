@@ -14,13 +14,12 @@ from functools import partial
 import sqlalchemy as sa
 
 from .. import clock, signals, state
-from ..outbox import handover
+from ..outbox import handover, transitions
 from ..store import session
-from ..store.row_types import ClaimedSend
 from ..store.session import LoneStatements
-from ..transports.attempt import Outcome
+from ..transports.attempt import Batch, Outcome
 from . import outcomes
-from .connection import ConnectFailure, FinalDotRequest
+from .connection import ConnectFailure, LastCheck
 from .connection_pool import ConnectionPool
 from .gathering import PoolReport
 from .leases import Lease
@@ -47,24 +46,24 @@ class GroupCommit:
     ) -> None:
         self._lease, self._run, self._lone_statements = lease, run, lone_statements
         self._outcomes: OutcomesByPool = defaultdict(list)
-        self._requests: list[tuple[ConnectionPool, FinalDotRequest]] = []
-        self._started: Collection[int] = ()  # the ids of the sends whose final dot may go
+        self._requests: list[tuple[ConnectionPool, LastCheck]] = []
+        self._started: Collection[int] = ()  # the ids of the sends that have passed the last check
         self._started_until = clock.now()
         self._interrupted: set[ConnectionPool] = set()
         for pool, report in reports:
-            if isinstance(report, FinalDotRequest):
+            if isinstance(report, LastCheck):
                 self._requests.append((pool, report))
             elif isinstance(report, ConnectFailure):
-                if not pool.drop(report.connection, report.outcome.attempt):
-                    self._outcomes[pool].append(report.outcome)
+                if not pool.drop(report.connection, report.batch):
+                    self._outcomes[pool] += report.outcomes
             else:
-                self._outcomes[pool].append(report)
+                self._outcomes[pool] += report
 
     def commit(self, *, start_more: bool) -> set[ConnectionPool]:
         """Returns the pools whose other claims should go back to the queue."""
         starting = []
         if start_more:
-            starting = [request.attempt.send for _, request in self._requests]
+            starting = [request.batch for _, request in self._requests]
         try:
             if self._outcomes or starting:
                 self._patiently(partial(self._write, starting))
@@ -103,17 +102,20 @@ class GroupCommit:
                     state.log.warning("The database did not take a commit. %s", describe(error))
                 time.sleep(min(0.05 * tries**2, 2))
 
-    def _write(self, starting: list[ClaimedSend]) -> None:
+    def _write(self, starting: list[Batch]) -> None:
         routine = all(
             pool.healthy and all(map(outcomes.is_plain_success, group))
             for pool, group in self._outcomes.items()
         )
-        if routine:
+        if routine and not any(batch.key for batch in starting):
             self._mark_sent_and_start(self._outcomes, starting, self._lone_statements.commit)
+        elif routine:
+            with session.transaction():
+                self._mark_sent_and_start(self._outcomes, starting, session.execute)
         else:
             self._write_in_full(self._outcomes, starting)
 
-    def _write_in_full(self, by_pool: OutcomesByPool, starting: list[ClaimedSend]) -> None:
+    def _write_in_full(self, by_pool: OutcomesByPool, starting: list[Batch]) -> None:
         pools = sorted(by_pool, key=lambda pool: pool.relay.name)  # every tick locks in this order
         with session.transaction():
             breakers = [outcomes.record(pool.relay, self._lease, by_pool[pool]) for pool in pools]
@@ -124,7 +126,7 @@ class GroupCommit:
                 self._interrupted.add(pool)
 
     def _mark_sent_and_start(
-        self, by_pool: OutcomesByPool, starting: list[ClaimedSend], execute: handover.Execute
+        self, by_pool: OutcomesByPool, starting: list[Batch], execute: handover.Execute
     ) -> None:
         sent = [
             outcome.attempt.send.id
@@ -136,12 +138,19 @@ class GroupCommit:
             self._started_until = self._lease.until()
             self._started = handover.mark_sent_and_start(
                 sent,
-                starting,
+                [attempt.send for batch in starting for attempt in batch.attempts],
                 self._lease.token,
                 self._started_until,
                 execute,
                 self._lone_statements.has_arrays,
             )
+        for batch in starting:
+            if batch.key and self._may_go(batch):
+                transitions.store_request_key([a.send.id for a in batch.attempts], batch.key)
+
+    def _may_go(self, batch: Batch) -> bool:
+        """It has been staged as a whole, so if one send fails the last check, all go back."""
+        return all(attempt.send.id in self._started for attempt in batch.attempts)
 
     def _write_one_by_one(self) -> None:
         """Something in the group cannot be written. That must not cost the others their record."""
@@ -161,8 +170,9 @@ class GroupCommit:
 
     def _answer(self) -> None:
         for pool, request in self._requests:
-            if request.attempt.send.id in self._started:
-                request.attempt.started = True
+            if self._may_go(request.batch):
+                for attempt in request.batch.attempts:
+                    attempt.started = True
                 request.answer.put(self._started_until)
             else:
                 request.answer.put(None)

@@ -96,10 +96,11 @@ def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
     recipients = Standing.after(outcome, give_up=out_of_attempts or send.kind == Kind.TEST)
     record = AttemptRecord(
         error=recipients.error(),
+        request_key=outcome.attempt.unsettled_key,
         attempts=send.attempts,
         reply=storable(str(verdict)) if verdict.action == "sent" else None,
         outcomes=recipients.done_as_json(),
-        maybe_sent="unknown" in actions or None,
+        maybe_sent="unknown" in actions or bool(outcome.attempt.unsettled_key) or None,
     )
 
     status = recipients.final_status()
@@ -126,7 +127,8 @@ def _with_next_try(
         return replace(record, attempts=0, due_at=now)
     if costs_an_attempt:
         wait = AFTER_GREYLISTING if outcome.greylisted else RETRY_AFTER[send.attempts]
-        wait *= random.uniform(0.85, 1.15)
+        # The sends of one unanswered request come due together.
+        wait *= random.Random(outcome.attempt.unsettled_key).uniform(0.85, 1.15)
         return replace(record, attempts=send.attempts + 1, due_at=now + wait)
     if not _was_turned_away(outcome):
         return record

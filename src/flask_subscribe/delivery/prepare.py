@@ -1,7 +1,6 @@
 """Making a claimed send's message, or finding that none can be made."""
 
 import json
-import re
 from collections.abc import Iterable
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -13,9 +12,12 @@ from ..addresses import Mailbox
 from ..config import Config, Sender
 from ..emails.composer import Composer
 from ..emails.kinds import test_mail, transactional
+from ..emails.messages import Addressed, Shared
+from ..emails.mime import Encoder
 from ..emails.render.rendering import Content
 from ..errors import InvalidInput, MessageError, TemplateError
 from ..outbox.states import CancelReason, Kind, Status
+from ..relays.relay import Relay
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
@@ -48,22 +50,17 @@ class Preparer:
         self._read_ahead = ReadAhead()
 
     def prepare(
-        self, send: ClaimedSend, sender: Sender, following: Iterable[ClaimedSend]
+        self, send: ClaimedSend, relay: Relay, following: Iterable[ClaimedSend]
     ) -> Attempt | Outcome:
         """An Outcome means that there is nothing to send. Raises TemplateError.
 
         `following` are the sends that will be prepared next.
         """
         try:
-            if send.erased:
-                raise MessageError(ERASED)
-            if send.kind == Kind.TRANSACTIONAL:
-                checked = self._read_ahead.take(send, following)
-                return self._prepare_transactional(send, checked, sender)
-            if send.kind == Kind.TEST:
-                return self._prepare_test(send, sender)
-            data = self._composer.list_mail_bytes(send, sender)
-            return self._attempt(send, sender, (send.recipient,), data)
+            prepared = self._compose(send, relay.sender_of(send), following)
+            if isinstance(prepared, Attempt):
+                prepared.size = _make_what_is_wanted(prepared.message, relay.transport.wants_mime)
+            return prepared
         except (InvalidInput, MessageError) as error:
             return _unsent(send, Verdict("fail", str(error)))
         except (TemplateError, sa.exc.SQLAlchemyError):
@@ -74,6 +71,19 @@ class Preparer:
             if send.kind in (Kind.TRANSACTIONAL, Kind.TEST):
                 return _unsent(send, Verdict("fail", problem))
             raise TemplateError(problem) from error  # it would happen for every reader
+
+    def _compose(
+        self, send: ClaimedSend, sender: Sender, following: Iterable[ClaimedSend]
+    ) -> Attempt | Outcome:
+        if send.erased:
+            raise MessageError(ERASED)
+        if send.kind == Kind.TRANSACTIONAL:
+            checked = self._read_ahead.take(send, following)
+            return self._prepare_transactional(send, checked, sender)
+        if send.kind == Kind.TEST:
+            return self._prepare_test(send, sender)
+        addressed = self._composer.mail_to_a_reader(send, sender)
+        return self._attempt(send, sender, (send.recipient,), addressed)
 
     def _prepare_test(self, send: ClaimedSend, sender: Sender) -> Attempt | Outcome:
         test = session.first(test_mail.Columns, sa.select(sends).filter_by(id=send.id))
@@ -100,28 +110,34 @@ class Preparer:
             outcome.attempt.done = done
             return outcome
 
-        data = self._composer.transactional_bytes(send, email, sender, content)
-        attempt = self._attempt(send, sender, recipients.in_turn(send, left), data)
+        addressed = self._composer.transactional_mail(send, email, sender, content)
+        attempt = self._attempt(send, sender, recipients.in_turn(send, left), addressed)
         attempt.done = done
         attempt.over_budget = len(left) - len(attempt.addresses)
         return attempt
 
     def _attempt(
-        self, send: ClaimedSend, sender: Sender, addresses: tuple[str, ...], data: bytes
+        self, send: ClaimedSend, sender: Sender, addresses: tuple[str, ...], addressed: Addressed
     ) -> Attempt:
         envelope = addresses
         if self._redirect:
             envelope = (self._redirect.address,)
-            head, gap, body = data.partition(b"\r\n\r\n")
-            head = re.sub(rb"(?m)^(To|Cc):", rb"X-Original-\1:", head)
-            data = f"To: {envelope[0]}\r\n".encode() + head + gap + body
-        message = Message(send.message_id, sender.envelope_from, envelope, data)
-        return Attempt(send, message, addresses)
+            addressed = addressed.redirected(self._redirect.address)
+        message = Message(send.message_id, sender.envelope_from, envelope, addressed)
+        return Attempt(send, message, addresses, unsettled_key=send.request_key)
+
+
+def _make_what_is_wanted(message: Message, wants_mime: bool) -> int:
+    """Here, so that an email which cannot be made never reaches a connection. Returns its size."""
+    if wants_mime:
+        return len(message.data)
+    texts = (message.subject, message.text, message.html or "", *message.headers.values())
+    return sum(len(text.encode()) for text in texts) + sum(len(a.data) for a in message.attachments)
 
 
 def _unsent(send: ClaimedSend, verdict: Verdict, address: str = "") -> Outcome:
-    no_message = Message("", "", (), b"")
-    return Outcome.of(Attempt(send, no_message, (address,)), verdict)
+    nothing = Addressed(Shared(Content("", ""), [], Encoder()), "", {})
+    return Outcome.of(Attempt(send, Message("", "", (), nothing), (address,)), verdict)
 
 
 class ReadAhead:

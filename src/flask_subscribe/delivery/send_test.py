@@ -54,7 +54,7 @@ def send(to: str, content: Content, relay: Relay, sender: str, key: str | None =
         is_repeat = session.exists(sa.select(sends.c.id).filter_by(send_key=send_key))
         send_id = _queue(to, content, relay.senders[sender], send_key).id
     run = TickRun(TIME_BOX)
-    Dispatcher(run, (Lane.HOST,), only=send_id).run()
+    Dispatcher(run, (Lane.HOST,), only=sends.c.id == send_id).run()
     query = sa.select(sends.c.status, sends.c.error, sends.c.reply).filter_by(id=send_id)
     while True:  # a worker may have claimed it before we could
         status, error, reply = session.execute(query).one()

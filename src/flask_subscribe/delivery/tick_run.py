@@ -137,6 +137,7 @@ class TickRun:
     on_backlog: Callable[[], None] | None = None  # called once, if another worker could help
     began: float = field(default_factory=time.monotonic)
 
+    last_tick: datetime | None = None  # the heartbeat, as this tick found it
     beat_at: datetime | None = None  # the heartbeat, as this tick left it
     counts: Counter[str] = field(default_factory=Counter)  # by verdict
     steps: Steps = field(default_factory=Steps)

@@ -1,4 +1,4 @@
-"""From a claimed send to its bytes, rendering each distinct email only once."""
+"""From a claimed send to its email, rendering each distinct email only once."""
 
 import time
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import sqlalchemy as sa
 
-from .. import clock, i18n, state
+from .. import i18n, state
 from ..addresses import Mailbox
 from ..bounces import attribution
 from ..config import Config, Sender, extra_headers, host_names
@@ -25,6 +25,7 @@ from ..subscribers import links
 from . import checks, mime
 from .kinds import list_mail, offers, transactional
 from .kinds.post_views import PostText
+from .messages import Addressed, Shared, Values
 from .render import names
 from .render.rendering import Content, Reader, Renderer
 from .render.skeletons import Skeletons
@@ -48,27 +49,27 @@ class _LetterText(NamedTuple):
 
 
 class _Drafts:
-    """One rendering of an email, encoded for readers who have a name and for those who have none."""
+    """One rendering of an email, for readers who have a name and for those who have none."""
 
     def __init__(self, content: Content, headers: list[str], encoder: mime.Encoder) -> None:
         self._content, self._headers, self._encoder = content, headers, encoder
         self._has_a_name = content.has_a_name()
-        self._by_name: dict[str | None, mime.Draft] = {}
+        self._by_name: dict[str | None, Shared] = {}
 
     def for_reader(
         self, name: str | None, token: Callable[[str], str], language: str | None
-    ) -> mime.Draft:
+    ) -> Shared:
         if self._content.for_reader:
             with i18n.speaking(language):
                 own = self._content.for_reader(Reader(name, token))
-            return self._encoded(replace(own, pictures=self._content.pictures))
+            return self._shared(replace(own, pictures=self._content.pictures))
         slot = mime.value_slot("name") if name and self._has_a_name else None
         if slot not in self._by_name:
-            self._by_name[slot] = self._encoded(self._content.with_name(slot))
+            self._by_name[slot] = self._shared(self._content.with_name(slot))
         return self._by_name[slot]
 
-    def _encoded(self, content: Content) -> mime.Draft:
-        return mime.Draft(content, self._headers, self._encoder)
+    def _shared(self, content: Content) -> Shared:
+        return Shared(content, self._headers, self._encoder)
 
 
 class Composer:
@@ -88,7 +89,7 @@ class Composer:
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
-    def list_mail_bytes(self, send: ClaimedSend, sender: Sender) -> bytes:
+    def mail_to_a_reader(self, send: ClaimedSend, sender: Sender) -> Addressed:
         identity, write = self._plan(send)
         key = (send.kind, identity, send.language, sender.name)
         if (drafts := self._drafts.pop(key, None)) is None:
@@ -105,20 +106,19 @@ class Composer:
 
         def token(purpose: str) -> str:
             assert send.subscriber_id and send.secret  # a notice that has neither has no such link
-            return links.sign(purpose, send.subscriber_id, send.secret, subject_id)
+            return links.sign(purpose, send.subscriber_id, send.secret, subject_id, send.dated_at)
 
-        draft = drafts.for_reader(name or None, token, send.language)
-        values = {purpose: token(purpose) for purpose in draft.purposes}
-        values["name"] = name or ""
-        return draft.splice(f"To: {send.recipient}\r\n{self._stamp(send, sender.headers)}", values)
+        shared = drafts.for_reader(name or None, token, send.language)
+        own_headers = f"To: {send.recipient}\r\n{self._stamp(send, sender.headers)}"
+        return Addressed(shared, own_headers, Values(name or "", token))
 
-    def transactional_bytes(
+    def transactional_mail(
         self,
         send: ClaimedSend,
         email: transactional.Email,
         sender: Sender,
         content: Content | None = None,
-    ) -> bytes:
+    ) -> Addressed:
         """A test brings its `content` ready made."""
         content = content or self._transactional_content(email, sender)
         reply_to = email.reply_to or ([sender.reply_to] if sender.reply_to else [])
@@ -126,7 +126,8 @@ class Composer:
         headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         extra = extra_headers.merged(sender.headers, email.headers)
         headers += [extra_headers.written(name, value) for name, value in extra.items()]
-        return mime.Draft(content, headers, self._encoder).splice(self._stamp(send, extra), {})
+        own_headers = self._stamp(send, extra) + "".join(headers)
+        return Addressed(Shared(content, [], self._encoder), own_headers, {})
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
@@ -232,7 +233,7 @@ class Composer:
         return cast(T, self._recent[key])
 
     def _stamp(self, send: ClaimedSend, hosts_headers: Collection[str]) -> str:
-        date = _date(int(clock.now().timestamp()))
+        date = _date(int(send.dated_at.timestamp()))
         echoed = attribution.echoed_headers(send.message_id, self._providers, hosts_headers)
         return f"Message-ID: {send.message_id}\r\nDate: {date}\r\n{echoed}"
 

@@ -58,12 +58,23 @@ def with_sample_links(text: str) -> str:
     return _SLOT.sub("sample", text)
 
 
+def filled(text: str, values: Mapping[str, str], is_html: bool = False) -> str:
+    """As `Draft.splice` fills it."""
+    if is_html:
+        return _SLOT.sub(lambda found: str(escape(values[found[2]])), text)
+    return _SLOT.sub(lambda found: values[found[2]], text)
+
+
+def on_one_line(text: str) -> str:
+    return " ".join(_CONTROL.sub(" ", text).split())
+
+
 def text_header(name: str, text: str) -> str:
     """Text that stays text: one logical line, 7-bit, with nothing that reads as an encoding.
 
     `email.header` is too slow for a subject that is made for each reader.
     """
-    text = " ".join(_CONTROL.sub(" ", text).split())
+    text = on_one_line(text)
     room = _LINE - len(name) - len(": ")
     is_plain = text.isascii() and "=?" not in text
     if is_plain and len(text) <= room:
@@ -140,11 +151,10 @@ def _quoted_piece(value_encoding: str, text: str) -> bytes:
 
 
 def _picture_part(picture: Picture) -> bytes:
-    name = f"{picture.content_id.partition('@')[0]}.{picture.subtype}"
     return (
         f"Content-Type: image/{picture.subtype}\r\n"
         f"Content-ID: <{picture.content_id}>\r\n"
-        f'Content-Disposition: inline; filename="{name}"\r\n'
+        f'Content-Disposition: inline; filename="{picture.filename}"\r\n'
         "Content-Transfer-Encoding: base64\r\n\r\n"
     ).encode("ascii") + base64.encodebytes(picture.data).replace(b"\n", b"\r\n")
 
@@ -234,7 +244,6 @@ class Draft:
         # Each is an encoding and a key.
         self._slots = [tuple(each.decode().split("_", 1)) for each in rest[1::2]]
         self._distinct_slots = set(self._slots)
-        self.purposes = {key for encoding, key in self._slots if encoding == "token"}
         # A header is folded and encoded as a whole, so one with a slot is made for each message.
         self._subject_header = ""
         self._subject_format = _as_format(content.subject)

@@ -1,6 +1,7 @@
 """What `flask subscribe doctor` looks at. Each check yields findings, and changes nothing."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -18,7 +19,9 @@ from ..errors import ConfigError, SchemaError, SubscribeError
 from ..monitoring import advice, dns_records, status
 from ..relays.relay import Relay, configured_relays
 from ..store import admin_settings, database, schema, session
+from ..transports.attempt import Failure
 from ..transports.base import ConnectionLost
+from ..transports.providers.client import ProviderTransport
 from ..transports.smtp.client import SmtpTransport
 
 
@@ -85,9 +88,13 @@ def _relay(relay: Relay) -> Findings:
     name = f"The relay {relay.name!r}"
     if isinstance(relay.transport, SmtpTransport):
         yield _try_smtp(name, relay.transport)
+    elif isinstance(relay.transport, ProviderTransport):
+        yield _try_provider(name, relay.transport)
     elif relay.is_local_inbox:
         yield Finding(
-            "warning", "Mail goes to the local inbox.", "Set SUBSCRIBE_SMTP_URL to send it."
+            "warning",
+            "Mail goes to the local inbox.",
+            "Set SUBSCRIBE_SMTP_URL or SUBSCRIBE_PROVIDER_URL to send it.",
         )
     else:
         yield Finding("ok", f"{name} is your own transport, which was not tried.")
@@ -107,6 +114,20 @@ def _try_smtp(name: str, transport: SmtpTransport) -> Finding:
     if server.user:
         login = ", and accepts the token" if transport.tokens else ", and accepts the login"
     return Finding("ok", f"{name} answers {how}{login}.")
+
+
+def _try_provider(name: str, transport: ProviderTransport) -> Finding:
+    provider = transport.provider
+    with closing(transport.connect()) as connection:
+        verdict = connection.check()
+    if verdict is None:
+        return Finding("ok", f"{name} is {provider.title}, which accepts the key.")
+    fix = advice.advice_on(verdict)
+    if verdict.failure is Failure.UNKNOWN_ANSWER:
+        return Finding("warning", f"{name} could not be checked: {verdict}", fix)
+    if verdict.failure is Failure.KEY_REFUSED and provider.api.name == "mailgun":
+        fix += " A key that may only send is refused here too. Then try `flask subscribe test`."
+    return Finding("error", f"{name} cannot be used: {verdict}", fix)
 
 
 def _redis(config: Config) -> Findings:

@@ -6,6 +6,10 @@ from ..transports.attempt import Failure, Verdict
 from ..transports.smtp import replies
 
 _PORTS = "smtp:// is for port 587, and smtps:// for 465."
+_BLOCKED = (
+    "Many hosting companies block ports 25, 465 and 587."
+    " There, set SUBSCRIBE_PROVIDER_URL to send by HTTP instead."
+)
 _USE_A_TOKEN = (
     "It takes no password for this account. Log in with OAuth, through @subscribe.smtp_token."
 )
@@ -18,10 +22,9 @@ _TOO_MANY_CONNECTIONS = (
 
 _FOR_FAILURE = {
     Failure.UNKNOWN_HOST: "Check the host name in its URL, and that this machine's DNS works.",
-    Failure.REFUSED: "Check that the relay is running, and the host and port in its URL.",
+    Failure.REFUSED: f"Check that the relay is running, and the host and port in its URL. {_BLOCKED}",
     Failure.UNREACHABLE: (
-        "Check the host and port in its URL, and that no firewall is in the way."
-        " Many hosting companies block ports 25, 465 and 587."
+        f"Check the host and port in its URL, and that no firewall is in the way. {_BLOCKED}"
     ),
     Failure.NO_GREETING: (
         f"The port may expect TLS from the start: {_PORTS} If it is right, see the relay's log."
@@ -60,6 +63,34 @@ _FOR_FAILURE = {
     Failure.TRANSPORT_UNREACHABLE: (
         "Check the URL that your @subscribe.transport function calls, and that its provider is up."
     ),
+    Failure.PROVIDER_UNREACHABLE: (
+        "Check the host in the provider's URL, and that this machine may reach {provider}."
+    ),
+    Failure.REQUEST_UNANSWERED: "{provider} may have taken that email. Its log should say so.",
+    Failure.PROVIDER_DOWN: "The trouble is {provider}'s. If it lasts, see its status page.",
+    Failure.UNKNOWN_ANSWER: "Look up this answer in {provider}'s manual. Nobody is suppressed for it.",
+    Failure.NO_CREDENTIALS: (
+        "Put KEY_ID:SECRET in the provider's URL, or give this machine a role for {provider}."
+    ),
+    Failure.KEY_REFUSED: (
+        "Check that the provider's URL has a key of {provider}'s that may send from this machine,"
+        " and the host of your account's region."
+    ),
+    Failure.SENDER_REFUSED: (
+        "Verify the From address or its domain with {provider}."
+        " In a sandbox or a trial, every recipient must be verified too."
+    ),
+    Failure.NO_STREAM: (
+        "Make the stream `broadcast` in {provider}, or name yours with ?stream= in the provider's URL."
+    ),
+    Failure.ACCOUNT_STOPPED: (
+        "{provider} has stopped this account, or has yet to approve it. Its dashboard will say why."
+    ),
+    Failure.QUOTA_USED_UP: (
+        "Raise your plan with {provider}, or lower the budget to what it allows."
+    ),
+    Failure.RATE_LIMITED: "Give the budget a rate for each second that {provider} allows.",
+    Failure.KEY_WAS_USED: "{provider} took a new request for a repeat. It gets another key.",
     Failure.REFUSES_EVERYBODY: (
         "Either the relay refuses everybody, or these readers or this email are at fault."
         " Send yourself a test to see which. Nobody is suppressed meanwhile."
@@ -135,7 +166,7 @@ def advice_on(verdict: Verdict | None) -> str:
     if "SmtpClientAuthentication" in verdict.text:
         return _for_reply(verdict)
     if verdict.failure:
-        return _FOR_FAILURE[verdict.failure]
+        return _FOR_FAILURE[verdict.failure].format(provider=verdict.provider)
     if verdict.stage == "end":  # where all of a custom transport's verdicts are
         return _OWN_TRANSPORT
     return _TROUBLE_THERE

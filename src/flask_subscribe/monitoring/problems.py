@@ -45,7 +45,7 @@ Problems = Iterator[Problem]
 
 
 def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) -> Problems:
-    yield from _no_ticks(last_tick)
+    yield from _no_ticks(config, last_tick)
     yield from _failing_steps(config, last_tick)
     for relay in relays:
         yield from _relay(relay)
@@ -68,7 +68,7 @@ def find(config: Config, last_tick: datetime | None, relays: list[RelayStatus]) 
         yield Problem(what, f"If you have not yet, open {link}")
 
 
-def _no_ticks(last_tick: datetime | None) -> Problems:
+def _no_ticks(config: Config, last_tick: datetime | None) -> Problems:
     since = clock.now() - OVERDUE
     if not heartbeat.is_overdue(last_tick):
         return
@@ -82,6 +82,8 @@ def _no_ticks(last_tick: datetime | None) -> Problems:
     elif last_tick:
         what = f"No tick has run for {duration(clock.now() - last_tick)}"
     fix = "Start `flask subscribe worker`, or run `flask subscribe tick` from cron every minute."
+    if config.tick_secret:
+        fix = f"Have a cron call {config.url_prefix}/tick, with SUBSCRIBE_TICK_SECRET as its token."
     from_the_future = sa.select(s.id).where(s.status.in_(UNSENT), s.created_at > clock.now())
     stuck = any(map(session.exists, (late_sends, late_mailings, from_the_future)))
     yield Problem(f"{what}, so no mail is going out.", fix, stuck)

@@ -1,6 +1,5 @@
 """How one relay stands: its budget, its queue, and when each part of that will have gone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,21 +8,20 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from .. import clock
-from ..config.parsers import Budget, Window
+from ..delivery import heartbeat
 from ..outbox import lookup
 from ..outbox.lookup import QUEUED, QUEUED_BULK
 from ..outbox.states import Lane, Status
 from ..relays import budget, relay_rows
 from ..relays.relay import Relay
 from ..store import session
-from ..store.row_types import RelayRow
-from ..store.tables import ledger, sends
+from ..store.tables import sends
 from .durations import duration
+from .estimates import Estimate, RareTicks
 
 s = sends.c
 SOON = timedelta(minutes=1)
 RECENT = timedelta(seconds=10)  # the relay's own speed is measured over this time
-FOREVER = timedelta(days=100 * 365)
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,9 @@ class RelayQueue:
     def _waits_in_line(self, first: int, last: int) -> list[str]:
         reasons = []
         next_room = Estimate(self._relay.budget, bulk=1).finish(self.row) - self._now
-        if next_room > SOON:
+        if self._rare_ticks:
+            reasons.append(f"Ticks come every {duration(self._rare_ticks.rhythm)}.")
+        elif next_room > SOON:
             reasons.append(f"The budget has room again in {duration(next_room)}.")
         elif self._allowed_at(last) - self._now > SOON:
             reasons.append("The budget sets the pace.")
@@ -143,7 +143,14 @@ class RelayQueue:
     def _allowed_at(self, place: int) -> datetime:
         # Claimed sends have their room in the budget already, as if they were the host's.
         prompt = self._claimed + self._prompt
+        if self._rare_ticks:
+            return self._rare_ticks.finish(self._relay.budget, self.row, prompt + place)
         return Estimate(self._relay.budget, prompt=prompt, bulk=place).finish(self.row)
+
+    @cached_property
+    def _rare_ticks(self) -> RareTicks | None:
+        last, rhythm = heartbeat.last(), heartbeat.rare_rhythm()
+        return RareTicks(last, rhythm) if last and rhythm else None
 
     def _places(self, mailing_id: int) -> list[int]:
         """Where each stretch of a mailing's due sends begins and ends, in the line of bulk mail."""
@@ -190,74 +197,3 @@ class RelayQueue:
         count, first, last = session.execute(sa.select(*measures).where(*recent)).one()
         span: timedelta = last - first if count > 1 else timedelta()
         return span / max(count - 1, 1)
-
-
-class Estimate:
-    """When a budget will have let some sends through: `prompt` ones first, then paced `bulk` ones.
-
-    That is the latest of a few times that the last send cannot beat, set by the windows and the pace.
-    """
-
-    def __init__(self, limits: Budget, *, prompt: int = 0, bulk: int = 0) -> None:
-        self._budget, self._bulk, self._count = limits, bulk, prompt + bulk
-        self._lane = Lane.BULK if bulk else Lane.HOST
-
-    def span(self) -> timedelta:
-        """How long they take if none of the budget is used."""
-        return self._span(self._count, self._budget)
-
-    def finish(self, row: RelayRow | None) -> datetime:
-        """When the last will go, after what the relay has been given already."""
-        now = clock.now()
-        times = [now + self.span()]
-        if row and self._budget and self._count:
-            if self._bulk:
-                paced_from = budget.pace_from(row, self._budget, now)
-                times.append(paced_from + self._gaps(self._bulk))
-            for window in self._budget:
-                times += self._after_waiting_for(window, row)
-        return max(times)
-
-    def _span(self, count: int, windows: Budget) -> timedelta:
-        """From the first to the last of the `count` at the end of the line."""
-        if not self._budget or not count:
-            return timedelta()
-        filled = tuple(each for each in windows if count > budget.ceiling(each, self._lane))
-        if not filled:
-            return max(self._gaps(min(count, self._bulk) - 1) - budget.CATCH_UP, timedelta())
-        shorter, longest = filled[:-1], filled[-1]
-        full_windows, rest = divmod(count - 1, budget.ceiling(longest, self._lane))
-        waiting = _at_most_forever(full_windows * longest.seconds)
-        return max(waiting + self._span(rest + 1, shorter), self._span(count, shorter))
-
-    def _gaps(self, count: int) -> timedelta:
-        return _at_most_forever(budget.bulk_gap(self._budget).total_seconds() * count)
-
-    def _after_waiting_for(self, window: Window, row: RelayRow) -> Iterator[datetime]:
-        """A send that finds a window full waits for earlier mail to leave it, and the rest follow.
-
-        Two places in line tell the most: the first that has to wait, and the one that is a whole
-        number of windows ahead of the last.
-        """
-        ceiling = budget.ceiling(window, self._lane)
-        free = max(ceiling - budget.Allowance(row, self._budget).charged(window.seconds).total, 0)
-        for place in {free + 1, (self._count - 1) % ceiling + 1}:
-            if free < place <= self._count:
-                room_at = _leaves_at(row, window, row.charged + place - 1 - ceiling)
-                yield room_at + self._span(self._count - place + 1, self._budget)
-
-
-def _leaves_at(row: RelayRow, window: Window, number: int) -> datetime:
-    """When a recipient, numbered as the ledger counts them, no longer counts in a window."""
-    span = timedelta(seconds=window.seconds)
-    since = clock.now() - span
-    entries = (ledger.c.relay == row.name, ledger.c.at > since, ledger.c.charged <= number)
-    charged_at: datetime | None = session.scalar(
-        sa.select(sa.func.max(ledger.c.at)).where(*entries)
-    )
-    return (charged_at or since) + span
-
-
-def _at_most_forever(seconds: float) -> timedelta:
-    """A tiny budget and a long list must not overflow a date."""
-    return timedelta(seconds=min(seconds, FOREVER.total_seconds()))

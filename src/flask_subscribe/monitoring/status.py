@@ -11,8 +11,9 @@ from ..store import session
 from ..store.tables import subscribers
 from . import problems, relay_status
 from .durations import duration
+from .estimates import Estimate
 from .problems import Problem
-from .relay_status import Estimate, RelayStatus
+from .relay_status import RelayStatus
 
 IGNORES_BUDGET = "For now mail goes to the local inbox, which ignores the budget."
 

@@ -96,12 +96,14 @@ def mark_sent_and_start(
     # The lists are padded with the id 0 to a few fixed lengths, so that the database sees only a
     # few different statements, and plans each of them once.
     slots = max(len(sent), len(starting))
-    if slots > 2:
+    if slots > 4 * _SLOT_STEP:  # as with a provider's batches
+        slots = 1 << (slots - 1).bit_length()
+    elif slots > 2:
         slots = math.ceil(slots / _SLOT_STEP) * _SLOT_STEP
     for name, ids in (("sent", sent), ("starting", starting_ids)):
         padded = ids + [0] * (slots - len(ids))
         values |= {f"{name}{n}": send_id for n, send_id in enumerate(padded)}
     if execute(_statement(slots, with_array), values).rowcount == len(sent) + len(starting):
-        return starting_ids
+        return set(starting_ids)
     started = sa.select(s.id).where(s.id.in_(starting_ids), s.started, _may_start(with_array))
     return set(session.scalars(started, last_check))

@@ -115,6 +115,7 @@ def _undo_sent(send: _Dropped, **values: Any) -> None:
         message_id=_of_next_copy(send.message_id),
         recipient=_present_recipient(send),
         reply=None,
+        request_key=None,
         **values,
     )
 

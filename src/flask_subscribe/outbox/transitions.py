@@ -6,7 +6,7 @@ a send that the tick has lost meanwhile.
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,8 @@ from .lookup import QUEUED, has_status
 from .states import UNSENT, CancelReason, Kind, Lane, Status
 
 s = sends.c
+# A retry is the same bytes for as long as retries last. After that its links get their full time.
+DATE_LASTS = timedelta(hours=30)
 _NO_LEASE = {"lease": None, "lease_until": None, "started": False}
 
 
@@ -81,7 +83,7 @@ def admit(ids: list[int], sender_names: Collection[str]) -> None:
 
 def start_afresh(send_id: int) -> None:
     """Make a new message of a finished send that plain SQL has queued again."""
-    forgotten = dict.fromkeys(("message_id", "outcomes", "error"))
+    forgotten = dict.fromkeys(("message_id", "request_key", "outcomes", "error"))
     _requeue(s.id == send_id, **forgotten, attempts=0, setbacks=0, maybe_sent=False)
 
 
@@ -111,8 +113,11 @@ def claim(ids: list[int], relay: str, lease: str, until: datetime, domain: str) 
     random = dialects.random_hex(session.connection(), s.id)
     message_id = "<" + sa.cast(s.id, sa.String) + "." + random + f"@{domain}>"
     revision = sa.select(subscribers.c.revision).where(subscribers.c.id == s.subscriber_id)
+    now = clock.now()
+    was_tried_lately = s.error.is_not(None) & s.dated_at.between(now - DATE_LASTS, now)
     _update(
         session.among(s.id, ids),
+        dated_at=sa.case((was_tried_lately, s.dated_at), else_=sa.literal(now, s.dated_at.type)),
         status=Status.SENDING,
         reader_revision=revision.scalar_subquery(),
         relay=relay,
@@ -126,6 +131,11 @@ def set_aside(ids: list[int]) -> None:
     """Take sends that were just claimed out of the queue, until their readers want them."""
     if ids:
         _update(session.among(s.id, ids), status=Status.OWED, **_NO_LEASE)
+
+
+def store_request_key(ids: list[int], key: str) -> None:
+    """For sends that have just been started together."""
+    _update(session.among(s.id, ids), request_key=key)
 
 
 def renew(lease: str, until: datetime) -> None:
@@ -143,9 +153,10 @@ def give_back(lease: str, ids: list[int] | None = None) -> None:
 
 @dataclass(frozen=True)
 class AttemptRecord:
-    """What an attempt leaves on its send. A field that is None changes nothing, except `error`."""
+    """What an attempt leaves on its send. Of the fields with defaults, None changes nothing."""
 
     error: str | None
+    request_key: str | None  # kept while it is not known whether that request went
     attempts: int
     reply: str | None = None  # set if the relay took the message, for any of its recipients
     outcomes: str | None = None
@@ -156,7 +167,7 @@ class AttemptRecord:
 
     def values(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return {**given, "error": self.error}
+        return {**given, "error": self.error, "request_key": self.request_key}
 
     def applies(self, lease: str) -> Condition:
         """Mail that went is recorded even if its lease was lost, which may stop a repeat."""
@@ -259,7 +270,8 @@ def retry_failed(*where: Condition) -> int:
 def resend(send_id: int) -> bool:
     """Make a new message of a bounced or suppressed send, whose reader may be mailed again."""
     after_commit.wake_runner()
-    afresh = {"attempts": 0, "setbacks": 0, "error": None, "message_id": None, "reply": None}
+    forgotten = ("error", "message_id", "request_key", "reply")
+    afresh = {"attempts": 0, "setbacks": 0, **dict.fromkeys(forgotten)}
     address = sa.select(subscribers.c.email).where(subscribers.c.id == s.subscriber_id)
     was_stopped = (s.status == Status.BOUNCED) | (s.cancel_reason == CancelReason.SUPPRESSED)
     this = (s.id == send_id, was_stopped, READER_IS_WILLING)

@@ -14,7 +14,7 @@ from ..store.row_types import ClaimedSend
 from ..store.tables import sends
 from ..transports.attempt import CONNECTION_STAGES, RECIPIENT_STAGES, Failure, Outcome, Verdict
 from ..transports.smtp import replies
-from .circuit_breaker import MAX_REFUSALS, CircuitBreaker
+from .circuit_breaker import MAX_REFUSALS, SHORTEST_REST, CircuitBreaker
 from .witnesses import REFUSALS_LAST, Witnesses
 
 MAX_SETBACKS = 100  # some four days of being turned away while other mail goes
@@ -113,17 +113,24 @@ def _blame_relay(breaker: CircuitBreaker, outcome: Outcome) -> None:
     if only_this_is_refused or chosen_by_a_stranger:
         if attempt.probe:
             breaker.pass_over_probe()
-    elif attempt.probe or not breaker.tripped:
+    elif attempt.probe or not breaker.tripped or _asks_for_a_longer_rest(breaker, verdict):
         # A send that was turned away before may itself be the cause, and proves nothing new.
         proves_something = not send.setbacks or verdict.stage in CONNECTION_STAGES
-        _open(breaker, f"{verdict} (at {verdict.stage})", verdict, rest_longer=proves_something)
+        reason = str(verdict) if verdict.provider else f"{verdict} (at {verdict.stage})"
+        _open(breaker, reason, verdict, rest_longer=proves_something)
+
+
+def _asks_for_a_longer_rest(breaker: CircuitBreaker, verdict: Verdict) -> bool:
+    rest = (breaker.probe_at or clock.now()) - clock.now()
+    return verdict.wait > max(rest.total_seconds(), 0) + 1
 
 
 def _open(
     breaker: CircuitBreaker, reason: str, cause: Verdict, *, rest_longer: bool = True
 ) -> None:
     reason = storable(reason)
-    if not breaker.tripped:
+    is_routine = 0 < cause.wait < SHORTEST_REST.total_seconds()  # a provider is setting the pace
+    if not breaker.tripped and not is_routine:
         after_commit.send_signal(signals.on_paused, relay=breaker.relay, reason=reason)
     breaker.open(reason, clock.now(), cause, rest_longer=rest_longer)
     until = f"{breaker.probe_at:%H:%M:%S UTC}"

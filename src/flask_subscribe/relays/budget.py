@@ -89,16 +89,22 @@ def bulk_gap(budget: Budget) -> timedelta:
     return max(timedelta(seconds=budget[0].seconds / bulk_share(budget[0])), timedelta.resolution)
 
 
-def pace_from(relay: RelayRow | None, budget: Budget, now: datetime) -> datetime:
-    """The time of the last bulk email, but no further back than bulk mail may catch up."""
-    earliest = now - bulk_gap(budget) - CATCH_UP
+def pace_from(
+    relay: RelayRow | None, budget: Budget, now: datetime, last_tick: datetime | None = None
+) -> datetime:
+    """The time of the last bulk email, but no further back than bulk mail may catch up.
+
+    That is a minute, or else all the time since the tick before this one.
+    """
+    earliest = min(now - CATCH_UP, last_tick or now) - bulk_gap(budget)
     return max(relay.paced_at, earliest) if relay and relay.paced_at else earliest
 
 
 class Allowance:
     """What is left of a relay's budget, during one claim."""
 
-    def __init__(self, relay: RelayRow, budget: Budget) -> None:
+    def __init__(self, relay: RelayRow, budget: Budget, last_tick: datetime | None = None) -> None:
+        self._last_tick = last_tick
         self._relay, self._budget, self._now = relay, budget, clock.now()
         self._charged: dict[int, Use] = {}
         self._claimed = sum(
@@ -158,16 +164,17 @@ class Allowance:
 
     def _pace(self) -> tuple[int, datetime]:
         gap = bulk_gap(self._budget)
-        last = pace_from(self._relay, self._budget, self._now) + gap * self._claimed[Lane.BULK]
+        last = pace_from(self._relay, self._budget, self._now, self._last_tick)
+        last += gap * self._claimed[Lane.BULK]
         return (self._now - last) // gap, last + gap
 
 
 class Account:
     """The budget's part of a locked relay row. `row` has the changes, and `save` stores them."""
 
-    def __init__(self, row: RelayRow, budget: Budget) -> None:
+    def __init__(self, row: RelayRow, budget: Budget, last_tick: datetime | None = None) -> None:
         self._stored = self.row = row
-        self._budget = budget
+        self._budget, self._last_tick = budget, last_tick
 
     def charge_abandoned_reservations(self) -> None:
         """Those of ticks that died with no send left in their hands."""
@@ -193,7 +200,7 @@ class Account:
         )
         if self._budget and spent[Lane.BULK]:
             used = bulk_gap(self._budget) * spent[Lane.BULK]
-            paced_at = min(at, pace_from(row, self._budget, at) + used)
+            paced_at = min(at, pace_from(row, self._budget, at, self._last_tick) + used)
             self.row = self.row._replace(paced_at=paced_at)
 
     def reserve(self, lease: str, by_lane: Counter[int], until: datetime) -> None:

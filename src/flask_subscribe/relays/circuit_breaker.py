@@ -114,7 +114,8 @@ class CircuitBreaker:
         self.reason, self.cause = reason, cause
         if rest_longer:
             self.failures += 1
-        self.probe_at = now + backoff(self.failures)
+        asked_for = timedelta(seconds=cause.wait if cause else 0)
+        self.probe_at = now + (asked_for or backoff(self.failures))
 
     def begin_probe(self, lease_until: datetime) -> None:
         """No other tick may probe until this one reports, or its lease has run out."""

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from .. import hooks
 from ..config import Config, Sender, host_names
 from ..config.parsers import Budget, SmtpServer
+from ..config.provider_url import ProviderApi
 from ..errors import ConfigError
 from ..outbox.states import Lane
 from ..store.row_types import ClaimedSend
@@ -78,6 +79,10 @@ def _has_a_way_out(sender: str, config: Config) -> bool:
 def _transport_of(sender: Sender, config: Config) -> Transport:
     if function := hooks.transport_of(sender.name, config):
         return CustomTransport(config.app, function)
+    if isinstance(sender.server, ProviderApi):
+        from ..transports.providers.client import ProviderTransport  # which loads httpx
+
+        return ProviderTransport(sender.server)
     if sender.server:
         return _smtp_transport(sender, sender.server, config)
     return local.LocalInbox(config.app)  # in debug and testing

@@ -69,14 +69,15 @@ def _stored_cause(verdict: Verdict | None) -> str | None:
     if verdict is None:
         return None
     failure = verdict.failure and verdict.failure.name
-    return json.dumps([verdict.text, verdict.stage, verdict.code, failure])
+    return json.dumps([verdict.text, verdict.stage, verdict.code, failure, verdict.provider])
 
 
 def _read_cause(stored: str | None) -> Verdict | None:
     if stored is None:
         return None
-    text, stage, code, failure = json.loads(stored)
-    return Verdict("pause", text, stage, code, failure=Failure.__members__.get(failure))
+    text, stage, code, name, provider = json.loads(stored)
+    failure = Failure.__members__.get(name)
+    return Verdict("pause", text, stage, code, failure=failure, provider=provider)
 
 
 def try_now(name: str) -> None:

@@ -131,6 +131,8 @@ class ClaimedSend(NamedTuple):
     recipient: str
     sender: str | None
     message_id: str
+    dated_at: datetime
+    request_key: str | None
     attempts: int
     setbacks: int
     doubted: int | None

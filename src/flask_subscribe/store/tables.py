@@ -195,6 +195,8 @@ sends = Table(
     Column("error", Text),
     Column("reply", Text),  # the relay's acceptance, where that is worth keeping
     Column("message_id", String(320)),
+    Column("dated_at", Moment),  # its Date, and the time in its links
+    Column("request_key", String(64)),  # of a request to a provider that may have had it
     Column("outcomes", Text),  # JSON: the recipients that are done with, if there are several
     Column(
         "weight", SmallInteger, nullable=False, server_default="1"

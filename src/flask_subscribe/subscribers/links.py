@@ -9,7 +9,7 @@ import hashlib
 import hmac
 import re
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from itsdangerous import Signer
 from itsdangerous.signer import SigningAlgorithm
@@ -86,10 +86,16 @@ def _signed(payload: str, secret: str, purpose: str) -> str:
     return signer.sign(payload).decode()
 
 
-def sign(purpose: str, subscriber_id: int, secret: str, subject_id: int | None = None) -> str:
+def sign(
+    purpose: str,
+    subscriber_id: int,
+    secret: str,
+    subject_id: int | None = None,
+    at: datetime | None = None,
+) -> str:
     payload = f"{subscriber_id:x}"
     if LIFETIMES[purpose]:
-        payload += f".{int(clock.now().timestamp()):x}"
+        payload += f".{int((at or clock.now()).timestamp()):x}"
     elif subject_id:
         payload += ".0"  # it has no time, so that it is the same in a repeat of the email
     if subject_id:

@@ -1,1 +1,1 @@
-"""The ways to hand a message over: SMTP, a function of the host's, or local ones for development."""
+"""The ways to hand a message over: SMTP, a provider's API, a host's function, or local ones."""

@@ -8,7 +8,8 @@ from ..store.row_types import ClaimedSend
 from ..values import Action, Message
 
 # A verdict comes at one of SMTP's stages: connect, auth, mail, rcpt, data, and end, which is after
-# the final dot. The stage `local` means that no relay was asked.
+# the final dot. The stage `local` means that no relay was asked. A provider's API answers at auth
+# about the account, and at end about a message.
 CONNECTION_STAGES = ("connect", "auth")
 RECIPIENT_STAGES = ("rcpt", "data", "end")  # by then the relay has seen a recipient
 
@@ -47,6 +48,18 @@ class Failure(Enum):
     NO_ANSWER = "No answer to the final dot"
     HUNG_UP = "The relay hung up"
     TRANSPORT_UNREACHABLE = "The transport could not connect to its provider"
+    PROVIDER_UNREACHABLE = "The provider's API could not be reached"
+    REQUEST_UNANSWERED = "No answer to the request"
+    PROVIDER_DOWN = "The provider is in trouble"
+    UNKNOWN_ANSWER = "The provider's answer is not one that we know"
+    NO_CREDENTIALS = "AWS gave no credentials"
+    KEY_REFUSED = "The provider refused the key"
+    SENDER_REFUSED = "The provider refused the From address"
+    NO_STREAM = "The provider has no such message stream"
+    ACCOUNT_STOPPED = "The provider has stopped the account"
+    QUOTA_USED_UP = "The provider's quota is used up"
+    RATE_LIMITED = "The provider wants fewer requests"
+    KEY_WAS_USED = "The provider has seen this idempotency key"
     REFUSES_EVERYBODY = "The relay refuses everybody"
     UNFORESEEN = "Sending failed in an unforeseen way"
 
@@ -61,7 +74,7 @@ class Failure(Enum):
 class Verdict(NamedTuple):
     """What became of one recipient.
 
-    Beside the four answers to a refusal: `unknown` is silence after the final dot, `cancel` is
+    Beside the four answers to a refusal: `unknown` is silence after the commit, `cancel` is
     mail that should not go, and `untried` is mail that returns to the queue.
     `provisional` is a `suppress` or a `fail` that is not believed yet.
     """
@@ -72,6 +85,8 @@ class Verdict(NamedTuple):
     code: int = 0
     vouched: bool = False  # the relay refused this recipient, and then took the attempt's witnesses
     failure: Failure | None = None
+    provider: str = ""  # its name for people, if an API answered
+    wait: float = 0  # seconds for which the relay has asked to be left alone
 
     def __str__(self) -> str:
         return f"{self.code} {self.text}" if self.code else self.text
@@ -95,7 +110,38 @@ class Attempt:
     witnesses: tuple[str, ...] | None = None  # to ask the relay about, if it refuses this one
     struck: dict[str, Verdict] = field(default_factory=dict)  # refused just now, so not offered
     offered_at: float = 0  # when the envelope went out, by `clock.instant`
-    started: bool = False  # the tick has allowed its final dot
+    started: bool = False  # the tick has allowed its commit
+    size: int = 0  # roughly, in bytes
+    unsettled_key: str | None = None  # of a request that had it, and that may have gone
+
+
+@dataclass(slots=True, eq=False)
+class Batch:
+    """Attempts that are committed together. If there are several, each has one recipient."""
+
+    attempts: list[Attempt]
+    key: str | None = None  # for idempotency. The tick stores it before it allows the commit
+
+    @property
+    def messages(self) -> list[Message]:
+        return [attempt.message for attempt in self.attempts]
+
+    @property
+    def recipients(self) -> list[str]:
+        return [address for attempt in self.attempts for address in attempt.message.recipients]
+
+    @property
+    def unsettled_key(self) -> str | None:
+        """Only attempts that have the same one share a batch."""
+        return self.attempts[0].unsettled_key
+
+    def unsettle(self) -> None:
+        for attempt in self.attempts:
+            attempt.unsettled_key = self.key
+
+    def settle(self) -> None:
+        for attempt in self.attempts:
+            attempt.unsettled_key = None
 
 
 @dataclass(slots=True)
@@ -103,7 +149,7 @@ class Outcome:
     attempt: Attempt
     verdicts: dict[str, Verdict]  # by address
     first_on_connection: bool = True  # its connection had delivered nothing yet
-    answered_in: float = 0  # seconds from the final dot to the relay's answer
+    answered_in: float = 0  # seconds from the commit to the relay's answer
     greylisted: bool = False  # the relay is known to refuse each first try in these words
 
     @classmethod

@@ -1,11 +1,10 @@
-"""The protocol that all transports share. It has the shape of SMTP, the most demanding of them."""
+"""The protocol that all transports share: stage some messages, and commit them once they may go."""
 
-import copy
 from abc import ABC, abstractmethod
 from typing import Protocol
 
 from ..values import Message
-from .attempt import Verdict
+from .attempt import Batch, Verdict
 
 
 class DotFree(bytes):
@@ -16,7 +15,7 @@ class DotFree(bytes):
 
 
 class ConnectionLost(Exception):
-    """The session is over, and the message that it was sending surely did not arrive."""
+    """The session is over, and the batch that it was sending surely did not arrive."""
 
     def __init__(self, verdict: Verdict) -> None:
         self.verdict = verdict
@@ -27,34 +26,45 @@ class ConnectionLost(Exception):
         return cls(Verdict("pause", text, stage, code))
 
 
-class Session(Protocol):
+class Session(ABC):
     """An open connection, used by one thread. Any method but `close` may raise ConnectionLost.
 
-    A message takes three calls: `send_envelope`, `send_body` and `finish`. Until `finish` nothing
-    is delivered, and closing the session takes the message back.
+    A batch takes three calls: `offer`, `stage` and `commit`. The tick makes its last check while
+    the batch is staged. Until `commit` nothing is delivered, and closing the session takes it back.
     """
 
-    usable: bool  # whether the relay still listens
+    usable = True  # whether the relay still listens
 
     @property
     def pipelining(self) -> bool:
-        """Whether `finish` can send the following envelope too."""
+        """Whether `commit` can offer the following batch too."""
+        return False
 
     @property
     def used_up(self) -> bool:
-        """Whether it has begun the last message that it may take."""
+        """Whether it has begun the last batch that it may take."""
+        return False
 
-    def send_envelope(self, message: Message) -> dict[str, Verdict]:
-        """Returns the recipients who were refused. If that is all, the message ends here."""
+    def offer(self, batch: Batch) -> dict[str, Verdict]:
+        """Returns the recipients whose fate is settled already. If that is all, the batch ends.
 
-    def send_body(self, message: Message) -> None: ...
+        A session that has idempotency keys gives the batch its key here.
+        """
+        return {}
 
-    def finish(self, message: Message, following: Message | None) -> Verdict: ...
+    def stage(self, batch: Batch) -> None:
+        return
+
+    @abstractmethod
+    def commit(self, batch: Batch, following: Batch | None) -> list[Verdict]:
+        """Returns a verdict for each of the batch's messages."""
 
     def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
         """Whether the relay is known to take mail for them all. None is sent."""
+        return False
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return
 
 
 class Transport(Protocol):
@@ -62,37 +72,37 @@ class Transport(Protocol):
     def has_budget(self) -> bool:
         """False for those that keep the mail on this machine."""
 
+    @property
+    def batch_size(self) -> int:
+        """The most messages that one commit takes."""
+
+    @property
+    def wants_mime(self) -> bool:
+        """Whether it is known to read a message's `data`, and not its parts."""
+
     def connect(self) -> Session: ...
 
 
-class OneCallTransport(ABC):
-    """A transport that takes a whole message at once. It serves as its own session."""
+class FunctionTransport(ABC):
+    """A transport that takes each message in one call, and has no connection to keep."""
 
     has_budget = True
-    pipelining = False
-    usable = True
-    used_up = False
+    batch_size = 1
+    wants_mime = True
 
     @abstractmethod
     def deliver(self, message: Message) -> Verdict: ...
 
     def connect(self) -> Session:
-        return copy.copy(self)  # each connection has its own `usable`
+        return _FunctionSession(self)
 
-    def send_envelope(self, message: Message) -> dict[str, Verdict]:
-        return {}
 
-    def send_body(self, message: Message) -> None:
-        return
+class _FunctionSession(Session):
+    def __init__(self, transport: FunctionTransport) -> None:
+        self._transport = transport
 
-    def finish(self, message: Message, following: Message | None) -> Verdict:
-        return self.deliver(message)
-
-    def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
-        return False
-
-    def close(self) -> None:
-        return
+    def commit(self, batch: Batch, following: Batch | None) -> list[Verdict]:
+        return [self._transport.deliver(message) for message in batch.messages]
 
 
 ACCEPTED = Verdict("sent", "Accepted.", "end")

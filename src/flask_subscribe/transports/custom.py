@@ -7,10 +7,12 @@ from flask import Flask
 from .. import hooks
 from ..values import Message, Refusal, TransportFunction
 from .attempt import Failure, Verdict
-from .base import ACCEPTED, OneCallTransport
+from .base import ACCEPTED, FunctionTransport
 
 
-class CustomTransport(OneCallTransport):
+class CustomTransport(FunctionTransport):
+    wants_mime = False  # it is made if the function reads `data`
+
     def __init__(self, app: Flask, function: TransportFunction) -> None:
         self._app, self._function = app, function
 

@@ -10,10 +10,10 @@ from ..store import session
 from ..store.tables import inbox
 from ..values import Message
 from .attempt import Verdict
-from .base import ACCEPTED, OneCallTransport
+from .base import ACCEPTED, FunctionTransport
 
 
-class LocalInbox(OneCallTransport):
+class LocalInbox(FunctionTransport):
     """Stores each message for the page `/subscribe/inbox`."""
 
     has_budget = False
@@ -28,7 +28,7 @@ class LocalInbox(OneCallTransport):
         return ACCEPTED
 
 
-class Capture(OneCallTransport):
+class Capture(FunctionTransport):
     """Hands each message to a test."""
 
     has_budget = False

@@ -3,7 +3,7 @@
 from flask import Flask, request_finished
 
 from ..config import Config
-from . import admin, compat, inbox, token_pages, webhooks
+from . import admin, compat, cron, inbox, token_pages, webhooks
 from .blueprint import blueprint
 from .manage import entry, unsubscribe
 from .signup import confirm, form
@@ -11,6 +11,7 @@ from .signup import confirm, form
 __all__ = [
     "compat",
     "confirm",
+    "cron",
     "entry",
     "form",
     "inbox",

@@ -7,6 +7,7 @@ import pytest
 
 from flask_subscribe.config.parsers import SmtpServer
 from flask_subscribe.testing import Mail
+from flask_subscribe.transports.attempt import Attempt, Batch
 from flask_subscribe.transports.smtp.client import SmtpTransport
 from flask_subscribe.values import Message
 
@@ -43,11 +44,12 @@ def test_a_message_larger_than_the_sockets_buffers(make_blog, server, tls):
 
 @pytest.mark.parametrize("data", [b".a\r\n..b\r\n", b"a\r\n.\r\nQUIT\r\n.\r\n", b"a\r\n."])
 def test_lines_that_begin_with_a_dot_arrive_as_they_are(relay, data):
-    message = Message("<1@blog.example>", "news@blog.example", ("a@example.com",), data)
+    message = Message("<1@blog.example>", "news@blog.example", ("a@example.com",), Mail((), data))
+    batch = Batch([Attempt(None, message, message.recipients)])
     session = SmtpTransport(SmtpServer(*relay.server_address, "off"), "blog.example").connect()
-    session.send_envelope(message)
-    session.send_body(message)
-    verdict = session.finish(message, None)
+    session.offer(batch)
+    session.stage(batch)
+    (verdict,) = session.commit(batch, None)
     session.close()
     assert verdict.action == "sent"
     assert [mail.data for mail in relay.mail] == [data.removesuffix(b"\r\n") + b"\r\n"]

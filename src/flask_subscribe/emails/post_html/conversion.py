@@ -19,6 +19,10 @@ class Picture:
     subtype: str
     data: bytes
 
+    @property
+    def filename(self) -> str:
+        return f"{self.content_id.partition('@')[0]}.{self.subtype}"
+
 
 @dataclass
 class Conversion:

@@ -55,7 +55,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
 
 def _begin(config: Config, run: TickRun) -> tuple[Lane, ...]:
     """Returns the lanes that this tick may send."""
-    last = heartbeat.last()
+    last = run.last_tick = heartbeat.last()
     run.beat_at = run.steps.attempt(Step.HEARTBEAT, time_gaps.bridge, last, config)
     if last and run.beat_at != last:
         run.steps.attempt(Step.RETRIES, queue_upkeep.bring_retries_forward, last)

@@ -37,7 +37,7 @@ def bridge(last: datetime | None, config: Config) -> datetime:
     with session.transaction():
         if last and is_long(last):
             interruptions.pause_unfinished(last)
-        return heartbeat.beat()
+        return heartbeat.beat(last)
 
 
 def _undo_future_times(config: Config) -> None:

@@ -62,6 +62,8 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("cadence", sa.String(16)),
             sa.Column("reader_revision", ID),
             sa.Column("language", sa.String(16)),
+            sa.Column("dated_at", MOMENT),
+            sa.Column("request_key", sa.String(64)),
         ],
     }
 

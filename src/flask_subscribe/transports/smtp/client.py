@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from ...config.parsers import SmtpServer
 from ...values import Message
-from ..attempt import Failure, Verdict
-from ..base import ConnectionLost, DotFree
+from ..attempt import Batch, Failure, Verdict
+from ..base import ConnectionLost, DotFree, Session
 from . import connecting, replies
 from .connecting import TokenSource
 from .wire import SmtpSocket, failure_of, reply_text
@@ -25,7 +25,9 @@ class SmtpTransport:
     server: SmtpServer
     own_name: str  # for EHLO. Left to itself, `smtplib` makes a slow DNS query
     tokens: TokenSource | None = None  # in place of the password
-    has_budget: bool = True
+    has_budget = True
+    batch_size = 1
+    wants_mime = True
 
     def connect(self) -> "SmtpSession":
         # The token comes first, or the relay might hang up while we wait for it.
@@ -34,8 +36,8 @@ class SmtpTransport:
         return SmtpSession(smtp, self.server.max_messages)
 
 
-class SmtpSession:
-    """See `base.Session` for what each method does."""
+class SmtpSession(Session):
+    """An offer is the envelope, the body is staged, and the commit is the final dot."""
 
     def __init__(self, smtp: smtplib.SMTP, max_messages: int | None) -> None:
         assert smtp.sock
@@ -43,7 +45,6 @@ class SmtpSession:
         self._socket = SmtpSocket(smtp.sock)
         self._relay_pipelines = smtp.has_extn("pipelining")
         self._messages_left = max_messages or math.inf
-        self.usable = True
         self._envelope_sent = False  # the next envelope went out with the last final dot
         self._in_data = False
         self._replies_owed = 0  # to commands that were pipelined
@@ -56,9 +57,10 @@ class SmtpSession:
     def used_up(self) -> bool:
         return self._messages_left <= 0
 
-    def send_envelope(self, message: Message) -> dict[str, Verdict]:
+    def offer(self, batch: Batch) -> dict[str, Verdict]:
+        (message,) = batch.messages
         self._messages_left -= 1  # relays count the refused ones too
-        commands = _envelope(message)
+        commands = _envelope(message.sender, message.recipients)
         if self._relay_pipelines:
             if not self._envelope_sent:
                 self._send("mail", b"".join(commands))
@@ -94,16 +96,19 @@ class SmtpSession:
             self._send(stage, command)
         return self._refusal(stage, expected=3 if stage == "data" else 2)
 
-    def send_body(self, message: Message) -> None:
-        self._send("data", _dot_stuffed(message.data))
+    def stage(self, batch: Batch) -> None:
+        self._send("data", _dot_stuffed(batch.messages[0].data))
 
-    def finish(self, message: Message, following: Message | None) -> Verdict:
+    def commit(self, batch: Batch, following: Batch | None) -> list[Verdict]:
+        return [self._send_final_dot(following.messages[0] if following else None)]
+
+    def _send_final_dot(self, following: Message | None) -> Verdict:
         """Send the final dot and, by RFC 2920, the following message's envelope with it."""
         self._check_still_listening()
         self._envelope_sent = following is not None
         self._in_data = False
         try:
-            envelope = _envelope(following) if following else []
+            envelope = _envelope(following.sender, following.recipients) if following else []
             self._socket.send(b"".join([b".\r\n", *envelope]), COMMAND_TIMEOUT)
             code, reply = self._socket.reply(FINAL_DOT_TIMEOUT)
         except OSError as error:
@@ -118,7 +123,7 @@ class SmtpSession:
     def accepts(self, sender: str, recipients: tuple[str, ...]) -> bool:
         self._messages_left -= 1
         try:
-            commands = _envelope(Message("", sender, recipients, b""))[:-1]
+            commands = _envelope(sender, recipients)[:-1]
             accepted = all(self._command(command) == 250 for command in commands)
         except OSError:
             accepted = self.usable = False
@@ -210,6 +215,6 @@ def _dot_stuffed(data: bytes) -> bytes:
     return _LEADING_DOT.sub(b"\n..", data)
 
 
-def _envelope(message: Message) -> list[bytes]:
-    recipients = (f"RCPT TO:<{address}>\r\n".encode() for address in message.recipients)
-    return [f"MAIL FROM:<{message.sender}>\r\n".encode(), *recipients, b"DATA\r\n"]
+def _envelope(sender: str, recipients: tuple[str, ...]) -> list[bytes]:
+    rcpt_tos = (f"RCPT TO:<{address}>\r\n".encode() for address in recipients)
+    return [f"MAIL FROM:<{sender}>\r\n".encode(), *rcpt_tos, b"DATA\r\n"]

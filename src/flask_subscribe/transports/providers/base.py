@@ -1,0 +1,108 @@
+"""What a provider's module has to say: its request, and the meaning of its answers."""
+
+import base64
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import httpx
+
+from ...config.parsers import is_loopback
+from ...config.provider_url import ProviderApi
+from ...values import Attachment, Message
+from ..attempt import Batch, Failure, Verdict
+
+# A stranger can choose an address, so it must not decide what an answer means.
+_ADDRESSES = re.compile(r"[^\s@\"]{1,64}@[^\s\"]+")
+
+
+class Rule(NamedTuple):
+    """A documented refusal: its statuses, a pattern for its words, and what it means."""
+
+    statuses: tuple[int, ...]
+    words: str
+    meaning: Failure | str  # the account's trouble, or else the action `fail` or `suppress`
+
+
+class Provider(ABC):
+    title: ClassVar[str]
+    rules: ClassVar[Sequence[Rule]]  # the first that matches wins
+    check_path: str  # of a GET that needs the key, and sends nothing
+    wants_mime: ClassVar[bool] = False
+    has_keys: ClassVar[bool] = False  # for idempotency
+    default_batch_size: ClassVar[int] = 1
+
+    def __init__(self, api: ProviderApi) -> None:
+        self.api = api
+        self.is_on_loopback = is_loopback(api.host)
+        scheme = "http" if self.is_on_loopback else "https"
+        self.url = str(httpx.URL(scheme=scheme, host=api.host, port=api.port))
+
+    @abstractmethod
+    def log_in(self, request: httpx.Request) -> None:
+        """Add the credentials to a request that is otherwise complete."""
+
+    @abstractmethod
+    def request(self, batch: Batch) -> httpx.Request: ...
+
+    def accepted(self, response: httpx.Response, batch: Batch) -> list[Verdict]:
+        """For a 2xx. It raises LookupError, TypeError or ValueError if that is misshapen."""
+        return [self.took(response.json()["id"])]
+
+    def passes_check(self, response: httpx.Response) -> bool:
+        return response.is_success
+
+    def probe(self, key: str) -> httpx.Request:
+        """A request under a batch's key that mails no reader. Only batches with keys need it."""
+        raise NotImplementedError
+
+    def post(self, path: str, **content: Any) -> httpx.Request:
+        return httpx.Request("POST", self.url + path, **content)
+
+    def took(self, its_id: object) -> Verdict:
+        return Verdict("sent", f"{self.title} took it as {its_id!s:.200}.", "end")
+
+    def refusal(self, status: int, words: str) -> Verdict:
+        """An answer that no rule knows is never the reader's fault, or the email's."""
+        text = f"{self.title} answered {status}: {self.without_key(words):.500}"
+        match self._meaning(status, _ADDRESSES.sub(" ", words[:5000])):
+            case "fail":
+                return Verdict("fail", text, "end")
+            case "suppress":
+                return Verdict("suppress", text, "end")
+            case Failure() as failure:
+                return Verdict("pause", text, "auth", failure=failure, provider=self.title)
+        failure = Failure.PROVIDER_DOWN if status >= 500 else Failure.UNKNOWN_ANSWER
+        return Verdict("pause", text, "end", failure=failure, provider=self.title)
+
+    def _meaning(self, status: int, words: str) -> Failure | str | None:
+        for rule in self.rules:
+            if status in rule.statuses and re.search(rule.words, words, re.IGNORECASE):
+                return rule.meaning
+        return Failure.RATE_LIMITED if status == 429 else None
+
+    def words_of(self, response: httpx.Response) -> str:
+        return response.text
+
+    def secrets(self) -> list[str]:
+        return [self.api.key, self.api.secret]
+
+    def without_key(self, words: str) -> str:
+        """On one line. An answer may quote the request."""
+        for secret in filter(None, self.secrets()):
+            words = words.replace(secret, "[key]")
+        return " ".join(words.split())
+
+
+def reference(message: Message) -> str:
+    """What names a send in a provider's metadata, and so in its webhook. Tags can have no dot."""
+    return message.id.removeprefix("<").partition("@")[0].replace(".", "_")
+
+
+def in_base64(attachment: Attachment) -> str:
+    return base64.b64encode(attachment.data).decode()
+
+
+def without_empty(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
