@@ -1,6 +1,6 @@
 """A message's addresses and other headers, for an API that takes fields in place of MIME."""
 
-from email.utils import formataddr
+from email.headerregistry import Address
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -53,7 +53,11 @@ def _mailboxes(header: str) -> tuple[Mailbox, ...]:
 
 
 def spelled(mailboxes: list[Mailbox]) -> list[str]:
-    return [formataddr(box) for box in mailboxes]
+    """A name is quoted where it must be. The provider encodes it."""
+    return [
+        str(Address(name, *address.rsplit("@", 1))) if name else address
+        for name, address in mailboxes
+    ]
 
 
 def as_objects(mailboxes: list[Mailbox]) -> list[dict[str, str]]:
