@@ -86,7 +86,7 @@ def test_an_hourly_cron_fills_the_budget_and_the_finishing_time_follows_it(make_
     time.advance(minutes=50)
     blog.publish()
     time.advance(minutes=10)
-    assert blog.tick().counts["sent"] == 45
+    assert blog.call("tick", max_emails=10).sent + blog.call("tick").sent == 45
     time.advance(minutes=30)
     assert blog.call("get_mailing", 1).finishes_at == last_tick + timedelta(hours=3)
     assert "No tick" not in blog.cli("status").output

@@ -51,6 +51,8 @@ def test_it_counts_past_use_the_reserve_and_mailings_ahead(make_blog, relay, tim
         if chance.random() < 0.4:
             blog.tick()
             time.advance(minutes=chance.randint(1, 90))
+    # Two of these gaps may be alike, and pass for the rhythm of a cron.
+    blog.sql("DELETE FROM subscribe_facts WHERE name = 'tick gaps'")
     blog.publish(1)
     blog.publish(2)
     blog.tick()

@@ -64,6 +64,8 @@ def _error_about(problems: Mapping[Setting[Any], str]) -> ConfigError:
     """One error for several settings, so that they need not be found one start at a time."""
     what = " ".join(f"{setting.key} {problem}." for setting, problem in problems.items())
     examples = "; ".join(f"{setting.key} = {setting.example!r}" for setting in problems)
+    if problems.get(SETTINGS["smtp_url"]) == "is not set":
+        examples += ". For a provider's API, set SUBSCRIBE_PROVIDER_URL in place of the SMTP URL."
     return ConfigError(f"{what} Example: {examples}")
 
 
@@ -224,7 +226,7 @@ class Config:
                 return f"is not set, and {key} cannot be used: {str(error).rstrip('.')}"
             except LookupError:
                 pass
-        return "is not set, nor is SUBSCRIBE_PROVIDER_URL" if name == "smtp_url" else "is not set"
+        return "is not set"
 
     @property
     def root(self) -> str:

@@ -6,6 +6,7 @@ A claim is one transaction, which has the relay's row locked throughout.
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -143,12 +144,23 @@ class Claimer:
             self._claim.ready_at = min(ready_at, self._claim.ready_at or ready_at)
         return room
 
+    def _unsettled(self, queue: Queue) -> int:
+        """How many at the head of a queue were in one batch, which must be settled by its key.
+
+        They go again together, and need no room: they had theirs, and the key does not last.
+        """
+        batch_size = self._relay.transport.batch_size
+        if batch_size == 1:
+            return 0
+        keys = session.scalars(queue.select().with_only_columns(s.request_key).limit(batch_size))
+        return len(list(takewhile(lambda key: key and key == keys[0], keys)))
+
     def _fill(self, lane: Lane, wanted: int, *also: Condition) -> None:
         """Take up to so many recipients from a lane's queues, oldest first."""
         if wanted <= 0:
             return
         for queue in self._queues(lane, *also):
-            room = self._room(lane, queue, wanted)
+            room = max(self._room(lane, queue, wanted), min(self._unsettled(queue), wanted))
             if room == 0:
                 return
             taken = self._take(lane, queue, room)
@@ -182,6 +194,9 @@ class Claimer:
             if not waiting:
                 continue
             queue = waiting[self._breaker.probe_queue(len(waiting)) if lane is Lane.BULK else 0]
+            if unsettled := self._unsettled(queue):
+                self._take(lane, queue, unsettled)
+                return True
             if self._room(lane, queue, 1, paced=False):
                 from_the_end = lane is Lane.BULK and self._breaker.probes_from_the_end
                 self._take(lane, queue, 1, from_the_end and bool(also))

@@ -231,8 +231,9 @@ class ConnectionPool:
         self._connections.clear()
 
 
-def _kind(attempt: Attempt) -> tuple[int, int | None, str | None]:
-    return attempt.send.lane, attempt.send.mailing_id, attempt.unsettled_key
+def _kind(attempt: Attempt) -> tuple[object, ...]:
+    send = attempt.send
+    return send.lane, send.mailing_id, send.sender, attempt.unsettled_key
 
 
 def _goes_alone(attempt: Attempt) -> bool:

@@ -34,6 +34,7 @@ POLL = 0.5  # between looks for prompt mail and changed settings
 SHORTEST_WAIT = 0.02
 LONGEST_WAIT_FOR_REPORTS = 0.2
 LONGEST_WAIT_FOR_BUDGET = 5  # a longer one is left to a later tick
+LONGEST_WAIT_IF_TICKS_ARE_RARE = 15
 
 
 class Dispatcher:
@@ -110,7 +111,8 @@ class Dispatcher:
         if ready_at is None or self._lanes != ALL_LANES:
             return False
         wait = (ready_at - clock.now()).total_seconds()
-        if wait > min(LONGEST_WAIT_FOR_BUDGET, self._run.seconds_left):
+        longest = LONGEST_WAIT_IF_TICKS_ARE_RARE if self._run.is_rare else LONGEST_WAIT_FOR_BUDGET
+        if wait > min(longest, self._run.seconds_left):
             return False
         self._run.waited_for_budget = True
         was_stopped = self._run.stop.wait(max(wait, 0) + 0.005)

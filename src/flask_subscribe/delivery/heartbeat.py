@@ -1,15 +1,16 @@
 """When a tick last began, on any machine, and how often they come."""
 
 import json
+import math
 from datetime import datetime, timedelta
-from statistics import median_low
+from itertools import pairwise
 
 from .. import clock
 from ..store import key_values
 
 EVERY = timedelta(seconds=10)  # ticks that come more often than this do not all write it
 OVERDUE = timedelta(minutes=5)  # if ticks come once a minute
-GAPS_KEPT = 3  # so that one outage does not pass for the rhythm
+GAPS_KEPT = 3  # so that one odd gap does not hide the rhythm
 
 
 def last() -> datetime | None:
@@ -23,9 +24,11 @@ def _gaps() -> list[float]:
 
 def rare_rhythm() -> timedelta | None:
     """The usual time between ticks, if they come from a cron that calls only now and then."""
-    gaps = _gaps()
-    usual = timedelta(seconds=median_low(gaps)) if len(gaps) > 1 else timedelta()
-    return usual if usual >= OVERDUE / 2 else None
+    for shorter, longer in pairwise(sorted(_gaps())):
+        if math.isclose(shorter, longer, rel_tol=0.1):  # a cron is regular, and outages are not
+            usual = timedelta(seconds=(shorter + longer) / 2)
+            return usual if usual >= OVERDUE / 2 else None
+    return None
 
 
 def is_overdue(last_tick: datetime | None) -> bool:
@@ -38,9 +41,8 @@ def is_overdue(last_tick: datetime | None) -> bool:
 def beat(before: datetime | None) -> datetime:
     now = clock.now()
     key_values.put("tick", now.isoformat())
-    if before and before < now:
-        gaps = [*_gaps(), round((now - before).total_seconds())]
-        key_values.put("tick gaps", json.dumps(gaps[-GAPS_KEPT:]))
+    gaps = [*_gaps(), round((now - before).total_seconds())] if before and before < now else []
+    key_values.put("tick gaps", json.dumps(gaps[-GAPS_KEPT:]))
     return now
 
 

@@ -100,7 +100,7 @@ def _write_send(outcome: Outcome, lease: Lease, recoveries: int | None) -> None:
         attempts=send.attempts,
         reply=storable(str(verdict)) if verdict.action == "sent" else None,
         outcomes=recipients.done_as_json(),
-        maybe_sent="unknown" in actions or bool(outcome.attempt.unsettled_key) or None,
+        maybe_sent="unknown" in actions or None,
     )
 
     status = recipients.final_status()

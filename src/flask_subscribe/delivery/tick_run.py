@@ -137,7 +137,8 @@ class TickRun:
     on_backlog: Callable[[], None] | None = None  # called once, if another worker could help
     began: float = field(default_factory=time.monotonic)
 
-    last_tick: datetime | None = None  # the heartbeat, as this tick found it
+    is_rare: bool = False  # it comes from a cron that calls only now and then
+    last_tick: datetime | None = None  # it may use the budget that has gone unused since then
     beat_at: datetime | None = None  # the heartbeat, as this tick left it
     counts: Counter[str] = field(default_factory=Counter)  # by verdict
     steps: Steps = field(default_factory=Steps)

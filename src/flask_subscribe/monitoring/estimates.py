@@ -25,8 +25,11 @@ class Estimate:
     That is the latest of a few times that the last send cannot beat, set by the windows and the pace.
     """
 
-    def __init__(self, limits: Budget, *, prompt: int = 0, bulk: int = 0) -> None:
-        self._budget, self._bulk, self._count = limits, bulk, prompt + bulk
+    def __init__(
+        self, limits: Budget, *, prompt: int = 0, bulk: int = 0, paced: bool = True
+    ) -> None:
+        self._budget, self._count = limits, prompt + bulk
+        self._bulk = bulk if paced else 0
         self._lane = Lane.BULK if bulk else Lane.HOST
 
     def span(self) -> timedelta:
@@ -86,7 +89,7 @@ class RareTicks(NamedTuple):
         shares += [self._share(w) for w in limits if w.seconds <= self.rhythm.total_seconds()]
         ticks = math.ceil(count / min(shares)) if shares else 1
         longer = tuple(w for w in limits if w.seconds > self.rhythm.total_seconds())
-        room_at = Estimate(longer, prompt=count).finish(row)
+        room_at = Estimate(longer, bulk=count, paced=False).finish(row)
         ticks = max(ticks, math.ceil((room_at - self.last) / self.rhythm), 1)
         return self.last + _at_most_forever(ticks * self.rhythm.total_seconds())
 

@@ -135,6 +135,10 @@ class Batch:
         """Only attempts that have the same one share a batch."""
         return self.attempts[0].unsettled_key
 
+    @property
+    def may_have_gone(self) -> bool:
+        return any(attempt.send.maybe_sent for attempt in self.attempts)
+
     def unsettle(self) -> None:
         for attempt in self.attempts:
             attempt.unsettled_key = self.key

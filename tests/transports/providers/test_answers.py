@@ -134,7 +134,7 @@ def test_a_short_429_is_waited_for_and_alarms_nobody(through):
 
 
 @every_provider
-@pytest.mark.parametrize("silence", [HANG_UP, (504, "Sample"), (200, "<p>A proxy's page</p>")])
+@pytest.mark.parametrize("silence", [HANG_UP, (502, "Sample"), (200, "<p>A proxy's page</p>")])
 def test_mail_may_have_gone_if_no_answer_came(through, time, provider, silence):
     blog, api = through(provider)
     api.after = lambda request: len(api.requests) == 1 and silence
@@ -159,6 +159,27 @@ def test_an_outage_costs_nothing(through, time, provider):
     blog.app.config["SUBSCRIBE_PROVIDER_URL"] = api.url
     blog.run(time, every=60, hours=1)
     assert api.recipients == readers
+
+
+def test_a_sender_that_is_refused_holds_up_no_other(through, time):
+    blog, api = through("postmark", senders={"shop": {"from": "shop@other.example"}})
+    refusal = (422, {"ErrorCode": 400})
+    api.after = lambda request: b"other.example" in request.body and refusal
+    blog.call("send_email", "a@example.com", subject="Hi", text="Hi", sender="shop")
+    blog.tick()
+    blog.submit()
+    blog.run(time, every=2, minutes=10)
+    assert [send.status for send in blog.sends()] == ["queued", "sent"]
+
+
+def test_one_refusal_of_a_whole_batch_fails_only_the_email_at_fault(through, time):
+    blog, api = through("resend")
+    readers = [blog.add(f"{name}@example.com") for name in ("a", "invalid", "b")]
+    api.answers.append((422, {"message": "Invalid `to` field."}))
+    blog.publish()
+    blog.run(time, every=2, minutes=4)
+    assert [send.status for send in blog.sends()] == ["sent", "failed", "sent"]
+    assert api.recipients == readers[::2]
 
 
 def test_a_retry_over_smtp_is_the_same_bytes_until_its_links_would_suffer(blog, relay, time):

@@ -40,10 +40,9 @@ def test_a_reader_who_left_meanwhile_is_not_mailed_again(unanswered, time):
 def test_a_correction_meanwhile_repeats_nothing(unanswered, time):
     blog, api, readers = unanswered
     blog.publish(html="<p>Corrected words.</p>")
-    blog.call("send_email", "a@example.com", subject="A probe", text="So the batch stays whole.")
     blog.run(time, every=2, minutes=8)
-    assert api.recipients == ["a@example.com", *readers]
-    assert (api.requests[-1].path, api.probes) == ("/emails/batch", 0)
+    assert api.recipients == readers
+    assert (len(api.requests) <= 3, api.probes) == (True, 0)
 
 
 def test_once_its_key_has_expired_a_person_decides(unanswered, time):
@@ -57,6 +56,45 @@ def test_once_its_key_has_expired_a_person_decides(unanswered, time):
     blog.cli("retry")
     blog.tick()
     assert len(api.mail) == before + len(readers)
+
+
+@pytest.mark.parametrize("answer", [HANG_UP, (503, "Sample")])
+def test_a_batch_that_used_up_the_days_budget_is_settled_in_time(through, time, answer):
+    blog, api = through("resend", budget="100/second; 10/day")
+    readers = blog.add_many(9)
+    api.answers.append(answer)
+    blog.publish()
+    blog.run(time, every=60, hours=1)
+    assert (api.recipients, api.probes) == (readers, 0)
+
+
+def test_an_error_fails_nothing_even_if_the_next_tick_is_a_day_later(through, time):
+    blog, api = through("resend")
+    readers = blog.add_many(3)
+    api.answers.append((503, "Sample"))
+    blog.publish()
+    blog.run(time, every=24 * 60, days=1)
+    assert api.recipients == readers
+
+
+def test_an_error_that_is_remembered_is_not_taken_for_a_delivery(through, time):
+    blog, api = through("resend")
+    readers = blog.add_many(3)
+    api.answers.append((500, "Sample"))
+    blog.publish()
+    blog.tick()
+    api.keys[api.requests[0].headers["Idempotency-Key"]] = api.requests[0].body, (500, "Sample")
+    blog.call("unsubscribe", readers[0])
+    blog.run(time, every=2, minutes=4)
+    assert [send.status for send in blog.sends()] == ["cancelled", "failed", "failed"]
+
+
+def test_another_provider_is_not_asked_about_the_key(unanswered, through, time):
+    blog, _, _ = unanswered
+    _, brevo = through("brevo")
+    blog.app.config["SUBSCRIBE_PROVIDER_URL"] = brevo.url
+    blog.run(time, every=2, minutes=20)
+    assert ({send.status for send in blog.sends()}, brevo.mail) == ({"failed"}, [])
 
 
 def test_a_reader_who_leaves_while_their_batch_waits_is_left_out(through):
@@ -73,11 +111,11 @@ def test_a_reader_who_leaves_while_their_batch_waits_is_left_out(through):
     [("resend", "?batch=10", 0), ("brevo", "", 0), ("postmark", "", 2)],
 )
 def test_five_kills(through, provider, options, may_repeat):
-    blog, api = through(provider, options, lease=1)
-    readers = blog.add_many(150 if options else 40)
+    blog, api = through(provider, options, lease=1, claim_size=20)
+    readers = blog.add_many(200 if options else 60)
     blog.publish()
     for _ in range(5):
-        worker, killed = blog.spawn("flask", "subscribe", "tick"), threading.Event()
+        worker, killed = blog.worker(), threading.Event()
         enough = len(api.mail) + 3
 
         def kill(_, worker=worker, killed=killed, enough=enough):

@@ -2,8 +2,10 @@
 
 import threading
 from collections import Counter
-from concurrent.futures import Future, wait
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime
+from functools import partial
 
 from flask import Flask
 
@@ -14,7 +16,7 @@ from ...delivery.tick_run import TickRun, describe, is_unforeseen
 from ...outbox.states import PROMPT_LANES
 from ...store import session
 from ...store.tables import sends
-from ..tick import TIME_BOX, tick
+from .. import tick as ticks
 
 AFTER_A_REQUEST = 10  # seconds
 
@@ -24,7 +26,7 @@ def until_done(app: Flask, stop: threading.Event, max_emails: int | None) -> Tic
     counts: Counter[str] = Counter()
     while True:
         left = max_emails and max_emails - counts["sent"]
-        run = tick(app, TickRun(TIME_BOX, stop, left))
+        run = ticks.tick(app, TickRun(ticks.TIME_BOX, stop, left))
         counts += run.counts
         if not _needs_another_tick(app, run):
             run.counts = counts
@@ -40,31 +42,35 @@ def _needs_another_tick(app: Flask, run: TickRun) -> bool:
 
 
 def within(app: Flask, seconds: float, max_emails: int | None = None) -> TickRun:
-    """Returns in time, whatever a relay does. The tick then still records what is under way."""
+    return _in_time(partial(ticks.tick, app), seconds, max_emails)
+
+
+def _in_time(
+    work: Callable[[TickRun], object], seconds: float, max_emails: int | None = None
+) -> TickRun:
+    """Returns in time, whatever a relay does. The work then still records what is under way."""
     run = TickRun(0.75 * seconds, max_emails=max_emails)
-    ended: Future[object] = Future()
-
-    def work() -> None:
-        try:
-            ended.set_result(tick(app, run))
-        except Exception as error:
-            ended.set_exception(error)
-
-    threading.Thread(target=work, name="subscribe-tick").start()
+    pool = ThreadPoolExecutor(1, thread_name_prefix="subscribe-tick")
+    ended = pool.submit(work, run)
+    pool.shutdown(wait=False)
     wait([ended], 0.85 * seconds)
     run.stop.set()
     if wait([ended], 0.1 * seconds).done:
-        ended.result()  # which raises what the tick did
+        ended.result()  # which raises what the work did
     return run
 
 
 def send_prompt_mail(app: Flask, queued_since: datetime) -> None:
     """The response has gone, so a failure is only logged. The next tick sends what is left."""
-    with app.app_context():
-        try:
+
+    def send(run: TickRun) -> None:
+        with app.app_context():
             session.follow_indexes()
-            own = sends.c.created_at >= queued_since
-            Dispatcher(TickRun(AFTER_A_REQUEST), PROMPT_LANES, only=own).run()
-        except Exception as error:
-            cause = describe(error)
-            state.log.error("A request's mail waits. %s", cause, exc_info=is_unforeseen(error))
+            Dispatcher(run, PROMPT_LANES, only=sends.c.created_at >= queued_since).run()
+
+    try:
+        _in_time(send, AFTER_A_REQUEST)
+    except Exception as error:
+        state.log.error(
+            "A request's mail waits. %s", describe(error), exc_info=is_unforeseen(error)
+        )

@@ -56,6 +56,9 @@ def tick(app: Flask, run: TickRun) -> TickRun:
 def _begin(config: Config, run: TickRun) -> tuple[Lane, ...]:
     """Returns the lanes that this tick may send."""
     last = run.last_tick = heartbeat.last()
+    if last and (rhythm := heartbeat.rare_rhythm()):
+        run.is_rare = True
+        run.last_tick = min(last, clock.now() - rhythm)  # the last may have been cut short
     run.beat_at = run.steps.attempt(Step.HEARTBEAT, time_gaps.bridge, last, config)
     if last and run.beat_at != last:
         run.steps.attempt(Step.RETRIES, queue_upkeep.bring_retries_forward, last)

@@ -15,6 +15,8 @@ from ..attempt import Batch, Failure, Verdict
 
 # A stranger can choose an address, so it must not decide what an answer means.
 _ADDRESSES = re.compile(r"[^\s@\"]{1,64}@[^\s\"]+")
+# These may be about one email only. At such a stage it is set back, and other mail gets its turn.
+_STAGES = {Failure.SENDER_REFUSED: "mail", Failure.NO_STREAM: "mail", Failure.UNKNOWN_ANSWER: "end"}
 
 
 class Rule(NamedTuple):
@@ -53,7 +55,7 @@ class Provider(ABC):
     def passes_check(self, response: httpx.Response) -> bool:
         return response.is_success
 
-    def probe(self, key: str) -> httpx.Request:
+    def probe(self, key: str, batch: Batch) -> httpx.Request:
         """A request under a batch's key that mails no reader. Only batches with keys need it."""
         raise NotImplementedError
 
@@ -72,9 +74,12 @@ class Provider(ABC):
             case "suppress":
                 return Verdict("suppress", text, "end")
             case Failure() as failure:
-                return Verdict("pause", text, "auth", failure=failure, provider=self.title)
-        failure = Failure.PROVIDER_DOWN if status >= 500 else Failure.UNKNOWN_ANSWER
-        return Verdict("pause", text, "end", failure=failure, provider=self.title)
+                return self._pause(text, failure)
+        return self._pause(text, Failure.PROVIDER_DOWN if status >= 500 else Failure.UNKNOWN_ANSWER)
+
+    def _pause(self, text: str, failure: Failure) -> Verdict:
+        stage = _STAGES.get(failure, "auth")
+        return Verdict("pause", text, stage, failure=failure, provider=self.title)
 
     def _meaning(self, status: int, words: str) -> Failure | str | None:
         for rule in self.rules:

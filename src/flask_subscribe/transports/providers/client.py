@@ -7,6 +7,8 @@ Where a provider has idempotency keys, a request that went unanswered is settled
   key asks whether it went. If not, the probe has used up the key, and the rest go under a new one.
 - Once the key has expired, nobody can tell. A single email is repeated, as over SMTP. A batch
   fails, so that a person decides.
+
+After a 500 or a 503 the key is kept too, but only as a precaution: that mail is taken not to have gone.
 """
 
 import importlib
@@ -28,13 +30,14 @@ from .request_keys import RequestKey
 TIMEOUT = httpx.Timeout(30, connect=10)
 LONGEST_WAIT = 86400  # seconds
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+_GATEWAY_GAVE_UP = (502, 504, 520, 524)  # the server behind it may have gone on
 _WAIT_HEADERS = ("Retry-After", "RateLimit-Reset", "X-RateLimit-Reset", "X-Sib-Ratelimit-Reset")
 _WAIT_IN_WORDS = re.compile(r"(?:again (?:after|in)|wait) (\d+) ?s")
 _WENT_EARLIER = Verdict("sent", "An earlier request had gone through.", "end")
-_KEY_HAS_EXPIRED = Verdict(
+_NOBODY_CAN_TELL = Verdict(
     "fail",
-    "Its batch got no answer a day ago, so it may have arrived. If the provider's log does not"
-    " have it, retry it.",
+    "Its batch got no clear answer, so it may have arrived. If the provider's log does not have"
+    " it, retry it.",
 )
 
 
@@ -81,27 +84,32 @@ class ProviderSession(Session):
 
     def _choose_key(self, batch: Batch) -> Verdict | None:
         """Returns a verdict for the whole batch, if it must not be sent now."""
+        name = self._provider.api.name
         earlier = batch.unsettled_key and RequestKey.read(batch.unsettled_key)
-        if earlier and earlier.size > 1 and earlier.has_expired:
-            batch.settle()
-            return _KEY_HAS_EXPIRED
-        if earlier and earlier.is_for(batch):
+        if earlier and earlier.is_known_to(name) and earlier.is_for(batch):
             batch.key = str(earlier)
             return None
-        if earlier and earlier.size > 1 and (verdict := self._ask_whether_it_went(str(earlier))):
-            return verdict
+        if earlier and earlier.size > 1:
+            if earlier.is_known_to(name):
+                verdict = self._ask_whether_it_went(str(earlier), batch)
+            else:
+                verdict = _NOBODY_CAN_TELL if batch.may_have_gone else None
+                batch.settle()
+            if verdict:
+                return verdict
         batch.settle()
-        batch.key = str(RequestKey.new(batch))
+        batch.key = str(RequestKey.new(name, batch))
         return None
 
-    def _ask_whether_it_went(self, key: str) -> Verdict | None:
-        """None if it did not, and now never can."""
-        response = self._send(self._provider.probe(key))
+    def _ask_whether_it_went(self, key: str, batch: Batch) -> Verdict | None:
+        """None if it did not, and now never can. Any answer settles the batch."""
+        response = self._send(self._provider.probe(key, batch))
         if isinstance(response, httpx.Response) and response.is_success:
+            batch.settle()
             return None
         verdict = response if isinstance(response, Verdict) else self._refusal(response)
         if verdict.failure is Failure.KEY_WAS_USED:
-            return _WENT_EARLIER
+            return _went_or_failed(batch)
         return verdict._replace(action="pause", stage="connect")  # no reader's mail was tried
 
     def stage(self, batch: Batch) -> None:
@@ -119,20 +127,18 @@ class ProviderSession(Session):
         else:
             verdict, surely_refused = self._refusal(response), response.is_client_error
         if verdict.failure is Failure.KEY_WAS_USED and is_a_repeat:
-            verdict = self._after_a_used_key(batch)
-        elif surely_refused and not is_a_repeat:
+            return [self._after_a_used_key(batch)] * len(batch.attempts)
+        if verdict.action in ("fail", "suppress") or (surely_refused and not is_a_repeat):
             batch.settle()
-        if verdict.action == "suppress" and len(batch.recipients) > 1:  # it does not say whom
-            verdict = verdict._replace(action="fail")
-        return [verdict] * len(batch.attempts)
+        return [_without_blaming_all(verdict, batch)] * len(batch.attempts)
 
     def _after_a_used_key(self, batch: Batch) -> Verdict:
         """The first request used it, and the emails have changed since. Or else a probe did."""
         assert batch.key
-        verdict = self._ask_whether_it_went(batch.key) if len(batch.attempts) > 1 else _WENT_EARLIER
-        if verdict in (None, _WENT_EARLIER):
-            batch.settle()
-        return verdict or Verdict("retry", "Its batch did not go, and needs a new key.", "end")
+        if len(batch.attempts) == 1:
+            return _went_or_failed(batch)
+        needs_a_new_key = Verdict("retry", "Its batch did not go, and needs a new key.", "end")
+        return self._ask_whether_it_went(batch.key, batch) or needs_a_new_key
 
     def _accepted(self, response: httpx.Response, batch: Batch) -> list[Verdict]:
         try:
@@ -140,15 +146,15 @@ class ProviderSession(Session):
         except (LookupError, TypeError, ValueError, AttributeError):
             verdicts = []
         if len(verdicts) != len(batch.attempts):
-            unknown = self._refusal(response)._replace(action="unknown")
+            unknown = self._refusal(response)._replace(action="unknown", stage="end")
             return [unknown] * len(batch.attempts)
         batch.settle()
         return verdicts
 
     def _refusal(self, response: httpx.Response) -> Verdict:
         verdict = self._provider.refusal(response.status_code, self._provider.words_of(response))
-        if response.status_code == 504:  # its gateway gave up waiting, as we might have
-            return verdict._replace(action="unknown")
+        if response.status_code in _GATEWAY_GAVE_UP:
+            return verdict._replace(action="unknown", stage="end")
         if response.status_code == 429 and (wait := _wait_asked_for(response)):
             self._transport.rests_until = clock.now() + timedelta(seconds=wait)
             return verdict._replace(wait=wait)
@@ -182,6 +188,21 @@ class ProviderSession(Session):
 
     def close(self) -> None:
         self._client.close()
+
+
+def _went_or_failed(batch: Batch) -> Verdict:
+    """The provider has seen its key. After an error, it may be only the error that it remembers."""
+    batch.settle()
+    return _WENT_EARLIER if batch.may_have_gone else _NOBODY_CAN_TELL
+
+
+def _without_blaming_all(verdict: Verdict, batch: Batch) -> Verdict:
+    """One refusal for several recipients does not say whose fault it is."""
+    if verdict.action in ("fail", "suppress") and len(batch.attempts) > 1:
+        return verdict._replace(action="provisional")  # each is then tried alone
+    if verdict.action == "suppress" and len(batch.recipients) > 1:
+        return verdict._replace(action="fail")
+    return verdict
 
 
 def _wait_asked_for(response: httpx.Response) -> float | None:

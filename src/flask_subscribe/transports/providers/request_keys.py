@@ -12,20 +12,21 @@ LIFETIME = timedelta(hours=23)  # Resend keeps a key for 24
 
 
 class RequestKey(NamedTuple):
+    provider: str
     made_at: int
     size: int
     members: str  # a hash of the messages' ids and recipients
     nonce: str  # since a provider may remember a request that it refused
 
     @classmethod
-    def new(cls, batch: Batch) -> Self:
+    def new(cls, provider: str, batch: Batch) -> Self:
         now = int(clock.now().timestamp())
-        return cls(now, len(batch.attempts), _members(batch), secrets.token_hex(6))
+        return cls(provider, now, len(batch.attempts), _members(batch), secrets.token_hex(6))
 
     @classmethod
     def read(cls, stored: str) -> Self:
-        made_at, size, members, nonce = stored.split("-")
-        return cls(int(made_at), int(size), members, nonce)
+        provider, made_at, size, members, nonce = stored.split("-")
+        return cls(provider, int(made_at), int(size), members, nonce)
 
     def __str__(self) -> str:
         return "-".join(map(str, self))
@@ -33,9 +34,9 @@ class RequestKey(NamedTuple):
     def is_for(self, batch: Batch) -> bool:
         return self.members == _members(batch)
 
-    @property
-    def has_expired(self) -> bool:
-        return clock.now().timestamp() - self.made_at > LIFETIME.total_seconds()
+    def is_known_to(self, provider: str) -> bool:
+        age = clock.now().timestamp() - self.made_at
+        return provider == self.provider and age <= LIFETIME.total_seconds()
 
 
 def _members(batch: Batch) -> str:

@@ -9,9 +9,8 @@ from ..attempt import Batch, Failure, Verdict
 from .addressing import addressing_of, other_headers, spelled
 from .base import Provider, Rule, in_base64, reference, without_empty
 
-# Between Resend's own test addresses. It never changes, so that asking twice gets one answer.
+# To Resend's own test address. It never changes, so that asking twice gets one answer.
 _PROBE = {
-    "from": "onboarding@resend.dev",
     "to": ["delivered@resend.dev"],
     "subject": "flask-subscribe asks whether a batch went",
     "text": "A request went unanswered. This test email has that request's idempotency key.",
@@ -43,8 +42,9 @@ class Resend(Provider):
             return self.post("/emails", json=emails[0], headers={"Idempotency-Key": batch.key})
         return self._post_batch(emails, batch.key)
 
-    def probe(self, key: str) -> httpx.Request:
-        return self._post_batch([_PROBE], key)
+    def probe(self, key: str, batch: Batch) -> httpx.Request:
+        from_ = addressing_of(batch.messages[0]).from_
+        return self._post_batch([{"from": from_.address, **_PROBE}], key)
 
     def _post_batch(self, emails: list[dict[str, Any]], key: str) -> httpx.Request:
         # By default, one invalid address would fail all the emails.
