@@ -15,7 +15,8 @@ def send_all(blog, time):
         ready_at = blog.tick().ready_at
         if not blog.sends(status="queued"):
             return
-        time.time = max(ready_at, time() + timedelta(minutes=1))
+        minute = timedelta(minutes=1)  # a worker also ticks a minute before mail can go
+        time.time = max(ready_at - minute, time() + minute)
 
 
 def last_arrival(relay, subject):
