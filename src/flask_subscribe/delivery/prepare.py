@@ -56,11 +56,17 @@ class Preparer:
 
         `following` are the sends that will be prepared next.
         """
+        sender = relay.sender_of(send)
         try:
-            prepared = self._compose(send, relay.sender_of(send), following)
-            if isinstance(prepared, Attempt):
-                prepared.size = _make_what_is_wanted(prepared.message, relay.transport.wants_mime)
-            return prepared
+            if send.erased:
+                raise MessageError(ERASED)
+            if send.kind == Kind.TRANSACTIONAL:
+                checked = self._read_ahead.take(send, following)
+                return self._prepare_transactional(send, relay, checked, sender)
+            if send.kind == Kind.TEST:
+                return self._prepare_test(send, relay)
+            addressed = self._composer.mail_to_a_reader(send, sender)
+            return self._attempt(send, relay, (send.recipient,), addressed)
         except (InvalidInput, MessageError) as error:
             return _unsent(send, Verdict("fail", str(error)))
         except (TemplateError, sa.exc.SQLAlchemyError):
@@ -72,30 +78,19 @@ class Preparer:
                 return _unsent(send, Verdict("fail", problem))
             raise TemplateError(problem) from error  # it would happen for every reader
 
-    def _compose(
-        self, send: ClaimedSend, sender: Sender, following: Iterable[ClaimedSend]
-    ) -> Attempt | Outcome:
-        if send.erased:
-            raise MessageError(ERASED)
-        if send.kind == Kind.TRANSACTIONAL:
-            checked = self._read_ahead.take(send, following)
-            return self._prepare_transactional(send, checked, sender)
-        if send.kind == Kind.TEST:
-            return self._prepare_test(send, sender)
-        addressed = self._composer.mail_to_a_reader(send, sender)
-        return self._attempt(send, sender, (send.recipient,), addressed)
-
-    def _prepare_test(self, send: ClaimedSend, sender: Sender) -> Attempt | Outcome:
+    def _prepare_test(self, send: ClaimedSend, relay: Relay) -> Attempt | Outcome:
         test = session.first(test_mail.Columns, sa.select(sends).filter_by(id=send.id))
         if test is None:
             raise MessageError("Its row was deleted.")
         email = transactional.Email([Mailbox("", send.recipient)], test.subject)
         checked = Checked(email, lifecycle.known_dead(email.recipients))
-        return self._prepare_transactional(send, checked, test.as_tested(sender), test.content())
+        sender = test.as_tested(relay.sender_of(send))
+        return self._prepare_transactional(send, relay, checked, sender, test.content())
 
     def _prepare_transactional(
         self,
         send: ClaimedSend,
+        relay: Relay,
         checked: Checked,
         sender: Sender,
         content: Content | None = None,
@@ -111,28 +106,21 @@ class Preparer:
             return outcome
 
         addressed = self._composer.transactional_mail(send, email, sender, content)
-        attempt = self._attempt(send, sender, recipients.in_turn(send, left), addressed)
+        attempt = self._attempt(send, relay, recipients.in_turn(send, left), addressed)
         attempt.done = done
         attempt.over_budget = len(left) - len(attempt.addresses)
         return attempt
 
     def _attempt(
-        self, send: ClaimedSend, sender: Sender, addresses: tuple[str, ...], addressed: Addressed
+        self, send: ClaimedSend, relay: Relay, addresses: tuple[str, ...], addressed: Addressed
     ) -> Attempt:
         envelope = addresses
         if self._redirect:
             envelope = (self._redirect.address,)
             addressed = addressed.redirected(self._redirect.address)
-        message = Message(send.message_id, sender.envelope_from, envelope, addressed)
-        return Attempt(send, message, addresses, unsettled_key=send.request_key)
-
-
-def _make_what_is_wanted(message: Message, wants_mime: bool) -> int:
-    """Here, so that an email which cannot be made never reaches a connection. Returns its size."""
-    if wants_mime:
-        return len(message.data)
-    texts = (message.subject, message.text, message.html or "", *message.headers.values())
-    return sum(len(text.encode()) for text in texts) + sum(len(a.data) for a in message.attachments)
+        message = Message(send.message_id, relay.sender_of(send).envelope_from, envelope, addressed)
+        size = addressed.make_ready(as_mime=relay.transport.wants_mime)
+        return Attempt(send, message, addresses, size=size, unsettled_key=send.request_key)
 
 
 def _unsent(send: ClaimedSend, verdict: Verdict, address: str = "") -> Outcome:

@@ -45,6 +45,18 @@ class Addressed:
         originals = _ADDRESSED.sub(r"X-Original-\1:", self._own_headers)
         return Addressed(self._shared, f"To: {address}\r\n{originals}", self._values)
 
+    def make_ready(self, as_mime: bool) -> int:
+        """Do the part that can fail, and return roughly the email's size in bytes.
+
+        Filling in the MIME is left to the connection, which does it while the tick commits.
+        """
+        if as_mime:
+            return len(self._own_headers.encode("ascii")) + self._shared.draft.size
+        texts = (self.subject, self.text, self.html or "", *self.headers.values())
+        return sum(len(text.encode()) for text in texts) + sum(
+            len(a.data) for a in self.attachments
+        )
+
     @property
     def data(self) -> bytes:
         if self._data is None:
