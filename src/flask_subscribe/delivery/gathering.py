@@ -30,7 +30,7 @@ class Reports:
         self.put = self._queue.put
 
     def gather(self, wait: float, pools: list[ConnectionPool]) -> list[PoolReport]:
-        """Wait for a first report, and then for at most one commit's time for those that are near.
+        """Wait for a first report, and then for the time of a few commits for those that are near.
 
         A connection that reports an outcome is about to ask for its next last check. And a relay
         that is quicker than the database will soon have answered all the other connections too.
@@ -51,7 +51,7 @@ class Reports:
                 relay_is_quick = self._answer_time.value < 2 * self._commit_time.value
                 near = min(connections if relay_is_quick else outcomes, in_flight - outcomes)
                 now = time.monotonic()
-                deadline = deadline or now + min(self._commit_time.value, LONGEST_PATIENCE)
+                deadline = deadline or now + min(3 * self._commit_time.value, LONGEST_PATIENCE)
                 wait = max(deadline - now, 0) if requests < near else 0
         return gathered
 

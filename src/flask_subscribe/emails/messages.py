@@ -46,12 +46,9 @@ class Addressed:
         return Addressed(self._shared, f"To: {address}\r\n{originals}", self._values)
 
     def make_ready(self, as_mime: bool) -> int:
-        """Do the part that can fail, and return roughly the email's size in bytes.
-
-        Filling in the MIME is left to the connection, which does it while the tick commits.
-        """
+        """Make now what the transport will read, since that can fail. Returns its size in bytes."""
         if as_mime:
-            return len(self._own_headers.encode("ascii")) + self._shared.draft.size
+            return len(self.data)
         texts = (self.subject, self.text, self.html or "", *self.headers.values())
         return sum(len(text.encode()) for text in texts) + sum(
             len(a.data) for a in self.attachments

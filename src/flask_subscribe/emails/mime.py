@@ -241,7 +241,6 @@ class Draft:
         head = "".join(headers).replace(_EDGE, _ENCODED_EDGE) + "MIME-Version: 1.0\r\n"
         rest = _split_at_edges(head.encode("ascii") + (encoder or Encoder()).body(content))
         self._fixed = rest[::2]
-        self.size = sum(map(len, self._fixed))
         # Each is an encoding and a key.
         self._slots = [tuple(each.decode().split("_", 1)) for each in rest[1::2]]
         self._distinct_slots = set(self._slots)
