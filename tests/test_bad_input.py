@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from support.admin import Owner
 
 from flask_subscribe import ConfigError, InvalidInput, addresses
+from flask_subscribe.actions import imports
 from flask_subscribe.bounces import reports
 from flask_subscribe.config import PROVIDERS, SETTINGS
 from flask_subscribe.emails import mime, post_html
 from flask_subscribe.emails.render.rendering import Content
-from flask_subscribe.import_export import importer
 from flask_subscribe.mailings import feeds
 from flask_subscribe.testing import Mail, capture
 from flask_subscribe.transports.smtp import replies
@@ -359,7 +359,9 @@ def test_any_bytes_as_an_import_or_a_feed(blog):
         with blog.app.app_context():
             with (
                 suppress(InvalidInput),
-                importer.run([("list", io.BytesIO(table))], "confirmed", dry_run=False) as result,
+                imports.import_files(
+                    [("list", io.BytesIO(table))], "confirmed", (), dry_run=False
+                ) as result,
             ):
                 assert all(count > 0 for count in result.counts.values())
             with suppress(InvalidInput):

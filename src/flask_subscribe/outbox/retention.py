@@ -74,7 +74,9 @@ def _count_sent(ids: Sequence[int]) -> None:
 def keep_notices_of_moves(subscriber_id: int, language: str | None) -> None:
     """Before a reader is erased. Whoever stole their link could hide a move by erasing them."""
     unsent = (s.subscriber_id == subscriber_id, s.kind == Kind.MOVED, has_status(*UNSENT))
-    session.execute(sends.update().where(*unsent).values(subscriber_id=None, language=language))
+    if ids := session.scalars(sa.select(s.id).where(*unsent)):
+        kept = sends.update().where(session.among(s.id, ids))
+        session.execute(kept.values(subscriber_id=None, language=language))
 
 
 _KEPT_NOTICE = (s.kind == Kind.MOVED) & s.subscriber_id.is_(None)
@@ -83,8 +85,10 @@ _KEPT_NOTICE = (s.kind == Kind.MOVED) & s.subscriber_id.is_(None)
 def delete_kept_notices_to(email: str) -> None:
     """A tick that has claimed one finds it gone at the last check."""
     prompt = (s.status.in_(UNSENT), s.lane.in_((Lane.HOST, Lane.FORM)), s.mailing_id.is_(None))
-    to_it = sends.delete().where(*prompt, _KEPT_NOTICE, s.recipient == sa.bindparam("email"))
-    session.execute(to_it.where(~s.started), {"email": email})
+    to_it = sa.select(s.id).where(*prompt, _KEPT_NOTICE, s.recipient == sa.bindparam("email"))
+    # By id, since on MariaDB a DELETE that searches the queue would lock other mail.
+    if ids := session.scalars(to_it, {"email": email}):
+        session.execute(sends.delete().where(session.among(s.id, ids), ~s.started))
 
 
 def delete_finished_notices() -> int:
