@@ -34,6 +34,7 @@ def serving(app, port=0):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+    page.wait_for_load_state()  # a reload may fail while the next page is still arriving
 
 
 def press_twice(page, name):
@@ -45,6 +46,7 @@ def press_twice(page, name):
         fetch(url, { method: "POST", body, redirect: "manual", keepalive: true, headers: { Accept: "text/html" } });
     }""")
     button.click()
+    page.wait_for_load_state()
 
 
 def violations(page, only=None):

@@ -97,6 +97,7 @@ def test_a_change_of_address_is_shown_until_it_is_called_off(visit, blog):
     blog.add()
     page = visit(blog.app)
     ask_to_move(page, blog, NEW)
+    expect(page.get_by_role("heading", name="Check your inbox")).to_be_visible()
     page.reload()
     assert len(blog.sends(kind="change")) == 1
     confirm = link_to_last_request(blog, "confirm")
