@@ -26,13 +26,12 @@ _IS_NOT_POST_MAIL = sa.and_(*(sends.c.kind != kind for kind in POST_MAIL))
 _HAS_NOT_LEFT = (subscribers.c.status == "confirmed") | (
     (subscribers.c.reason == "bounce") & (subscribers.c.prior_status == "confirmed")
 )
-_TAKES_POSTS = subscribers.c.cadence != "none"
 _READER_AGREES = sa.case(
     (sends.c.kind == Kind.CONFIRM, _CONFIRMATION_IS_OPEN),
     (sends.c.kind == Kind.CHANGE, _CONFIRMATION_IS_OPEN),
     (sends.c.kind == Kind.MOVED, _HAS_NOT_LEFT),
     (sends.c.kind == Kind.MANAGE, subscribers.c.status != "suppressed"),
-    else_=RECEIVING & (_TAKES_POSTS | _IS_NOT_POST_MAIL),
+    else_=RECEIVING & ((subscribers.c.cadence != "none") | _IS_NOT_POST_MAIL),
 )
 # For a query that has `subscribers` outer-joined.
 WANTED = sends.c.subscriber_id.is_(None) | (subscribers.c.id.is_not(None) & _READER_AGREES)
@@ -52,8 +51,4 @@ MAILING_IS_RUNNING = _none_or_meets(sends.c.mailing_id, mailings, RUNNING)
 _NOTHING_NEW = subscribers.c.revision == sends.c.reader_revision
 READER_STILL_AGREES = _none_or_meets(
     sends.c.subscriber_id, subscribers, _READER_AGREES & _NOTHING_NEW
-)
-# The same, if the send is known to be a post.
-READER_STILL_TAKES_POSTS = _none_or_meets(
-    sends.c.subscriber_id, subscribers, RECEIVING & _TAKES_POSTS & _NOTHING_NEW
 )

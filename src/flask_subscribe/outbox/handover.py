@@ -12,8 +12,8 @@ from .. import clock
 from ..store import dialects, session
 from ..store.row_types import ClaimedSend
 from ..store.tables import mailings, sends
-from .eligibility import READER_STILL_AGREES, READER_STILL_TAKES_POSTS, RUNNING, Condition
-from .states import Kind, Status
+from .eligibility import READER_STILL_AGREES, RUNNING, Condition
+from .states import Status
 from .transitions import erase_from
 
 s = sends.c
@@ -28,24 +28,19 @@ def _is_among(column: sa.Column[int], name: str, with_array: bool) -> Condition:
 
 
 @cache
-def _may_start(with_array: bool, of_one_post: bool) -> Condition:
+def _may_start(with_array: bool) -> Condition:
     """The last check. It asks about the mailings once, for all the sends that start together.
 
     If one has been stopped, they all go back to the queue, and the next claim leaves out its mail.
-    For the usual case, `of_one_post`, it asks the same in a way that is quicker to plan and to run.
     """
-    is_ours = s.lease == sa.bindparam("token")
-    if of_one_post:
-        is_running = sa.exists().where(mailings.c.id == sa.bindparam("post"), RUNNING)
-        return sa.and_(is_ours, is_running, READER_STILL_TAKES_POSTS)
     named = _is_among(mailings.c.id, "mailings", with_array)
     running = sa.select(sa.func.count()).where(named, RUNNING).scalar_subquery()
     all_are_running = running == sa.bindparam("mailing_count", type_=sa.Integer)
-    return sa.and_(is_ours, all_are_running, READER_STILL_AGREES)
+    return sa.and_(s.lease == sa.bindparam("token"), all_are_running, READER_STILL_AGREES)
 
 
 @cache
-def _statement(slots: int, with_array: bool, of_one_post: bool) -> sa.Update:
+def _statement(slots: int, with_array: bool) -> sa.Update:
     sent_ids = [sa.bindparam(f"sent{n}", type_=s.id.type) for n in range(slots)]
     starting_ids = [sa.bindparam(f"starting{n}", type_=s.id.type) for n in range(slots)]
     # This is asked for each column. psycopg parses a long statement again at every call, so
@@ -57,7 +52,7 @@ def _statement(slots: int, with_array: bool, of_one_post: bool) -> sa.Update:
         return sa.case((was_sent, if_sent), else_=if_starting)
 
     # Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
-    allowed = either(s.status != Status.SENT.value, _may_start(with_array, of_one_post))
+    allowed = either(s.status != Status.SENT.value, _may_start(with_array))
     update = sends.update().where(s.id.in_(sent_ids + starting_ids), allowed)
     return dialects.with_constants_inline(
         update.values(
@@ -94,12 +89,7 @@ def mark_sent_and_start(
     """
     starting_ids = [send.id for send in starting]
     mailing_ids = _mailings_of(starting)
-    of_one_post = len(mailing_ids) == 1 and all(send.kind == Kind.POST for send in starting)
-    last_check: dict[str, Any] = {"token": lease}
-    if of_one_post:
-        last_check["post"] = mailing_ids[0]
-    else:
-        last_check |= {"mailings": mailing_ids, "mailing_count": len(mailing_ids)}
+    last_check = {"token": lease, "mailings": mailing_ids, "mailing_count": len(mailing_ids)}
     values: dict[str, Any] = {**last_check, "until": until, "now": clock.now()}
     if with_array:
         values["sent"] = sent
@@ -113,8 +103,7 @@ def mark_sent_and_start(
     for name, ids in (("sent", sent), ("starting", starting_ids)):
         padded = ids + [0] * (slots - len(ids))
         values |= {f"{name}{n}": send_id for n, send_id in enumerate(padded)}
-    statement = _statement(slots, with_array, of_one_post)
-    if execute(statement, values).rowcount == len(sent) + len(starting):
+    if execute(_statement(slots, with_array), values).rowcount == len(sent) + len(starting):
         return set(starting_ids)
-    started = sa.select(s.id).where(s.id.in_(starting_ids), s.started)
-    return set(session.scalars(started.where(_may_start(with_array, of_one_post)), last_check))
+    started = sa.select(s.id).where(s.id.in_(starting_ids), s.started, _may_start(with_array))
+    return set(session.scalars(started, last_check))
