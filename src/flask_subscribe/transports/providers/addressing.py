@@ -1,7 +1,6 @@
 """A message's addresses and other headers, for an API that takes fields in place of MIME."""
 
 from email.headerregistry import Address
-from functools import lru_cache
 from typing import NamedTuple
 
 from ... import addresses
@@ -32,7 +31,7 @@ def addressing_of(message: Message) -> Addressing:
     if not to:  # which an API insists on. A blind copy goes alone then, so that it stays blind
         to, cc, bcc = (cc, [], bcc) if cc else (bcc[:1], [], [])
     (from_,) = _mailboxes(headers["From"])
-    return Addressing(from_, to, cc, bcc, list(_mailboxes(headers.get("Reply-To", ""))))
+    return Addressing(from_, to, cc, bcc, _mailboxes(headers.get("Reply-To", "")))
 
 
 def _take(header: str, left: set[str]) -> list[Mailbox]:
@@ -47,9 +46,8 @@ def _take(header: str, left: set[str]) -> list[Mailbox]:
     return taken
 
 
-@lru_cache(maxsize=16)
-def _mailboxes(header: str) -> tuple[Mailbox, ...]:
-    return tuple(Mailbox(*addresses.split_name(one)) for one in addresses.split_list(header))
+def _mailboxes(header: str) -> list[Mailbox]:
+    return [addresses.split_name(one) for one in addresses.split_list(header)]
 
 
 def spelled(mailboxes: list[Mailbox]) -> list[str]:

@@ -67,7 +67,7 @@ class ProviderSession(Session):
         self._transport, self._provider = transport, transport.provider
         # The environment may name a proxy, which must not see a key that has no TLS.
         trust_env = not self._provider.is_on_loopback
-        self._client = httpx.Client(verify=_tls(), timeout=TIMEOUT, trust_env=trust_env)
+        self._client = httpx.Client(verify=_tls(), trust_env=trust_env)
         self._staged: httpx.Request | None = None
 
     def offer(self, batch: Batch) -> dict[str, Verdict]:
