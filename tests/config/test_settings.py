@@ -4,7 +4,7 @@ import pytest
 from flask import Flask
 
 from flask_subscribe import ConfigError, Subscribe
-from flask_subscribe.config import parsers
+from flask_subscribe.config import senders
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_developing_needs_no_settings_and_has_a_local_inbox(make_blog, flag):
     ],
 )
 def test_tls_is_the_default_except_to_loopback(url, port, tls):
-    server = parsers.smtp_server(url)
+    server = senders.smtp_server(url)
     assert (server.port, server.tls) == (port, tls)
 
 
@@ -104,7 +104,7 @@ def test_tls_is_the_default_except_to_loopback(url, port, tls):
     ],
 )
 def test_a_chosen_ehlo_name(typed, name):
-    assert parsers.smtp_server(f"smtps://relay.example?ehlo={typed}").ehlo == name
+    assert senders.smtp_server(f"smtps://relay.example?ehlo={typed}").ehlo == name
 
 
 def test_flask_sqlalchemy_comes_first():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import urlsplit
@@ -17,6 +16,7 @@ from . import parsers as p
 from . import wording as w
 from .provider_url import PROVIDERS, ProviderApi
 from .provider_url import parse as provider_api
+from .senders import Sender, SmtpServer, named_senders, smtp_server
 
 T = TypeVar("T")
 
@@ -78,28 +78,12 @@ def _url_or_path(raw: Any) -> str:
     return p.text(raw)
 
 
-@dataclass(frozen=True)
-class Sender:
-    """A From, with the relay and the template source that go with it."""
-
-    name: str
-    from_: Mailbox
-    reply_to: Mailbox | None
-    envelope_from: str
-    relay: str
-    server: p.SmtpServer | ProviderApi | None
-    budget: p.Budget
-    headers: Mapping[str, str]
-    template_url: str | None
-    template_headers: Mapping[str, str]
-
-
 class Config:
     """A view of the settings for one piece of work. `edits` are an admin's, and win."""
 
     base_url = optional(p.root_url, "https://blog.example")
     from_ = optional(p.own_mailbox, "My Blog <news@blog.example>")
-    smtp_url = optional(p.smtp_server, "smtp://user:password@smtp.example:587")
+    smtp_url = optional(smtp_server, "smtp://user:password@smtp.example:587")
     provider_url = optional(provider_api, "resend://KEY@api.resend.com")
     budget = Setting(p.budget, "20/hour", "14/second; 50000/day")
     connections = Setting(p.whole(1, 100), 2)
@@ -120,7 +104,7 @@ class Config:
     headers = Setting(extra_headers.parse, {}, {"X-SES-CONFIGURATION-SET": "blog"})
     redirect_to = optional(p.own_mailbox, "staging@blog.example")
     owner_email = optional(p.own_mailbox, "me@blog.example")
-    senders = Setting(p.senders, {}, {"receipts": {"from": "Shop <shop@blog.example>"}})
+    senders = Setting(named_senders, {}, {"receipts": {"from": "Shop <shop@blog.example>"}})
     bulk_sender = Setting(lambda raw: p.line(raw).lower(), DEFAULT)
     prompt_sender = Setting(lambda raw: p.line(raw).lower(), DEFAULT)
 
@@ -202,7 +186,7 @@ class Config:
         return self.from_ or self._from_hosts_mail_settings(host_mail.sender)
 
     @cached_property
-    def _main_server(self) -> p.SmtpServer | ProviderApi | None:
+    def _main_server(self) -> SmtpServer | ProviderApi | None:
         self._refuse_two_servers()
         return (
             self.provider_url or self.smtp_url or self._from_hosts_mail_settings(host_mail.server)
@@ -258,7 +242,7 @@ class Config:
     def sender_names(self) -> tuple[str, ...]:
         return (DEFAULT, *self.senders)
 
-    def server_of(self, sender: str) -> p.SmtpServer | ProviderApi | None:
+    def server_of(self, sender: str) -> SmtpServer | ProviderApi | None:
         own = self.senders.get(sender, {})
         return own.get("smtp_url") or own.get("provider_url") or self._main_server
 

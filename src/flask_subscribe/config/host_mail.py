@@ -8,7 +8,7 @@ from typing import Any
 
 from ..addresses import Mailbox
 from . import parsers
-from .parsers import SmtpServer
+from .senders import SmtpServer
 
 _SMTP_BACKENDS = ("smtp", "flask_mailman.backends.smtp", "flask_mailman.backends.smtp.EmailBackend")
 

@@ -5,10 +5,9 @@ Libraries are imported on use, so that a host does not load those of settings th
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 import sqlalchemy as sa
@@ -16,7 +15,6 @@ import sqlalchemy as sa
 from .. import addresses
 from ..characters import is_one_line
 from ..values import CADENCES
-from . import extra_headers, host_names, provider_url
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 COLOR_NAMES = ("accent", "background", "surface", "text")
@@ -31,18 +29,6 @@ class Window(NamedTuple):
 
 
 Budget = tuple[Window, ...]  # shortest window first; empty means unlimited
-
-
-@dataclass(frozen=True)
-class SmtpServer:
-    host: str
-    port: int
-    tls: str  # "implicit", "starttls" or "off"
-    user: str | None = None
-    password: str = field(default="", repr=False)
-    loopback: bool = False
-    ehlo: str | None = None
-    max_messages: int | None = None  # for each connection
 
 
 def text(raw: Any) -> str:
@@ -155,55 +141,6 @@ def database_url(raw: Any) -> sa.URL:
     return url
 
 
-def smtp_server(raw: Any) -> SmtpServer:
-    # No message here quotes the URL, which has a password in it.
-    try:
-        url = urlsplit(text(raw))
-        host, port = url.hostname, url.port
-    except ValueError:
-        host = None
-    if not host or url.path.strip("/") or url.fragment or url.scheme not in ("smtp", "smtps"):
-        raise ValueError("it must be an smtp:// or smtps:// URL, with the login percent-encoded")
-    options = _smtp_options(url.query)
-    loopback = is_loopback(host)
-    if url.scheme == "smtps":
-        if "tls" in options:
-            raise ValueError("?tls= is for smtp://, since smtps:// always has TLS")
-        tls = "implicit"
-    elif options.get("tls", "off" if loopback else "on") == "off":
-        tls = "off"
-    else:
-        tls = "starttls"
-    return SmtpServer(
-        host,
-        port or {"implicit": 465, "starttls": 587, "off": 25}[tls],
-        tls,
-        user=unquote(url.username or "", errors="surrogateescape") or None,
-        password=unquote(url.password or "", errors="surrogateescape"),
-        loopback=loopback,
-        ehlo=options.get("ehlo"),
-        max_messages=options.get("max_messages"),
-    )
-
-
-def _smtp_options(query: str) -> dict[str, Any]:
-    known: dict[str, tuple[Callable[[str], Any], str]] = {
-        "tls": (one_of("on", "off"), "on or off"),
-        "ehlo": (host_names.chosen_ehlo, "a host name or an IP address"),
-        "max_messages": (whole(1, 1_000_000), "a whole number from 1 to 1000000"),
-    }
-    options = {}
-    for name, value in parse_qsl(query, keep_blank_values=True):
-        if name not in known or name in options:
-            raise ValueError("its options are tls, ehlo and max_messages, each at most once")
-        parse, expected = known[name]
-        try:
-            options[name] = parse(value)
-        except ValueError:
-            raise ValueError(f"?{name}= must be {expected}, with & before another option") from None
-    return options
-
-
 def redis_url(raw: Any) -> str:
     from redis.connection import parse_url
 
@@ -296,33 +233,6 @@ def recent_posts(raw: Any) -> int:
     if isinstance(raw, bool) or not str(raw).strip().isdecimal():
         return 3 if flag(raw) else 0
     return whole(0, 10)(raw)
-
-
-def senders(raw: Any) -> dict[str, dict[str, Any]]:
-    fields: dict[str, Callable[[Any], Any]] = {
-        "from": own_mailbox,
-        "reply_to": own_mailbox,
-        "envelope_from": own_mailbox,
-        "smtp_url": smtp_server,
-        "provider_url": provider_url.parse,
-        "budget": budget,
-        "headers": extra_headers.parse,
-        "template_url": root_url,
-        "template_headers": text_mapping(),
-    }
-    parsed: dict[str, dict[str, Any]] = {}
-    for name, values in mapping(raw).items():
-        if name == "default" or not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
-            raise ValueError(f"{name!r} cannot be a sender's name")
-        parsed[name] = {}
-        for key, value in mapping(values, tuple(fields)).items():
-            try:
-                parsed[name][key] = fields[key](value)
-            except ValueError as error:
-                raise ValueError(f"in {key!r} of {name!r}, {error}") from None
-        if parsed[name].keys() >= {"smtp_url", "provider_url"}:
-            raise ValueError(f"{name!r} has both an smtp_url and a provider_url")
-    return parsed
 
 
 def utm_tags(raw: Any) -> dict[str, str]:

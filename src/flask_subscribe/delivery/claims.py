@@ -86,22 +86,17 @@ class Claimer:
     """Makes one claim. Sends that meet a condition in `passed_over` are left in the queue."""
 
     def __init__(
-        self,
-        relay: Relay,
-        row: RelayRow,
-        lease: Lease,
-        passed_over: list[Condition],
-        last_tick: datetime | None,
+        self, relay: Relay, row: RelayRow, lease: Lease, passed_over: list[Condition]
     ) -> None:
         self._relay, self._lease, self._passed_over = relay, lease, passed_over
-        self._relay_row, self._last_tick = row, last_tick
+        self._relay_row = row
         self._breaker = relay_rows.breaker_in(self._relay_row)
         self._now = clock.now()
         self._claim = Claim(healthy=self._breaker.healthy)
 
     @cached_property
     def _allowance(self) -> Allowance:
-        return Allowance(self._relay_row, self._relay.budget, self._last_tick)
+        return Allowance(self._relay_row, self._relay.budget, self._relay.last_tick)
 
     @cached_property
     def _lanes_with_mail(self) -> set[Lane]:

@@ -4,7 +4,6 @@ import queue
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from itertools import chain
 
 from .. import clock
@@ -31,12 +30,8 @@ FOLLOWING_WAITS = 3  # seconds
 
 class ConnectionPool:
     def __init__(
-        self,
-        relay: Relay,
-        report: Callable[[tuple["ConnectionPool", Report]], None],
-        last_tick: datetime | None,
+        self, relay: Relay, report: Callable[[tuple["ConnectionPool", Report]], None]
     ) -> None:
-        self._last_tick = last_tick
         self.relay = relay
         self.claimed: deque[ClaimedSend] = deque()  # not yet prepared; prompt mail first
         self.in_flight: set[Attempt] = set()  # prepared, and without a recorded outcome
@@ -88,7 +83,8 @@ class ConnectionPool:
         """
         reserved = self.unfinished_recipients
         with session.transaction():
-            account = Account(relay_rows.lock(self.relay.name), self.relay.budget, self._last_tick)
+            row = relay_rows.lock(self.relay.name)
+            account = Account(row, self.relay.budget, self.relay.last_tick)
             account.charge(self._spent, self._spent_at)
             account.reserve(lease.token, reserved, lease.reserved_until())
             account.charge_abandoned_reservations()

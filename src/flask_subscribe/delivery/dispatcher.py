@@ -49,8 +49,8 @@ class Dispatcher:
         self._config = admin_settings.load()
         self._reports = Reports()
         self._pools = [
-            ConnectionPool(relay, self._reports.put, run.last_tick)
-            for relay in configured_relays(self._config)
+            ConnectionPool(relay, self._reports.put)
+            for relay in configured_relays(self._config, run.last_tick)
         ]
         self._lease = leases.Lease(self._config)
         self._preparer = Preparer(self._config)
@@ -187,7 +187,8 @@ class Dispatcher:
             return
         self._config = config
         self._preparer = Preparer(config)
-        for pool, relay in zip(self._pools, configured_relays(config), strict=True):
+        relays = configured_relays(config, self._run.last_tick)
+        for pool, relay in zip(self._pools, relays, strict=True):
             pool.relay = relay
             self._give_back_waiting(pool)  # they were claimed under the old budget
 
@@ -219,7 +220,7 @@ class Dispatcher:
             ]
             if reserved:  # a refusal is best judged once the mail around it has ended
                 passed_over.append(sends.c.lane.in_(list(reserved)) & sends.c.doubted.is_not(None))
-            claimer = Claimer(pool.relay, row, self._lease, passed_over, self._run.last_tick)
+            claimer = Claimer(pool.relay, row, self._lease, passed_over)
             claim = claimer.claim(self._claim_size(pool), lanes)
             for send in claim.sends:
                 reserved[send.lane] += send.weight

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from .. import state
 from ..addresses import Mailbox
-from ..config import Config, Sender
+from ..config import Config
+from ..config.senders import Sender
 from ..emails.composer import Composer
 from ..emails.kinds import test_mail, transactional
 from ..emails.messages import Addressed, Shared

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..config import Config, Sender
+from ..config import Config
+from ..config.senders import Sender
 from ..emails.kinds import test_mail
 from ..emails.previews import of_text
 from ..emails.render.rendering import Content

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 from .. import i18n, state
 from ..addresses import Mailbox
 from ..bounces import attribution
-from ..config import Config, Sender, extra_headers, host_names
+from ..config import Config, extra_headers, host_names
+from ..config.senders import Sender
 from ..errors import MessageError
 from ..mailings.posts import listing
 from ..outbox.lookup import NEWEST_FIRST

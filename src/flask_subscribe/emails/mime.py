@@ -50,10 +50,6 @@ def has_a_slot(text: str) -> bool:
     return _EDGE in text
 
 
-def with_tokens(text: str, token_for: Callable[[str], str]) -> str:
-    return _SLOT.sub(lambda found: token_for(found[2]), text)
-
-
 def with_sample_links(text: str) -> str:
     return _SLOT.sub("sample", text)
 

@@ -26,18 +26,15 @@ def _new_send(kind: Kind, lane: Lane, values: dict[str, Any]) -> dict[str, Any]:
     return {"kind": kind.value, "lane": lane.value, "due_at": now, "created_at": now, **values}
 
 
-def queue(kind: Kind, lane: Lane, **values: Any) -> int:
-    """Queue one send, and return its id."""
+def queue(kind: Kind, lane: Lane, *, origin: str | None = None, **values: Any) -> int:
+    """Queue one send, and return its id. `origin` names the network of a visitor who caused it."""
+    if origin is not None:
+        values |= _next_turn_of(origin)
     return session.insert(sends, **_new_send(kind, lane, values))
 
 
-def next_turn_of(origin: str | None) -> dict[str, Any]:
-    """The columns that place an email which a visitor caused. `origin` names their network.
-
-    Origins take turns: everybody's first email of the day goes before anybody's second.
-    """
-    if origin is None:
-        return {}
+def _next_turn_of(origin: str) -> dict[str, Any]:
+    """Origins take turns: everybody's first email of the day goes before anybody's second."""
     hashed = key_values.hasher()(f"origin:{origin}")[:32]
     lately = {"origin": hashed, "since": clock.now() - ORIGIN_COUNTS_FOR}
     return {"origin": hashed, "turn": session.scalar(_COUNT_OF_ORIGIN, lately)}

@@ -1,13 +1,15 @@
 """The relays that the settings describe, and which sends go to each."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import sqlalchemy as sa
 
 from .. import hooks
-from ..config import Config, Sender, host_names
-from ..config.parsers import Budget, SmtpServer
+from ..config import Config, host_names
+from ..config.parsers import Budget
 from ..config.provider_url import ProviderApi
+from ..config.senders import Sender, SmtpServer
 from ..errors import ConfigError
 from ..outbox.states import Lane
 from ..store.row_types import ClaimedSend
@@ -28,6 +30,7 @@ class Relay:
     senders: dict[str, Sender]
     transport: Transport
     budget: Budget
+    last_tick: datetime | None  # a tick may use the budget that has gone unused since then
 
     @property
     def is_local_inbox(self) -> bool:
@@ -48,7 +51,7 @@ class Relay:
         return self.config.bulk_sender if lane == Lane.BULK else self.config.prompt_sender
 
 
-def configured_relays(config: Config) -> list[Relay]:
+def configured_relays(config: Config, last_tick: datetime | None = None) -> list[Relay]:
     """Raises ConfigError, naming every setting that sending needs and that is missing."""
     capture = local.active_capture()
     needed = ["base_url", "from"]
@@ -64,7 +67,7 @@ def configured_relays(config: Config) -> list[Relay]:
     for name, senders in senders_by_relay.items():
         transport = capture or _transport_of(senders[name], config)
         budget = senders[name].budget if transport.has_budget else ()
-        relays.append(Relay(name, config, senders, transport, budget))
+        relays.append(Relay(name, config, senders, transport, budget, last_tick))
     return relays
 
 

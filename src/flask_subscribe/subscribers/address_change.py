@@ -1,6 +1,7 @@
 """Moving a subscription to another address, with its choices and all that it is owed."""
 
 from dataclasses import asdict
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -55,10 +56,10 @@ def request(email: str, new_email: str, asker: Asker) -> bool:
     # The request is stored either way, since the reader can see their requests.
     has_complained = lifecycle.barred(new_email, rows.find(new_email)) == "complaint"
     if not has_complained and daily_limit.take(new_email, of="change to"):
-        to_them = {
+        to_them: dict[str, Any] = {
             "recipient": new_email,
             "subscriber_id": row.id,
-            **enqueue.next_turn_of(asker.origin),
+            "origin": asker.origin,
         }
         enqueue.queue(Kind.CHANGE, Lane.FORM, confirmation_id=request_id, **to_them)
     return True

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -99,10 +99,10 @@ def _record(row: SubscriberRow, wanted: Preferences, source: str, status: str) -
 def _queue(
     kind: Kind, row: SubscriberRow, lane: Lane, asker: Asker, confirmation_id: int | None
 ) -> None:
-    to_them = {
+    to_them: dict[str, Any] = {
         "recipient": row.email,
         "subscriber_id": row.id,
-        **enqueue.next_turn_of(asker.origin),
+        "origin": asker.origin,
     }
     enqueue.queue(kind, lane, confirmation_id=confirmation_id, **to_them)
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from flask_subscribe.config.parsers import SmtpServer
+from flask_subscribe.config.senders import SmtpServer
 from flask_subscribe.testing import Mail
 from flask_subscribe.transports.attempt import Attempt, Batch
 from flask_subscribe.transports.smtp.client import SmtpTransport

@@ -16,6 +16,7 @@ from ...i18n import ngettext
 from ...outbox.states import SUBSCRIBED_MAIL, Kind
 from .. import mime, post_html
 from ..memo import ConstantDict, Memo
+from ..messages import Values
 from ..palette import palettes
 from ..render import names
 from ..render.rendering import Content, Reader, Renderer
@@ -239,7 +240,7 @@ def _for_reader(value: Any, reader: Reader) -> Any:
         return {key: _for_reader(each, reader) for key, each in value.items()}
     if isinstance(value, post_html.Html):
         return post_html.Html(names.filled_html(str(value), reader.name))
-    return names.filled(mime.with_tokens(value, reader.token), reader.name)
+    return names.filled(mime.filled(value, Values("", reader.token)), reader.name)
 
 
 def _offer(topic_names: Sequence[str]) -> str:

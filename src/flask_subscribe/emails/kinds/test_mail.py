@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ... import addresses
 from ...addresses import Mailbox
-from ...config import Sender
+from ...config.senders import Sender
 from .. import mime
 from ..post_html import Picture
 from ..render.rendering import Content

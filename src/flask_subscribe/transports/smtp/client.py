@@ -6,7 +6,7 @@ import smtplib
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...config.parsers import SmtpServer
+from ...config.senders import SmtpServer
 from ...values import Message
 from ..attempt import Batch, Failure, Verdict
 from ..base import ConnectionLost, DotFree, Session

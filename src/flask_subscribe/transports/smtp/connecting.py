@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from flask import Flask
 
 from ... import hooks
-from ...config.parsers import SmtpServer
+from ...config.senders import SmtpServer
 from ..attempt import Failure
 from ..base import ConnectionLost
 from .wire import failure_of, reply_text
