@@ -112,7 +112,7 @@ def move(from_id: int, to_id: int) -> None:
                 dropped.append(send.id)
             continue
         moving.append(send.id)
-    retention.delete(dropped)
+    retention.delete(session.among(s.id, dropped))
     transitions.take_out_of_run(without_a_run)
     transitions.give_to(moving, to_id)
 

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from .. import addresses, clock
 from ..store import batches, by_key, deleted_counts, session
-from ..store.row_types import IdRow
 from ..store.tables import mailings, sends
 from . import totals
+from .eligibility import Condition
 from .lookup import FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST, has_status
 from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s = sends.c
-AT_ONCE = 500  # old sends, each of which may be a digest with many records
+DIGESTS_AT_ONCE = 500  # of a batch of old sends, since each takes its records with it
 # The content may have secrets in it, such as a link that resets a password.
 _ERASED: dict[str, Any] = {
     "erased": True,
@@ -24,6 +24,13 @@ _ERASED: dict[str, Any] = {
 }
 # Not `IN FINISHED`, which would draw a planner to the queue's index and away from the dates'.
 _NOT_UNSENT = s.status.not_in(UNSENT)
+
+
+class _Doomed(NamedTuple):
+    id: int
+    kind: str
+    status: str
+    finished_at: datetime | None
 
 
 class _Addressed(NamedTuple):
@@ -45,30 +52,31 @@ def delete_finished(finished_by: datetime) -> int:
     """One batch. None during a fan-out, which needs the old records to refuse a second one."""
     if session.exists(sa.select(mailings.c.id).where(mailings.c.fanned_to >= 0)):
         return 0
-    old = sa.select(s.id).where(s.finished_at <= finished_by, _NOT_UNSENT).limit(AT_ONCE)
-    return _delete(session.locked(IdRow, old, skip=True))
+    old = sa.select(sends).where(s.finished_at <= finished_by, _NOT_UNSENT).limit(batches.SIZE)
+    found = session.locked(_Doomed, old, skip=True)
+    digests = [send for send in found if send.kind == Kind.DIGEST]
+    others = [send for send in found if send.kind != Kind.DIGEST]
+    return _delete(others + digests[:DIGESTS_AT_ONCE])
 
 
-def _delete(locked: list[IdRow]) -> int:
-    delete([send.id for send in locked])
+def delete(*where: Condition, values: dict[str, Any] | None = None) -> None:
+    """Delete some sends, and the records that are packed in them. Their totals are kept."""
+    _delete(session.locked(_Doomed, sa.select(sends).where(*where), values))
+
+
+def _delete(locked: list[_Doomed]) -> int:
+    lately = clock.now() - timedelta(days=2)  # only today's count is ever shown
+    sent_at = (send.finished_at for send in locked if send.status == Status.SENT)
+    deleted_counts.add("sent", (at for at in sent_at if at and at > lately))
+
+    records = []
+    for digests in batches.of([send.id for send in locked if send.kind == Kind.DIGEST]):
+        packed = sa.select(RECORD.c.id).where(session.among(s.id, digests), IS_ITS_RECORD)
+        records += session.scalars(packed)
+    for ids in (*batches.of(records), *batches.of([send.id for send in locked])):
+        totals.note_deletion(ids)
+        session.execute(sends.delete().where(session.among(s.id, ids)))
     return len(locked)
-
-
-def delete(ids: list[int]) -> None:
-    """Delete locked sends, and the records that are packed in them. Their totals are kept."""
-    for batch in batches.of(ids):
-        digests = (session.among(s.id, batch), s.kind == Kind.DIGEST)
-        packed = session.scalars(sa.select(RECORD.c.id).where(*digests, IS_ITS_RECORD))
-        for part in (*batches.of(packed), batch):
-            totals.note_deletion(part)
-            _count_sent(part)
-            session.execute(sends.delete().where(session.among(s.id, part)))
-
-
-def _count_sent(ids: Sequence[int]) -> None:
-    lately = s.finished_at > clock.now() - timedelta(days=2)  # only today's are ever shown
-    sent = sa.select(s.finished_at).where(session.among(s.id, ids), has_status(Status.SENT), lately)
-    deleted_counts.add("sent", session.scalars(sent))
 
 
 def keep_notices_of_moves(subscriber_id: int, language: str | None) -> None:
@@ -93,8 +101,8 @@ def delete_kept_notices_to(email: str) -> None:
 
 def delete_finished_notices() -> int:
     """One batch of those that were kept. They have an address of a reader who was erased."""
-    finished = sa.select(s.id).where(s.erase_from <= clock.now(), _KEPT_NOTICE).limit(AT_ONCE)
-    return _delete(session.locked(IdRow, finished, skip=True))
+    finished = sa.select(sends).where(s.erase_from <= clock.now(), _KEPT_NOTICE)
+    return _delete(session.locked(_Doomed, finished.limit(batches.SIZE), skip=True))
 
 
 def forget_origins(queued_by: datetime) -> int:
@@ -104,21 +112,20 @@ def forget_origins(queued_by: datetime) -> int:
 
 
 def delete_for(subscriber_ids: list[int]) -> None:
-    _delete(session.locked(IdRow, sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids))))
+    delete(s.subscriber_id.in_(subscriber_ids))
 
 
 def delete_all_but_sent(subscriber_id: int) -> None:
     """Requests to change address go too, since they may name a stranger."""
     theirs = sa.select(s.id).select_from(WITH_DIGEST).where(s.subscriber_id == subscriber_id)
     ids = session.scalars(theirs.where((FATE != Status.SENT) | (s.kind == Kind.CHANGE)))
-    _delete(session.locked(IdRow, sa.select(s.id).where(session.among(s.id, ids))))
+    delete(session.among(s.id, ids))
 
 
 def delete_sent_to(email: str, subscriber_ids: list[int]) -> None:
     """Delete the sends that went to an address which these readers have since moved from."""
-    theirs = sa.select(s.id).where(s.subscriber_id.in_(subscriber_ids))
-    to_it = theirs.where(s.recipient == sa.bindparam("email"))
-    _delete(session.locked(IdRow, to_it, {"email": email}))
+    to_it = s.recipient == sa.bindparam("email")
+    delete(s.subscriber_id.in_(subscriber_ids), to_it, values={"email": email})
 
 
 def delete_change_requests(confirmation_ids: Sequence[tuple[int, int]]) -> None:

@@ -104,6 +104,8 @@ def _row_of_published(
         doubt = REUSED_ID
     if open_row and compare(open_row, snapshot) is Match.DIFFERENT:
         transitions.start_afresh(open_row)
+    elif open_row:
+        return open_row, doubt
     generation = open_row.generation if open_row else len(rows)
     return transitions.find_or_create(PostRow, {**key, "generation": generation}, **text), doubt
 
