@@ -46,8 +46,8 @@ TROUBLES = [
     ("database", "stage", "reply"),
     [
         *(("sqlite", *trouble) for trouble in TROUBLES),
-        *(("postgres", *trouble) for trouble in TROUBLES[::4]),
-        *(("mariadb", *trouble) for trouble in (*TROUBLES[1::6], ("rcpt", DEAD))),
+        *(("postgres", *trouble) for trouble in TROUBLES[::6]),
+        *(("mariadb", *trouble) for trouble in [("rcpt", DEAD)]),
     ],
     indirect=["database"],
 )

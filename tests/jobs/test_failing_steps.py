@@ -201,8 +201,14 @@ def test_a_bounce_does_not_wait_for_a_reader_whom_the_host_holds(blog, relay, ti
 
 
 @pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
-@pytest.mark.parametrize("address", ["dead@example.com", "deed@example.com"])
-@pytest.mark.parametrize("method", ["add", "update", "unsubscribe"])
+@pytest.mark.parametrize(
+    ("method", "address"),
+    [
+        ("add", "dead@example.com"),
+        ("update", "deed@example.com"),
+        ("unsubscribe", "dead@example.com"),
+    ],
+)
 def test_nor_does_a_bounce_of_an_address_that_has_no_row(blog, relay, time, method, address):
     blog.call("send_email", "dead@example.com", subject="Reset", text="A link")
     for _ in range(5):

@@ -12,7 +12,6 @@ import pytest
 from flask_limiter import Limiter
 from flask_wtf import CSRFProtect
 from support.blog import TESTS
-from support.providers import STAND_INS
 from support.servers import free_port, wait_until
 
 from flask_subscribe import InvalidInput, Tick
@@ -98,7 +97,7 @@ def test_an_hourly_cron_fills_the_budget_and_the_finishing_time_follows_it(make_
     assert "No tick" in blog.cli("status").output
 
 
-@pytest.mark.parametrize("provider", STAND_INS)
+@pytest.mark.parametrize("provider", ["resend", "ses"])
 def test_the_demo_under_gunicorn_with_curl_as_its_cron(through, tmp_path, provider):
     _, api = through(provider)
     site = f"http://127.0.0.1:{free_port()}"

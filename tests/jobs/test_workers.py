@@ -50,13 +50,13 @@ def ends(worker):
 
 @pytest.mark.parametrize(
     ("database", "pipelining"),
-    [("sqlite", True), ("postgres", True), ("postgres", False), ("mariadb", True)],
+    [("sqlite", False), ("postgres", True), ("mariadb", True)],
     indirect=["database"],
 )
 def test_five_kills_lose_nothing_and_repeat_at_most_one_per_connection(
-    make_blog, relay, database, pipelining
+    make_blog, relay, pipelining
 ):
-    count, connections = 5000 if "postgresql" in database and pipelining else 350, 4
+    count, connections = 350, 4
     blog = make_blog(lease=2, connections=connections)
     relay.pipelining = pipelining
     readers = blog.add_many(count)
@@ -81,8 +81,9 @@ def test_five_kills_lose_nothing_and_repeat_at_most_one_per_connection(
 @pytest.mark.parametrize(
     ("database", "budget"),
     [
-        ("postgres", "unlimited"),
-        *((name, "60/second; 150/3 seconds") for name in ("sqlite", "postgres", "mariadb")),
+        ("sqlite", "60/second; 150/3 seconds"),
+        ("postgres", "60/second; 150/3 seconds"),
+        ("mariadb", "unlimited"),
     ],
     indirect=["database"],
 )

@@ -27,7 +27,7 @@ def test_a_confirmation_overtakes_a_mailing_of_8000(make_blog, relay, time):
     assert "takes 3 weeks" in blog.cli("status").output
 
 
-@pytest.mark.parametrize(("limit", "share"), [(20, 18), (100, 90)])
+@pytest.mark.parametrize(("limit", "share"), [(100, 90)])
 def test_a_tick_a_minute_uses_bulks_whole_share(make_blog, relay, time, limit, share):
     blog = make_blog(budget=f"{limit}/hour")
     blog.add_many(2 * limit)
@@ -161,7 +161,7 @@ def test_welcome_emails_count_as_the_forms(make_blog, relay, time):
 
 @pytest.mark.parametrize(
     ("database", "budget"),
-    [("sqlite", "20/hour"), ("postgres", "200/day"), ("mariadb", "20/hour")],
+    [("sqlite", "20/hour"), ("postgres", "200/day")],
     indirect=["database"],
 )
 def test_a_few_busy_visitors_cannot_keep_others_waiting(

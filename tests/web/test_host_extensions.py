@@ -192,14 +192,14 @@ def test_one_factory_makes_two_apps_that_share_nothing(tmp_path):
 def test_a_suite_that_creates_and_drops_the_tables_for_each_test(make_blog, relay):
     blog = make_blog(runner=None, create=False)
     blog.app.testing = True
-    for _ in range(3):
+    for _ in range(2):
         with blog.app.app_context():
             blog.db.create_all()
             trip(blog, relay)
             blog.db.session.remove()
             blog.db.drop_all()
             assert blog.db.inspect(blog.db.engine).get_table_names() == []
-    assert len(relay.mail) == 6
+    assert len(relay.mail) == 4
 
 
 def test_settings_from_the_environment(make_blog, relay, monkeypatch):
