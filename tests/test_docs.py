@@ -36,7 +36,7 @@ def test_every_setting_is_in_the_reference_with_its_default():
     assert set(rows) == {setting.key for setting in SETTINGS.values()}
     for setting in SETTINGS.values():
         documented = rows[setting.key].partition("|")[0].strip(' `"')
-        assert documented == str(setting.default) or setting.default in (None, {}), setting.key
+        assert documented == str(setting.default) or setting.default in (None, {}, ()), setting.key
     mentioned = {
         key
         for page in PAGES

@@ -9,7 +9,7 @@ from flask import render_template_string
 from flask_babel import Babel, get_locale
 
 import flask_subscribe
-from flask_subscribe import i18n
+from flask_subscribe.config import languages
 
 READER = "reader@example.com"
 PACKAGE = Path(flask_subscribe.__file__).parent
@@ -79,7 +79,7 @@ def test_a_host_can_add_a_language(blog, relay, encoding):
     ],
 )
 def test_a_regions_code_finds_its_language(code, among, found):
-    assert i18n.best_match(code, among) == found
+    assert languages.best_match(code, among) == found
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from flask import Flask, render_template_string
 from flask_flatpages import FlatPages, pygmented_markdown
 from flask_frozen import Freezer, MissingURLGeneratorWarning
+from flask_login import LoginManager, UserMixin
 from playwright.sync_api import expect
 from support.blog import SETTINGS, TESTS
 from support.browser import serving
@@ -35,6 +36,52 @@ def subscribe_a_reader(app, outbox):
     client = app.test_client()
     client.post("/subscribe", data={"email": READER})
     client.post(outbox.tick()[0].link("/confirm/"))
+
+
+def test_accounts_with_flask_login(blog, relay):
+    app, db = blog.app, blog.db
+
+    class User(UserMixin, db.Model):
+        id = db.Column(db.Integer, primary_key=True)
+        email = db.Column(db.Text)
+        is_paid = db.Column(db.Boolean)
+
+    LoginManager(app).user_loader(lambda id: db.session.get(User, int(id)))
+    site = {"app": app, "db": db, "subscribe": blog.subscribe, "User": User}
+    exec(example("Accounts with Flask-Login"), site)
+    blog.template("settings.html", example("Accounts with Flask-Login", "html"))
+    with blog.transaction():
+        db.create_all()
+        db.session.add(User(id=1, email=READER, is_paid=True))
+    with blog.client.session_transaction() as session:
+        session["_user_id"] = "1"
+
+    def call(name, *arguments, is_paid=True):
+        with blog.transaction():
+            user = db.session.get(User, 1)
+            user.is_paid = is_paid
+            site[name](user, *arguments)
+
+    def gets(id):
+        blog.publish(id, groups=["members"], teaser="Teaser", html="Whole")
+        before = len(relay.mail)
+        blog.tick()
+        posts = [mail for mail in relay.mail[before:] if mail.subject == f"Post {id}"]
+        return [(mail.recipients[0], "Whole" in mail.text) for mail in posts]
+
+    call("account_verified", True)
+    assert gets(1) == [(READER, True)]
+    assert "checked" in blog.client.get("/settings").text
+    blog.client.post("/settings", data={"was_ticked": ""})
+    blog.client.post("/settings", data={"was_ticked": "", "newsletter": "on"})  # an old tab
+    assert gets(2) == [] and "checked" not in blog.client.get("/settings").text
+    blog.client.post("/settings", data={"newsletter": "on"})
+    call("new_address_verified", "new@example.com")
+    assert gets(3) == [("new@example.com", True)]
+    call("sync_membership", is_paid=False)
+    assert gets(4) == [("new@example.com", False)]
+    call("delete_account")
+    assert gets(5) == [] and blog.get("new@example.com") is None
 
 
 def test_a_blog_on_plain_sqlite3(app, tmp_path, time):

@@ -25,6 +25,7 @@ def create_app(config=None):
         SUBSCRIBE_POSTAL_ADDRESS="1 Sample Street, Sampletown",
         SUBSCRIBE_COLORS={"accent": "#b4451f"},
         SUBSCRIBE_BASE_TEMPLATE="base.html",
+        SUBSCRIBE_POST_LANGUAGES="en, es",
         SUBSCRIBE_WELCOME=True,
     )
     app.config.from_prefixed_env()

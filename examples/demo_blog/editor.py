@@ -98,7 +98,8 @@ def _editor(article, typed, shown=None, **more):
 
 def _content(article):
     credit = [row and row.slug for row in (article.project, article.author)]
-    return article.title, article.excerpt, article.body, article.notify, credit
+    mailing = [article.notify, bool(article.for_members), article.language]
+    return article.title, article.excerpt, article.body, mailing, credit
 
 
 def _version(article):
@@ -121,7 +122,8 @@ def _fill(article, form):
         form["body"],
     )
     article.project, article.author = project, author
-    article.notify = "notify" in form
+    article.notify, article.for_members = "notify" in form, "for_members" in form
+    article.language = form.get("language") or None
     article.published_at = datetime.fromisoformat(form["when"]) if form.get("when") else None
 
 

@@ -1,6 +1,7 @@
 """All that this blog says to flask-subscribe."""
 
 from flask import current_app, session, url_for
+from markupsafe import Markup
 
 from flask_subscribe import Post, Subscribe, Topic
 
@@ -42,6 +43,9 @@ def post_of(article):
         accent=article.project.color,
         topics=[article.project.topic, article.author.topic],
         notify=article.notify,
+        groups=["members"] if article.for_members else [],
+        teaser=article.excerpt and Markup("<p>{}</p>").format(article.excerpt),
+        language=article.language,
     )
 
 

@@ -44,6 +44,8 @@ class Article(db.Model):
     project = db.relationship(Project)
     author = db.relationship(Author)
     notify = db.Column(db.Boolean, nullable=False, default=True)  # whether to email it
+    for_members = db.Column(db.Boolean, nullable=False, default=False)
+    language = db.Column(db.String(2))  # none if it is for readers of any
 
     @property
     def html(self):

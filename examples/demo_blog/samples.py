@@ -22,6 +22,17 @@ POSTS = [
     ("Six glazes, one that worked", "Notes from a shelf of test tiles."),
 ]
 
+# Those for part of the list.
+MEMBERS_POST = ("The glaze book, page by page", "Our recipes in full. Members get them all.")
+IN_EACH_LANGUAGE = {
+    "en": ("An open day at the workshop", "Come and see the kiln at work.", BODY),
+    "es": (
+        "Jornada de puertas abiertas en el taller",
+        "Ven a ver el horno en marcha.",
+        "Esta es una entrada de muestra. Solo la reciben quienes leen el blog en español.",
+    ),
+}
+
 
 def fill():
     if db.session.scalar(db.select(Project)):
@@ -33,11 +44,13 @@ def fill():
     authors = [
         Author(slug=n.lower(), name=f"Sample Author {n}", about="Not a real person.") for n in "AB"
     ]
-    drafts = []
-    for number, (title, excerpt) in enumerate(POSTS):
-        draft = Article(title=title, excerpt=excerpt, body=BODY)
-        draft.project, draft.author = projects[number % 2], authors[number // 2]
-        drafts.append(draft)
+    drafts = [Article(title=title, excerpt=excerpt, body=BODY) for title, excerpt in POSTS]
+    title, excerpt = MEMBERS_POST
+    drafts.insert(3, Article(title=title, excerpt=excerpt, body=BODY, for_members=True))
+    for language, (title, excerpt, body) in IN_EACH_LANGUAGE.items():
+        drafts.insert(4, Article(title=title, excerpt=excerpt, body=body, language=language))
+    for number, draft in enumerate(drafts):
+        draft.project, draft.author = projects[number % 2], authors[number // 2 % 2]
     db.session.add_all(drafts)
     db.session.commit()
     # A draft that goes live is released however old its date, so the welcome email can list it.

@@ -23,13 +23,23 @@ from .emails.kinds import transactional
 from .errors import ConfigError, InvalidInput, Refused
 from .jobs import runners
 from .mailings.posts import publishing
-from .mailings.watch import announcing, listeners
+from .mailings.watch import listeners, memory
 from .monitoring import progress
 from .outbox import lookup
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
 from .subscribers import rows, search
-from .values import Mailing, Post, Preview, Send, Subscriber, Tick, Topic, TransportFunction
+from .values import (
+    Mailing,
+    Post,
+    Preview,
+    Send,
+    Subscriber,
+    Tick,
+    Topic,
+    TransportFunction,
+    group_keys,
+)
 
 Topics = TypeVar(
     "Topics",
@@ -40,7 +50,7 @@ Reader = TypeVar("Reader", bound=Callable[[], str | Awaitable[str | None] | None
 Rewriter = TypeVar("Rewriter", bound=Callable[[str], str | Awaitable[str | None] | None])
 Deliver = TypeVar("Deliver", bound=TransportFunction)
 Token = TypeVar("Token", bound=Callable[[], str | Awaitable[str | None] | None])
-Watcher = TypeVar("Watcher", bound=Callable[[Any], Post | None])
+Watcher = TypeVar("Watcher", bound=Callable[[Any], Post | Sequence[Post] | None])
 
 
 class Subscribe:
@@ -81,7 +91,7 @@ class Subscribe:
         app.teardown_appcontext(database.warn_if_uncommitted)
 
     def watch(self, model: type) -> Callable[[Watcher], Watcher]:
-        """Register the function that makes a Post of a model's row, or None of a draft.
+        """Register the function that makes a Post or a list of them of a row, or None of a draft.
 
         Committing a change to such a row then publishes, corrects or withdraws its post.
         """
@@ -170,13 +180,26 @@ class Subscribe:
         timezone: str | None = None,
         language: str | None = None,
         name: str | None = None,
+        groups: Sequence[str] = (),
     ) -> Subscriber | None:
         """Mail a confirmation, or with `confirmed` vouch for the consent. An opt-out still wins."""
         email = addresses.normalize(email)
         choices = _choices(cadence, topics or None, timezone, language, name)
+        groups = group_keys(groups)
         with session.public_write():
             with suppress(Refused):
                 subscribers.add(email, choices, confirmed=confirmed, by="host")
+            if groups:
+                with suppress(Refused):
+                    subscribers.change_groups(email, add=groups)
+            return rows.latest(email)
+
+    def resubscribe(self, email: str) -> Subscriber | None:
+        """Its verified owner has just asked for it. That undoes an opt-out, but no suppression."""
+        email = addresses.normalize(email)
+        with session.public_write():
+            with suppress(Refused):
+                subscribers.resubscribe(email)
             return rows.latest(email)
 
     def get(self, email: str) -> Subscriber | None:
@@ -193,12 +216,17 @@ class Subscribe:
         timezone: str | None = None,
         language: str | None = None,
         name: str | None = None,
+        groups: Sequence[str] | None = None,
     ) -> Subscriber | None:
         """Change a subscriber's choices. Returns None if the address is unknown."""
         email = addresses.normalize(email)
         changes = _choices(cadence, topics, timezone, language, name)
-        with session.public_write(), suppress(Refused):
-            subscribers.update(email, changes)
+        groups = None if groups is None else group_keys(groups)
+        with session.public_write():
+            with suppress(Refused):
+                subscribers.update(email, changes)
+            if groups is not None:
+                subscribers.set_groups(email, groups)
         return self.get(email)
 
     def change_email(self, old: str, new: str) -> Subscriber | None:
@@ -208,7 +236,7 @@ class Subscribe:
         """
         old, new = addresses.normalize(old), addresses.normalize(new)
         with session.public_write(), suppress(Refused):
-            subscribers.change_email(old, new)
+            subscribers.change_email(old, new, by="host")
             return rows.latest(new)
         return None
 
@@ -223,10 +251,12 @@ class Subscribe:
         with session.public_write():
             subscribers.erase(email)
 
-    def count(self, topic: str | None = None) -> int:
+    def count(
+        self, topic: str | None = None, *, group: str | None = None, language: str | None = None
+    ) -> int:
         """How many readers are confirmed or, with a topic, would get a post on it now."""
         with session.public_read():
-            return search.count_readers(topic)
+            return search.count_readers(topic, group, language)
 
     def subscribers(self, status: str | None = None) -> Iterator[Subscriber]:
         """Everybody, or those with a status, oldest first and read a page at a time."""
@@ -234,19 +264,19 @@ class Subscribe:
             raise InvalidInput(f"A status is one of {', '.join(search.STATUSES)}, not {status!r}.")
         return (rows.public(row) for row in search.for_the_host(status))
 
-    def preview(self, post: Post) -> Preview:
+    def preview(self, post: Post, *, teaser: bool = False) -> Preview:
         """A post's email as it would be sent. Nothing is stored."""
         from .emails.previews import of_text  # which loads the renderer
 
         with session.public_read():
             config = admin_settings.load()
-        return of_text.preview(post, config)
+        return of_text.preview(post, config, teaser)
 
-    def send_test(self, post: Post, to: str) -> Send:
+    def send_test(self, post: Post, to: str, *, teaser: bool = False) -> Send:
         """Queue a post's email, with sample links, for one address. The post is not stored."""
         to = addresses.normalize(to)
         with session.public_write():
-            return sending.queue_test(post, to)
+            return sending.queue_test(post, to, teaser)
 
     def send_letter(
         self,
@@ -254,20 +284,25 @@ class Subscribe:
         markdown: str,
         topics: Sequence[str] = (),
         send_at: datetime | None = None,
+        *,
+        groups: Sequence[str] = (),
+        language: str | None = None,
     ) -> int:
         """Schedule a one-off letter to the list, and return its mailing's id."""
         from .actions import letters  # which loads the renderer
 
         with session.public_write():
-            return letters.send(subject, markdown, topics, send_at)
+            return letters.send(subject, markdown, topics, send_at, groups, language)
 
     def get_mailing(self, post_id: object) -> Mailing | None:
         """How a post's mail stands now. None for a post that we were never told of.
 
-        Here and in the methods below, a watched row can stand for its post's id.
+        Here and in the methods below, a watched row can stand for its post's id. If it has several
+        posts, they act on all, and return the first one's mailing.
         """
         with session.public_read():
-            found = progress.of_post(announcing.reference_of(post_id), admin_settings.load())
+            first = memory.references_of(post_id)[0]
+            found = progress.of_post(first, admin_settings.load())
         return found.public() if found else None
 
     def release(self, post_id: object) -> Mailing | None:
@@ -287,9 +322,10 @@ class Subscribe:
 
     def _steer(self, action: Callable[[int], str], post_id: object) -> Mailing | None:
         """If the action does not apply, nothing changes, and the status says why."""
-        with session.public_write(), suppress(Refused):
-            if row := publishing.latest(announcing.reference_of(post_id)):
-                action(row.id)
+        with session.public_write():
+            for row in filter(None, map(publishing.latest, memory.references_of(post_id))):
+                with suppress(Refused):
+                    action(row.id)
         return self.get_mailing(post_id)
 
     def send_email(

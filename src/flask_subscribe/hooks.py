@@ -123,15 +123,24 @@ def watcher_of(model: type) -> Callable[[Any], object] | None:
     return next((watchers[base] for base in model.__mro__ if base in watchers), None)
 
 
-def as_post(row: object) -> Post | None:
-    """What the host makes of a watched row. None means a draft."""
+def as_posts(row: object) -> list[Post]:
+    """What the host makes of a watched row. A draft has none."""
     watcher = watcher_of(type(row))
-    post = _call(watcher, row) if watcher else None
-    if post is None or post is False:  # as in `return article.published and Post(...)`
-        return None
-    if not isinstance(post, Post):
-        raise ConfigError(f"@subscribe.watch must return a Post or None, not {post!r:.80}.")
-    return post
+    made = _call(watcher, row) if watcher else None
+    items = made if isinstance(made, list | tuple | Iterator) else [made]
+    # False is as in `return article.published and Post(...)`.
+    posts = [item for item in items if item is not None and item is not False]
+    for post in posts:
+        if not isinstance(post, Post):
+            raise ConfigError(
+                f"@subscribe.watch must return a Post, a list of them or None, not {post!r:.80}."
+            )
+    if len({str(post.id) for post in posts}) < len(posts):
+        raise ConfigError(
+            "@subscribe.watch returned two posts with one id. Give each its own, such as"
+            " f'{article.id}-{language}'."
+        )
+    return posts
 
 
 def rewrite_image(url: str) -> str:

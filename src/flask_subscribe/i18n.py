@@ -1,7 +1,7 @@
 """Translations and local dates, with no need for a request."""
 
 import gettext as stdlib_gettext
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date
@@ -10,7 +10,8 @@ from io import BytesIO
 from pathlib import Path
 
 from . import state
-from .config import parsers
+from .config.languages import best_match
+from .config.languages import code as language_code
 
 _language: ContextVar[str] = ContextVar("subscribe_language", default="en")
 
@@ -23,7 +24,7 @@ class _Catalogs:
         self._compiled: dict[str, stdlib_gettext.NullTranslations] = {}
         for root in (Path(app_state.app.root_path), Path(__file__).parent):
             for path in sorted(root.glob("translations/*/LC_MESSAGES/subscribe.po")):
-                self.files.setdefault(parsers.language(path.parts[-3]), []).append(path)
+                self.files.setdefault(language_code(path.parts[-3]), []).append(path)
 
     def of(self, language: str) -> stdlib_gettext.NullTranslations:
         if language not in self._compiled:
@@ -50,12 +51,18 @@ def _compile(path: Path, code: str) -> stdlib_gettext.GNUTranslations:
 
 
 def _offered() -> list[str]:
-    return sorted({*state.current().keep(_Catalogs).files, state.config().language})
+    config = state.config()
+    return sorted({*state.current().keep(_Catalogs).files, config.language, *config.post_languages})
 
 
 def languages() -> dict[str, str]:
     """The languages on offer, each with its own name for itself."""
     return {code: _own_name(code) for code in _offered()}
+
+
+def post_languages() -> dict[str, str]:
+    """Those that the blog writes in."""
+    return {code: _own_name(code) for code in state.config().post_languages}
 
 
 @cache
@@ -64,21 +71,6 @@ def _own_name(code: str) -> str:
 
     name = str(Locale.parse(code).display_name)
     return name[0].upper() + name[1:]
-
-
-def best_match(code: str, among: Collection[str]) -> str | None:
-    """For `pt-PT`: `pt_PT`, or else `pt`, or else another region's, such as `pt_BR`."""
-    known = {each.lower(): each for each in among}
-    subtags = code.replace("-", "_").lower().split("_")[:3]  # language, script and region
-    for length in (3, 2, 1):
-        if found := known.get("_".join(subtags[:length])):
-            return found
-    for each in among:
-        # Not `zh_Hans` for `zh-TW`: a reader may not know another script.
-        its_language, _, region = each.partition("_")
-        if its_language == subtags[0] and len(region) in (2, 3):
-            return each
-    return None
 
 
 def closest(code: str | None) -> str | None:
@@ -105,11 +97,22 @@ def speak(code: str | None) -> None:
 
 
 def language() -> str:
+    """The reader's."""
     return _language.get()
 
 
-def html_language() -> dict[str, str]:
-    return {"lang": language().replace("_", "-"), "dir": _text_direction(language())}
+def _language_of_words() -> str:
+    """The blog may write in a language that no catalog has. Our words are then in the site's."""
+    files = state.current().keep(_Catalogs).files
+    if language() in files or best_match(language(), files):
+        return language()
+    return state.config().language
+
+
+def html_language(code: str | None = None) -> dict[str, str]:
+    """The attributes for a text in a language, or else for our own words."""
+    code = code or _language_of_words()
+    return {"lang": code.replace("_", "-"), "dir": _text_direction(code)}
 
 
 @cache
@@ -120,7 +123,7 @@ def _text_direction(code: str) -> str:
 
 
 def _catalog() -> stdlib_gettext.NullTranslations:
-    return state.current().keep(_Catalogs).of(language())
+    return state.current().keep(_Catalogs).of(_language_of_words())
 
 
 def gettext(message: str) -> str:
@@ -134,16 +137,16 @@ def ngettext(one: str, many: str, count: int) -> str:
 def long_date(day: date) -> str:
     from babel import dates
 
-    return dates.format_date(day, "long", locale=language())
+    return dates.format_date(day, "long", locale=_language_of_words())
 
 
 def weekday_name(weekday: int) -> str:
     from babel import dates
 
-    return str(dates.get_day_names(locale=language())[weekday])
+    return str(dates.get_day_names(locale=_language_of_words())[weekday])
 
 
 def join(names: list[str]) -> str:
     from babel import lists
 
-    return lists.format_list(names, locale=language())
+    return lists.format_list(names, locale=_language_of_words())

@@ -1,6 +1,6 @@
 """The plain values that cross the public API."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 from typing import Literal, Protocol
@@ -10,21 +10,35 @@ from .errors import InvalidInput, SubscribeError
 
 DIGESTS = ("daily", "weekly", "monthly")
 CADENCES = ("each", *DIGESTS, "none")
-MAX_TOPIC_KEY = 200
+MAX_KEY = 200  # characters, of a topic or a group
+MAX_GROUPS = 200
 
 Action = Literal["suppress", "retry", "fail", "pause"]
 
 
-def topic_keys(keys: Sequence[str]) -> tuple[str, ...]:
+def topic_keys(keys: Iterable[str]) -> tuple[str, ...]:
     """Check topic keys, and return them sorted and distinct."""
+    return _checked_keys(keys, "topic", "project:atlas")
+
+
+def group_keys(keys: Iterable[str]) -> tuple[str, ...]:
+    checked = _checked_keys(keys, "group", "members")
+    if len(checked) > MAX_GROUPS:
+        raise InvalidInput(f"There can be at most {MAX_GROUPS} groups in one list.")
+    return checked
+
+
+def _checked_keys(keys: Iterable[str], what: str, example: str) -> tuple[str, ...]:
     if isinstance(keys, str):
-        raise InvalidInput(f"topics is a list of keys, such as [{keys!r}], not a string.")
+        raise InvalidInput(f"{what}s is a list of keys, such as [{keys!r}], not a string.")
+    if not isinstance(keys, Iterable):
+        raise InvalidInput(f"{what}s is a list of keys, such as [{example!r}], not {keys!r:.80}.")
     keys = list(keys)
     for key in keys:
-        if not (isinstance(key, str) and is_one_line(key) and 0 < len(key) <= MAX_TOPIC_KEY):
+        if not (isinstance(key, str) and is_one_line(key) and 0 < len(key) <= MAX_KEY):
             raise InvalidInput(
-                f"A topic key is one line of 1 to {MAX_TOPIC_KEY} characters,"
-                f" such as 'project:atlas', not {key!r:.80}."
+                f"A {what} key is one line of 1 to {MAX_KEY} characters,"
+                f" such as {example!r}, not {key!r:.80}."
             )
     return tuple(sorted(set(keys)))
 
@@ -59,6 +73,9 @@ class Post:
     notify: bool = True
     subject: str | None = None  # of its email, in place of the title
     image_alt: str | None = None
+    groups: Sequence[str] = ()  # if it has any, only their readers get it whole
+    teaser: str | None = None  # HTML, which all the others get
+    language: str | None = None
 
     def __post_init__(self) -> None:
         if self.id is None:
@@ -70,6 +87,7 @@ class Post:
                 f"Post.published_at must be a date or a datetime, not {self.published_at!r:.80}."
             )
         object.__setattr__(self, "topics", topic_keys(self.topics))
+        object.__setattr__(self, "groups", group_keys(self.groups))
 
 
 @dataclass(frozen=True)
@@ -85,6 +103,9 @@ class Subscriber:
     paused_until: datetime | None
     reason: str | None
     name: str | None = None
+    groups: list[str] = field(default_factory=list)
+    created_at: datetime | None = None
+    confirmed_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,7 @@ class Mailing:
     complained: int = 0
     unsubscribed: int = 0
     merged: int = 0  # of the sent and the waiting, those for whom it is in a digest
+    teasers: int = 0  # of the sent, those who got only its teaser
 
 
 @dataclass(frozen=True)

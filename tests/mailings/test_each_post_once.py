@@ -1,5 +1,7 @@
 """Random histories against a model: each reader gets each post that they are owed, once.
 
+Each part of a post has a marker word, and no email may have one that its reader must not see.
+
 MODEL_MINUTES=60 runs it for that long with new seeds, in place of the quick seeded run.
 """
 
@@ -28,6 +30,9 @@ from flask_subscribe.subscribers import lifecycle, pauses, signup
 KEEP = timedelta(days=40)
 CADENCES = st.sampled_from(["each", "daily", "each", "weekly", "monthly", "none"])
 TOPICS = st.sampled_from([(), ("atlas",), ("kiln",), ("atlas", "kiln")])
+GROUPS = st.sampled_from([(), (), ("gold",), ("silver",), ("gold", "silver")])
+OWN_LANGUAGES = st.sampled_from(["", "es-MX", "fr"])
+AUDIENCES = st.tuples(TOPICS, GROUPS, st.booleans(), st.sampled_from([None, None, "en", "es"]))
 ANY = st.integers(0, 5)  # picks a reader, a post or a run
 
 
@@ -36,6 +41,8 @@ class Reader:
     email: str
     cadence: str
     topics: tuple
+    groups: tuple
+    language: str
     status: str = "confirmed"
     paused_until: object = None
     owed: set = field(default_factory=set)  # these must arrive
@@ -43,7 +50,16 @@ class Reader:
     received: dict = field(default_factory=dict)  # the Message-ID that brought each post
 
     def follows(self, post):
-        return not self.topics or bool(set(self.topics) & set(post.topics))
+        """Whether they are in its audience."""
+        has_the_topic = not self.topics or bool(set(self.topics) & set(post.topics))
+        return has_the_topic and self.may_know_of(post)
+
+    def may_know_of(self, post):
+        reads_it = post.language in (None, "es" if self.language == "es-MX" else "en")
+        return reads_it and (post.has_teaser or self.may_have_all_of(post))
+
+    def may_have_all_of(self, post):
+        return not post.groups or bool(set(self.groups) & set(post.groups))
 
     def wants(self, post, now):
         is_paused = self.paused_until is not None and self.paused_until > now
@@ -53,8 +69,11 @@ class Reader:
 @dataclass(eq=False)
 class Post:
     id: int
-    topics: tuple
     date: object
+    topics: tuple
+    groups: tuple
+    has_teaser: bool
+    language: str | None
     withdrawn: bool = False
     stopped: str | None = None  # paused or cancelled
     fanning_out: bool = True
@@ -104,15 +123,26 @@ class History(RuleBasedStateMachine):
     def check_the_mail(self):
         while self.relay.accepted:
             mail = self.relay.accepted.pop(0).mail
-            for post in {self.posts[int(id)] for id in re.findall(r"/posts/(\d+)", mail.text)}:
+            everything = f"{mail.subject} {mail.text} {mail.html}"
+            for part, id in re.findall(r"(Post |/posts/|whole|teaser)(\d+)", everything):
                 (reader,) = [each for each in self.readers if mail.recipients == (each.email,)]
+                assert reader.may_know_of(self.posts[int(id)]), "a leak"
+                if part in ("whole", "teaser"):
+                    assert reader.may_have_all_of(self.posts[int(id)]) == (part == "whole")
+            if mail.message["List-Id"] is None:  # a welcome email lists posts that are not owed
+                continue
+            owed_part = mail.text.partition("\n- ")[0]  # and so does a post's, at its end
+            for post in {self.posts[int(id)] for id in re.findall(r"/posts/(\d+)", owed_part)}:
+                (reader,) = [each for each in self.readers if mail.recipients == (each.email,)]
+                assert re.search(rf"(whole|teaser){post.id}\b", owed_part)
                 assert reader.status == "confirmed" and reader.wants(post, self.time())
                 assert post in reader.allowed and not post.withdrawn and not post.stopped
                 if post in reader.received:
                     assert reader.received[post] in self.unrecorded, "a repeat"
                 elif mail.message["Message-ID"] not in self.unrecorded:
                     words = {"each": ("Post", "Your digest")}.get(reader.cadence)
-                    assert mail.subject.startswith(words or f"Your {reader.cadence} digest")
+                    is_right = mail.subject.startswith(words or f"Your {reader.cadence} digest")
+                    assert is_right or reader.language  # in which it has other words
                 reader.received[post] = mail.message["Message-ID"]
 
     def give_up(self, reader, posts):
@@ -143,6 +173,21 @@ class History(RuleBasedStateMachine):
         with self.blog.app.app_context(), session.transaction():
             return action(*arguments)
 
+    def announce(self, post):
+        self.blog.publish(
+            post.id,
+            published_at=post.date,
+            topics=post.topics,
+            groups=post.groups,
+            language=post.language,
+            teaser=f"<p>teaser{post.id}</p>" if post.has_teaser else None,
+            html=f"<p>whole{post.id}</p>",
+            excerpt=f"whole{post.id}" if post.id % 2 else None,
+            image=f"/whole{post.id}.png",
+            image_alt=f"whole{post.id}",
+            subject=f"Post {post.id}: whole{post.id}",
+        )
+
     def new_address(self):
         self.addresses += 1
         return f"reader{self.addresses}@example.com"
@@ -164,43 +209,52 @@ class History(RuleBasedStateMachine):
 
     # The host
 
-    @initialize(choices=st.lists(st.tuples(CADENCES, TOPICS), min_size=3, max_size=3))
+    @initialize(
+        choices=st.lists(st.tuples(CADENCES, TOPICS, GROUPS, OWN_LANGUAGES), min_size=3, max_size=3)
+    )
     def begin(self, choices):
-        for cadence, topics in choices:
-            self.add(cadence, topics)
+        for each in choices:
+            self.add(*each)
 
-    @rule(cadence=CADENCES, topics=TOPICS)
-    def add(self, cadence, topics):
+    @rule(cadence=CADENCES, topics=TOPICS, groups=GROUPS, language=OWN_LANGUAGES)
+    def add(self, cadence, topics, groups, language):
         self.time.advance(seconds=1)
-        self.readers.append(Reader(self.new_address(), cadence, topics))
-        self.blog.add(self.readers[-1].email, cadence=cadence, topics=topics)
+        self.readers.append(Reader(email := self.new_address(), cadence, topics, groups, language))
+        self.blog.add(email, cadence=cadence, topics=topics, groups=groups, language=language)
 
-    @rule(topics=st.lists(TOPICS, min_size=1, max_size=3), then_tick=st.booleans())
-    def publish(self, topics, then_tick):
-        for each in topics:
+    @rule(audiences=st.lists(AUDIENCES, min_size=1, max_size=3), then_tick=st.booleans())
+    def publish(self, audiences, then_tick):
+        for audience in audiences:
             self.time.advance(seconds=1)
-            self.posts.append(post := Post(len(self.posts), each, self.time()))
-            self.blog.publish(post.id, topics=post.topics)
+            self.posts.append(post := Post(len(self.posts), self.time(), *audience))
+            self.announce(post)
             self.comes_due_again(post)
         if then_tick:
             self.queue_only()
 
-    @rule(number=ANY, topics=TOPICS)
-    def change_a_posts_topics(self, number, topics):
+    @rule(number=ANY, audience=AUDIENCES)
+    def change_a_posts_audience(self, number, audience):
         post = self.pick(self.posts, number)
-        if post and not post.withdrawn and topics != post.topics:
+        if post is None or post.withdrawn:
+            return
+        if audience != (post.topics, post.groups, post.has_teaser, post.language):
             released_at = self.row_of(post).released_at
-            is_just_out = released_at and self.time() - released_at <= timedelta(hours=1)
-            if is_just_out and set(topics) - set(post.topics):
+            if released_at and self.time() - released_at <= timedelta(hours=1):
                 post.fanning_out = True
-            post.topics = topics
-            self.blog.publish(post.id, topics=topics, published_at=post.date)
+            post.topics, post.groups, post.has_teaser, post.language = audience
+            self.announce(post)
+
+    @rule(number=ANY, groups=GROUPS)
+    def set_groups(self, number, groups):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            self.blog.call("update", reader.email, groups=groups)
+            reader.groups = groups
 
     @rule(number=ANY)
     def withdraw_or_bring_back(self, number):
         post = self.pick(self.posts, number)
         if post and post.withdrawn:
-            self.blog.publish(post.id, topics=post.topics, published_at=post.date)
+            self.announce(post)
             self.blog.call("release", post.id)  # if it is held for its age
             if self.time() - post.date > timedelta(days=7):
                 for reader in self.readers:
@@ -229,6 +283,12 @@ class History(RuleBasedStateMachine):
             reader.topics = reader.topics if topics is None else topics
             if reader.cadence == "none":
                 self.give_up(reader, self.posts)
+
+    @rule(number=ANY, language=OWN_LANGUAGES)
+    def choose_a_language(self, number, language):
+        if reader := self.pick(self.readers, number, "confirmed"):
+            self.blog.call("update", reader.email, language=language)
+            reader.language = language
 
     @rule(number=ANY, days=st.sampled_from([2, None, 20]))
     def pause_or_resume(self, number, days):
@@ -288,6 +348,10 @@ class History(RuleBasedStateMachine):
             if mover in post.joined:
                 post.joined.add(stays)
         stays.allowed |= mover.allowed
+        stays.groups, stays.language = (
+            (*stays.groups, *mover.groups),
+            stays.language or mover.language,
+        )
         both = mover.topics and stays.topics and tuple({*mover.topics, *stays.topics})
         stays.cadence, stays.topics = (
             mover.cadence,
@@ -336,8 +400,9 @@ class History(RuleBasedStateMachine):
         if then_tick:
             self.queue_only()
 
-    @rule(number=ANY, cadence=st.none() | CADENCES, topics=st.none() | TOPICS, what=ANY)
-    def act_while_a_message_is_on_its_way(self, number, cadence, topics, what):
+    @rule(number=ANY, cadence=st.none() | CADENCES, audience=AUDIENCES, what=st.integers(0, 7))
+    def act_while_a_message_is_on_its_way(self, number, cadence, audience, what):
+        topics, groups, *_ = audience
         once, errors = threading.Lock(), []
 
         def act(stage, _address):
@@ -346,7 +411,9 @@ class History(RuleBasedStateMachine):
                     self.check_the_mail()
                     self.after_a_tick()
                     acts = [self.leave, self.move, lambda n: self.steer_a_post(n, "pause")]
-                    acts += [lambda n: self.choose(n, cadence, topics)] * 3
+                    acts += [lambda n: self.choose(n, cadence, topics)] * 2
+                    acts += [lambda n: self.change_a_posts_audience(n, audience)] * 2
+                    acts += [lambda n: self.set_groups(n, groups)]
                     acts[what](number)
                     self.before_mail_may_go()
                 except Exception as error:
@@ -452,7 +519,8 @@ def test_each_reader_gets_each_post_once(make_blog, relay, time, monkeypatch):
     monkeypatch.setattr(release, "STEP", 2)
     monkeypatch.setattr(digests, "STEP", 2)
     monkeypatch.setattr(digests, "ROOM", 4 * digests.LINE_MARKUP + 100)
-    blog = make_blog(keep_sends_days=KEEP.days, connections=1, recent_posts=0)
+    lists = {"recent_posts": 2, "welcome": True, "post_languages": "en, es"}
+    blog = make_blog(keep_sends_days=KEEP.days, connections=1, **lists)
     owner = Owner(blog)
 
     def new_history():

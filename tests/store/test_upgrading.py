@@ -77,6 +77,7 @@ def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
     assert blog.cli("upgrade").exit_code == 0
     empty = [table for table in tables.metadata.tables.values() if not blog.sql(sa.select(table))]
     not_in_format_1 = {tables.watched, tables.sources, tables.former_links, tables.deleted_counts}
+    not_in_format_1 |= {tables.memberships}
     assert set(empty) == not_in_format_1
     assert {send.kind for send in blog.sends()} == {
         "confirm",

@@ -72,11 +72,13 @@ def import_files(
         done = importer.counts
         counts = {label: done[key] for key, label in _LABELS.items() if done[key]}
         counts |= {f"left out: {outcome}": count for outcome, count in stage.left_out().items()}
+        if importer.regrouped:
+            counts["of those already here, put in a group"] = importer.regrouped
         gained = done["confirmed"] - done["reader unsubscribed"] - done["reader suppressed"]
         _, pace = one_post(admin_settings.load(), gained if dry_run else 0)
         yield Result(
             counts=counts,
-            has_changes=any(done[key] for key in _CHANGES),
+            has_changes=importer.regrouped > 0 or any(done[key] for key in _CHANGES),
             pace=pace,
             items=items,
             notes=_notes(stage),

@@ -7,16 +7,23 @@ to go out, a verb raises `Conflict`.
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from .. import clock
+from .. import clock, state
 from ..emails.previews import letter_checks
 from ..emails.render.rendering import Content
 from ..errors import InvalidInput
 from ..mailings import letters
 from ..mailings.letters import Conflict, Letter, Text
-from ..values import topic_keys
+from ..values import group_keys, topic_keys
 
 
-def send(subject: str, markdown: str, topics: Sequence[str], send_at: datetime | None) -> int:
+def send(
+    subject: str,
+    markdown: str,
+    topics: Sequence[str],
+    send_at: datetime | None,
+    groups: Sequence[str],
+    language: str | None,
+) -> int:
     """Write and schedule a letter in one step. Returns its mailing's id."""
     if not isinstance(subject, str) or not isinstance(markdown, str):
         raise InvalidInput("A letter's subject and markdown must be text.")
@@ -24,7 +31,10 @@ def send(subject: str, markdown: str, topics: Sequence[str], send_at: datetime |
         raise InvalidInput("send_at must be a datetime.")
     if send_at and not send_at.tzinfo:
         send_at = clock.as_utc(send_at)
-    text = Text(subject, markdown, topic_keys(topics), send_at).tidied()
+    language = state.config().post_language(language)
+    text = Text(
+        subject, markdown, topic_keys(topics), send_at, group_keys(groups), language
+    ).tidied()
     letter_checks.check(text)
     draft = letters.create(text).row
     return letters.schedule(draft.reference, [draft.revision]).row.id

@@ -30,11 +30,11 @@ def send_email(
     return transactional.queue(columns, sender, send_at, key)
 
 
-def queue_test(post: Post, to: str) -> Send:
+def queue_test(post: Post, to: str, teaser: bool) -> Send:
     """A post's email with sample links, which a tick sends."""
     from ..delivery import send_test  # which loads the renderer
 
-    return send_test.queue_post(post, to)
+    return send_test.queue_post(post, to, teaser)
 
 
 def send_test(

@@ -4,22 +4,31 @@ An admin's page may be hours old. So a verb that could overrule an opt-out or a 
 `seen`, the reader's `standing` as the page showed it, and refuses if that has changed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 from .. import hooks
-from ..errors import Refused
+from ..errors import InvalidInput, Refused
 from ..outbox import records
 from ..outbox.states import Lane
 from ..store.row_types import SubscriberRow
-from ..subscribers import address_change, lifecycle, preferences, privacy, rows, signup
+from ..subscribers import (
+    address_change,
+    groups,
+    lifecycle,
+    optouts,
+    preferences,
+    privacy,
+    rows,
+    signup,
+)
 from ..subscribers.daily_limit import Asker
 from ..subscribers.preferences import Preferences
+from ..values import MAX_GROUPS
 
 Actor = Literal["host", "admin"]
 
-_SOURCES = {"host": "added by the site", "admin": "added by an admin"}  # in the consent record
 _WHY_BARRED = {
     "unsubscribed": "This address opted out. Only its owner can undo that, by confirming again.",
     "blocked": "This address was blocked where it was imported from. Send a confirmation.",
@@ -42,18 +51,35 @@ def add(email: str, choices: Mapping[str, Any], *, confirmed: bool, by: Actor) -
     if by == "admin" and _status(email) == "confirmed":
         return f"{email} is subscribed already."
     if confirmed:
-        name = signup.name_given_by(email, _SOURCES.values())  # not one that a stranger typed
-        wanted = replace(so_far, name=name).changed(**given)
-        is_added = signup.add_confirmed(email, wanted, _SOURCES[by])
+        wanted = replace(so_far, name=signup.vouched_name(email)).changed(**given)
+        is_added = signup.add_confirmed(email, wanted, signup.ADDED_BY[by])
         message = f"Added {email}."
     else:
         wanted = so_far.changed(**given)
         asker = Asker(is_limited=by == "host")
-        is_added = signup.request(email, wanted, _SOURCES[by], Lane.HOST, asker=asker)
+        is_added = signup.request(email, wanted, signup.ADDED_BY[by], Lane.HOST, asker=asker)
         message = f"A confirmation to {email} is queued."
     if not is_added:
         raise Refused(why_barred(email) or "This address cannot be mailed now.")
     return message
+
+
+def resubscribe(email: str) -> None:
+    if not signup.add_by_owners_word(email, "asked for on the site by its verified owner"):
+        raise Refused(why_barred(email))
+
+
+def set_groups(email: str, keys: Collection[str]) -> None:
+    groups.replace(email, keys)
+
+
+def change_groups(email: str, add: Collection[str], remove: Collection[str] = ()) -> None:
+    """Their other groups stay. A group is no consent, so a reader who has left can be in one."""
+    row = _lock(email)
+    if len({*row.groups, *add} - set(remove)) > MAX_GROUPS:
+        raise InvalidInput(f"A subscriber can be in at most {MAX_GROUPS} groups.")
+    groups.take_out(row, remove)
+    groups.add({row.id: (email, add)})
 
 
 def send_confirmation(email: str, seen: str | None = None) -> str:
@@ -68,7 +94,7 @@ def send_confirmation(email: str, seen: str | None = None) -> str:
     signup.request(
         email,
         signup.once_confirmed(row),
-        _SOURCES["admin"],
+        signup.ADDED_BY["admin"],
         Lane.HOST,
         asker=Asker(is_limited=False),
     )
@@ -101,7 +127,7 @@ class WouldMerge(Refused):
 
 
 def change_email(
-    email: str, new_email: str, seen: str | None = None, other_seen: str | None = None
+    email: str, new_email: str, by: Actor, seen: str | None = None, other_seen: str | None = None
 ) -> str:
     """Give a subscription another address. If that is subscribed too, the two become one.
 
@@ -118,6 +144,8 @@ def change_email(
     moved = address_change.change(email, new_email)
     if moved is None:
         raise Refused(f"{new_email} must not be mailed. {why_barred(new_email)}")
+    if by == "host":  # an admin changes only the subscription, and not the host's account
+        groups.readdress(email, new_email)
     if moved.id != row.id:
         return f"{new_email} was subscribed already, so {email} is merged into it."
     changed = f"The address is changed from {email} to {new_email}."
@@ -151,7 +179,7 @@ def erase(email: str) -> str:
 def lift(email: str, seen: str | None = None) -> str:
     """End a suppression, whether a subscriber has it or only the hash of a deleted one."""
     row = rows.lock(email)
-    if lifecycle.barred(email, row) not in ("blocked", "bounce", "complaint"):
+    if lifecycle.barred(email, row) not in optouts.SUPPRESSIONS:
         raise Refused("This address is not suppressed, so nothing changed.")
     if row:
         _require_as_seen(row, seen)

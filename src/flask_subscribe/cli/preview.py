@@ -42,6 +42,7 @@ _TITLE = re.compile(r"""^title *[:=] *(["']?)(.+)\1$""", re.MULTILINE | re.IGNOR
 @click.option("--row", metavar="MODEL:KEY", help="A row of a watched model, such as Article:3.")
 @click.option("--file", type=_FILE, help="A draft, as an HTML or a Markdown file.")
 @click.option("--title", help="The title for --file.")
+@click.option("--teaser", is_flag=True, help="Show what readers outside its groups get.")
 @click.option("--text", is_flag=True, help="Print the text part.")
 @click.option("--language", help="Such as es. The default is the site's.")
 @click.option("--to", metavar="ADDRESS", help="Send it there as a test, in place of printing it.")
@@ -51,6 +52,7 @@ def preview(
     row: str | None,
     file: Path | None,
     title: str | None,
+    teaser: bool,
     text: bool,
     language: str | None,
     to: str | None,
@@ -64,14 +66,18 @@ def preview(
         raise click.UsageError("Give either a kind of email, or one of --post, --row and --file.")
     if title is not None and file is None:
         raise click.UsageError("--title is for --file.")
+    if teaser and post_id is None and row is None:
+        raise click.UsageError("--teaser is for --post and --row.")
     if language and not i18n.closest(language):
         raise click.BadParameter(f"The languages are: {', '.join(i18n.languages())}.")
 
     config, kind = admin_settings.load(), kind or "post"
     if post_id is not None:
-        content = _stored_email(post_id, config, language)
+        content = _stored_email(post_id, config, language, teaser)
     elif row is not None:
-        content = of_text.draft(_post_in_row(row), config, language)
+        content = of_text.draft(
+            _in_language(_posts_in_row(row), language), config, language, teaser
+        )
     elif file is not None:
         content = of_text.draft(_post_in_file(file, title), config, language)
     else:
@@ -88,15 +94,22 @@ def preview(
     click.echo(printable(message))
 
 
-def _stored_email(post_id: str, config: Config, language: str | None) -> Content:
+def _stored_email(post_id: str, config: Config, language: str | None, teaser: bool) -> Content:
     post = publishing.latest(post_id)
     if post is None:
         raise InvalidInput(f"No post with the id {post_id!r} has been published.")
     mailing = session.one(MailingRow, sa.select(mailings).filter_by(id=post.id))
-    return of_mailing.email_of(mailing, config, language)
+    return of_mailing.email_of(mailing, config, language, teaser)
 
 
-def _post_in_row(model_and_key: str) -> Post:
+def _in_language(posts: list[Post], language: str | None) -> Post:
+    """The one that a reader of this language gets, or else the first."""
+    config = state.config()
+    theirs = config.reads_posts_in(language)
+    return next((p for p in posts if config.post_language(p.language) == theirs), posts[0])
+
+
+def _posts_in_row(model_and_key: str) -> list[Post]:
     """What the host's watch function makes of a row, such as `Article:3`."""
     name, _, key = model_and_key.partition(":")
     watched = {model.__name__: model for model in state.current().hooks.watchers}
@@ -107,16 +120,16 @@ def _post_in_row(model_and_key: str) -> Post:
     if row is None:
         raise InvalidInput(f"There is no {name} with the primary key {key!r}.")
     with urls.under_base_url():
-        post = hooks.as_post(row) or _as_if_published(row)
-    if post is None:
+        posts = hooks.as_posts(row) or _as_if_published(row)
+    if not posts:
         raise InvalidInput(
             f"The watch function makes no Post of {name} {key}, as it is a draft."
             " Give its text with --file, or call subscribe.preview(post) from your editor."
         )
-    return post
+    return posts
 
 
-def _as_if_published(draft: object) -> Post | None:
+def _as_if_published(draft: object) -> list[Post]:
     """Tries each column that could make a row a draft, and then each two. Nothing is saved."""
     changes: dict[str, object] = {}
     for name, column in sa.orm.class_mapper(type(draft)).columns.items():
@@ -132,10 +145,10 @@ def _as_if_published(draft: object) -> Post | None:
     for tried in chain(({name: value} for name, value in changes.items()), pairs):
         for name, value in (stored | tried).items():
             set_committed_value(draft, name, value)
-        if post := hooks.as_post(draft):
+        if posts := hooks.as_posts(draft):
             click.echo(f"This is a draft, shown with another {' and '.join(tried)}.", err=True)
-            return post
-    return None
+            return posts
+    return []
 
 
 def _row(model: type, key: str) -> object:

@@ -32,6 +32,7 @@ def show(email: str) -> None:
     echo_field("Cadence", row.cadence)
     echo_field("Topics", ", ".join(row.topics) or "everything")
     optional = {
+        "Groups": ", ".join(row.groups),
         "Time zone": row.timezone,
         "Language": row.language,
         "Paused until": when(row.paused_until),

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from flask import Flask
 
 from ..addresses import Mailbox
-from ..errors import ConfigError
+from ..errors import ConfigError, InvalidInput
 from ..values import CADENCES
-from . import extra_headers, host_mail
+from . import extra_headers, host_mail, languages
 from . import parsers as p
 from . import wording as w
 from .provider_url import PROVIDERS, ProviderApi
@@ -96,7 +96,8 @@ class Config:
     claim_size = Setting(p.whole(1, 5000), 500)
     url_prefix = Setting(p.prefix, "/subscribe")
     timezone = Setting(p.zone, "UTC", "Europe/Madrid")
-    language = Setting(p.language, "en")
+    language = Setting(languages.code, "en")
+    post_languages = Setting(languages.codes, (), "en, es")
 
     from_name = optional(p.line, "My Blog")
     reply_to = optional(p.own_mailbox, "me@blog.example")
@@ -160,6 +161,10 @@ class Config:
                 raise SETTINGS[name].error("is not a name in SUBSCRIBE_SENDERS")
         if self.default_cadence and self.default_cadence not in self.cadences:
             raise SETTINGS["default_cadence"].error("is not in SUBSCRIBE_CADENCES")
+        if self.post_languages and not languages.best_match(self.language, self.post_languages):
+            raise SETTINGS["post_languages"].error(
+                f"lacks {self.language!r}, the SUBSCRIBE_LANGUAGE that readers with no other get"
+            )
         self._refuse_two_servers()
         if self.runner == "rq" and not self.redis_url:
             raise SETTINGS["redis_url"].error("is required by the rq runner")
@@ -279,9 +284,28 @@ class Config:
             ),
         )
 
+    def reads_posts_in(self, own: str | None) -> str | None:
+        """The one language of posts for a reader of this language. None if the blog lists none."""
+        listed = self.post_languages
+        return languages.best_match(own or "", listed) or languages.best_match(
+            self.language, listed
+        )
+
+    def post_language(self, given: object) -> str | None:
+        """A post's or a letter's language, as it is stored. Raises InvalidInput if it is not listed."""
+        if given is None or given == "":
+            return None
+        with suppress(ValueError):
+            if languages.code(str(given)) in self.post_languages:
+                return languages.code(str(given))
+        listed = ", ".join(self.post_languages) or "none"
+        raise InvalidInput(
+            f"The language {str(given)!r:.40} is not in SUBSCRIBE_POST_LANGUAGES, which has {listed}."
+        )
+
     def wording(self, name: str, language: str) -> str | None:
         """The override for a language: an admin's before the host's, the closest first."""
-        languages = (language, language.partition("_")[0], "")
-        found = [self.edits.get(f"{name}:{code}") for code in languages]
-        found += [self.words.get((name, code)) for code in languages]
+        codes = (language, language.partition("_")[0], "")
+        found = [self.edits.get(f"{name}:{code}") for code in codes]
+        found += [self.words.get((name, code)) for code in codes]
         return next((text for text in found if text is not None), None)

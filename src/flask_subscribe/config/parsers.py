@@ -183,15 +183,6 @@ def zone(raw: Any) -> str:
     return text(raw)
 
 
-def language(raw: Any) -> str:
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        return str(Locale.parse(text(raw).replace("-", "_")))
-    except (UnknownLocaleError, ValueError):
-        raise ValueError(f"{raw!r:.40} is not a language code") from None
-
-
 def weekday(raw: Any) -> int:
     return WEEKDAYS.index(one_of(*WEEKDAYS)(raw))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from . import merge_tags, parsers
+from . import languages, merge_tags, parsers
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 NAME = re.compile(r"\{\{ *name *(?:\|(?P<fallback>[^{}\n]*))?\}\}")  # the reader's
@@ -78,7 +78,7 @@ def parse(raw: Any) -> dict[tuple[str, str], str]:
     for name, value in parsers.mapping(raw, tuple(WORDS)).items():
         by_language = value if isinstance(value, Mapping) else {"*": value}
         for code, text in by_language.items():
-            language = "" if code == "*" else parsers.language(code)
+            language = "" if code == "*" else languages.code(code)
             try:
                 parsed[name, language] = check(name, text)
             except ValueError as error:

@@ -63,6 +63,6 @@ def _sends_like(send: ClaimedSend, narrowly: bool) -> Condition:
     ]
     if narrowly and send.kind == Kind.DIGEST:  # the fault may be in a post that others lack
         topics = sa.select(subscribers.c.topics).where(subscribers.c.id == s.subscriber_id)
-        same.append(lookup.carries(send.posts[-1]))
+        same.append(lookup.carries(send.posts[-1].mailing_id))
         same.append(topics.scalar_subquery().is_not_distinct_from(send.topics))
     return sa.and_(*same)

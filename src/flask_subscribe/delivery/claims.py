@@ -36,7 +36,7 @@ _NEVER_TURNED_AWAY = s.setbacks == 0
 def _claimed_sends() -> sa.Select[Any]:
     # A confirmation speaks the language that it was asked for in.
     asked_in = sa.select(confirmations.c.language).where(confirmations.c.id == s.confirmation_id)
-    of_the_reader = ("secret", "topics", "name")
+    of_the_reader = ("secret", "topics", "groups", "name")
     columns: dict[str, Any] = {
         **dict(s.items()),
         **{name: subscribers.c[name] for name in of_the_reader},
@@ -47,10 +47,9 @@ def _claimed_sends() -> sa.Select[Any]:
         "reader_cadence": subscribers.c.cadence,
         "paused": subscribers.c.paused_until.is_not(None),
         "wanted": WANTED,
-        "posts": sa.null(),  # `review` fills in these two for a digest
-        "more": sa.null(),
     }
-    query = sa.select(*(columns[name].label(name) for name in ClaimedSend._fields))
+    stored = [name for name in ClaimedSend._fields if name not in ClaimedSend._field_defaults]
+    query = sa.select(*(columns[name].label(name) for name in stored))
     return query.outerjoin_from(sends, subscribers, subscribers.c.id == s.subscriber_id)
 
 
@@ -222,7 +221,7 @@ class Claimer:
         domain = relay.senders[relay.name].from_.address.partition("@")[2]
         transitions.claim(ids, relay.name, lease.token, lease.until(), domain)
         query = _CLAIMED_SENDS.where(session.among(s.id, ids)).order_by(s.id)
-        claimed = session.rows(ClaimedSend, query)
+        claimed = [ClaimedSend(*row) for row in session.execute(query).all()]
         wanted = review.sort_out(claimed, queue.mailing_id)
         if len(wanted) < len(claimed):
             self._claim.more = True

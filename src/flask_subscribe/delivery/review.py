@@ -1,28 +1,30 @@
-"""Asking, as sends are claimed, whether each should go now. A reader's choices are applied here.
+"""Asking, as sends are claimed, whether each should go now, and what its reader is shown.
 
-If they choose again before the email goes, the last check fails and it is claimed afresh.
+If the reader chooses again before the email goes, or a post in it is edited, the last check fails
+and it is claimed afresh.
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from functools import cache
 
+from .. import state
+from ..mailings.posts.listing import RecentPosts
 from ..outbox import packing, records, transitions
-from ..outbox.audience import Audience
+from ..outbox.audience import Profile, edition_of
 from ..outbox.packing import Digest
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
-from ..store import by_key
-from ..store.row_types import ClaimedSend
-from ..store.tables import mailings
-
-
-class _Mailing(NamedTuple):
-    kind: str
-    topics: tuple[str, ...]
+from ..store.row_types import ClaimedSend, Version
 
 
 def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[ClaimedSend]:
     """Returns those that should go. The others are cancelled, unpacked, or set aside to wait."""
-    audience = _audience_of(mailing_id)
+    wanted = _wanted_now(claimed)
+    if mailing_id:
+        wanted = _with_versions(wanted, mailing_id)
+    return _with_contents(_with_recent_posts(wanted))
+
+
+def _wanted_now(claimed: list[ClaimedSend]) -> list[ClaimedSend]:
     going, waiting, outdated = [], [], []
     cancelled: dict[CancelReason, list[int]] = defaultdict(list)
     for send in claimed:
@@ -36,23 +38,13 @@ def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[Claimed
             waiting.append(send.id)
         elif send.kind == Kind.DIGEST and _is_for_another_cadence(send, send.cadence):
             outdated.append(_digest(send))
-        elif not audience.includes(send.topics):
-            cancelled[CancelReason.OFF_TOPIC].append(send.id)
         else:
             going.append(send)
     transitions.set_aside(waiting)
     packing.unpack(outdated)
     for reason, ids in cancelled.items():
         transitions.cancel_locked(reason, ids)
-    return _with_contents(going)
-
-
-def _audience_of(mailing_id: int | None) -> Audience:
-    """A run of digests has none of its own: each of its posts has one."""
-    mailing = by_key.find(_Mailing, mailings, id=mailing_id) if mailing_id else None
-    if mailing is None or mailing.kind == Kind.DIGEST:
-        return Audience(None)
-    return Audience.of(*mailing)
+    return going
 
 
 def _is_for_another_cadence(send: ClaimedSend, cadence: str | None) -> bool:
@@ -60,25 +52,61 @@ def _is_for_another_cadence(send: ClaimedSend, cadence: str | None) -> bool:
     return send.reader_cadence != cadence and not send.maybe_sent
 
 
+def _profile(send: ClaimedSend) -> Profile:
+    return Profile(send.topics, send.groups, send.language)
+
+
 def _digest(send: ClaimedSend) -> Digest:
     assert send.subscriber_id
     return Digest(send.id, send.subscriber_id)
 
 
+def _with_versions(sends: list[ClaimedSend], mailing_id: int) -> list[ClaimedSend]:
+    version_for = cache(edition_of(mailing_id).version_for)
+    going, outside, switched = [], [], []
+    for send in sends:
+        version = version_for(_profile(send))
+        if version is None:
+            outside.append(send.id)
+            continue
+        going.append(send._replace(version=version))
+        if version.is_teaser != bool(send.as_teaser):
+            switched.append(send.id)
+    transitions.cancel_locked(CancelReason.OFF_TOPIC, outside)
+    transitions.switch_version(switched)
+    return going
+
+
+def _with_recent_posts(sends: list[ClaimedSend]) -> list[ClaimedSend]:
+    recent, count = RecentPosts(), state.config().recent_posts
+
+    @cache
+    def listed(post_id: int | None, reader: Profile) -> tuple[Version, ...]:
+        return recent.before(post_id, reader, count) if post_id else recent.for_welcome(reader)
+
+    def with_list(send: ClaimedSend) -> ClaimedSend:
+        if send.kind == Kind.WELCOME or (send.kind == Kind.POST and count):
+            return send._replace(posts=listed(send.mailing_id, _profile(send)))
+        return send
+
+    return list(map(with_list, sends))
+
+
 def _with_contents(going: list[ClaimedSend]) -> list[ClaimedSend]:
-    theirs = {_digest(send): send.topics for send in going if send.kind == Kind.DIGEST}
-    if not theirs:
+    digests = {_digest(send): _profile(send) for send in going if send.kind == Kind.DIGEST}
+    if not digests:
         return going
-    contents = packing.contents_of(theirs)
-    off_topic = [record for each in contents.values() for record in each.off_topic]
+    contents = packing.contents_of(digests)
     records.queue([record for each in contents.values() for record in each.stopped])
-    transitions.cancel_locked(CancelReason.OFF_TOPIC, off_topic)
+    outside = [record for each in contents.values() for record in each.outside]
+    transitions.cancel_locked(CancelReason.OFF_TOPIC, outside)
+    transitions.switch_version([record for each in contents.values() for record in each.switched])
     empty = {digest_id for digest_id, each in contents.items() if not each.posts}
     transitions.cancel_locked(CancelReason.NO_POSTS, empty)
-    return [
-        send._replace(posts=contents[send.id].posts, more=contents[send.id].more)
-        if send.id in contents
-        else send
-        for send in going
-        if send.id not in empty
-    ]
+
+    def with_posts(send: ClaimedSend) -> ClaimedSend:
+        if found := contents.get(send.id):
+            return send._replace(posts=found.posts, more=found.more)
+        return send
+
+    return [with_posts(send) for send in going if send.id not in empty]

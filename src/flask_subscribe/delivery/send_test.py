@@ -37,10 +37,10 @@ def sender_for(kind: str, config: Config) -> str:
     return config.bulk_sender if kind in BULK_MAIL else config.prompt_sender
 
 
-def queue_post(post: Post, to: str) -> Send:
+def queue_post(post: Post, to: str, teaser: bool) -> Send:
     """In the caller's transaction. A tick sends it."""
     config = admin_settings.load()
-    content = of_text.draft(post, config)
+    content = of_text.draft(post, config, teaser=teaser)
     return _queue(to, content, config.sender(config.bulk_sender), _send_key(None))
 
 

@@ -1,7 +1,7 @@
 """From a claimed send to its email, rendering each distinct email only once."""
 
 import time
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -16,16 +16,14 @@ from ..bounces import attribution
 from ..config import Config, extra_headers, host_names
 from ..config.senders import Sender
 from ..errors import MessageError
-from ..mailings.posts import listing
-from ..outbox.lookup import NEWEST_FIRST
 from ..outbox.states import BULK_MAIL, Kind
 from ..store import session
-from ..store.row_types import ClaimedSend
+from ..store.row_types import ClaimedSend, Version
 from ..store.tables import mailings
 from ..subscribers import links
 from . import checks, mime
-from .kinds import list_mail, offers, transactional
-from .kinds.post_views import PostText
+from .kinds import list_mail, offers, post_texts, transactional
+from .kinds.post_texts import PostText
 from .messages import Addressed, Shared, Values
 from .render import names
 from .render.rendering import Content, Reader, Renderer
@@ -33,20 +31,15 @@ from .render.skeletons import Skeletons
 
 T = TypeVar("T")
 
-FRESH_FOR = 0.25  # seconds until posts are read again, for corrections and withdrawals
+FRESH_FOR = 0.25  # seconds until the host's topics and templates are looked up again
 MAX_DRAFTS = 200
 MAX_LISTED = 500  # posts whose text is kept
-WELCOME_POSTS = 5
-
-
-class PostVersion(NamedTuple):
-    id: int
-    revision: int
 
 
 class _LetterText(NamedTuple):
     title: str
     markdown: str
+    language: str | None
 
 
 class _Drafts:
@@ -76,7 +69,6 @@ class _Drafts:
 class Composer:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self._recent_posts = config.recent_posts
         self._providers = tuple(config.webhook_secrets)
         self._renderer = Renderer()
         self._remote: dict[str, Renderer] = {}
@@ -85,8 +77,7 @@ class Composer:
         self._drafts: dict[Hashable, _Drafts] = {}
         self._literal_html = Skeletons(finish=lambda html: html)
         self._list_headers: dict[tuple[str, str], list[str]] = {}
-        self._texts: dict[PostVersion, PostText] = {}
-        self._in_digests: set[int] = set()
+        self._texts: dict[Version, PostText] = {}
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
@@ -153,19 +144,17 @@ class Composer:
 
     def _plan(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
         """What tells this email from others of its kind, and how to write it."""
-        writer, mailing_id = self._writer, send.mailing_id
+        writer, version, posts = self._writer, send.version, send.posts
         match send.kind:
-            case Kind.POST:
-                post = self._recently_read(mailing_id, lambda: _read(PostVersion, mailing_id))
-                earlier = self._posts_before(post)
-                return (post, earlier), lambda: self._write_post(post, earlier)
+            case Kind.POST if version:
+                return (version, posts), lambda: self._write_post(version, posts)
             case Kind.LETTER:
-                return mailing_id, lambda: writer.letter(*_read(_LetterText, mailing_id))
+                return version, lambda: writer.letter(*_letter(send.mailing_id))
             case Kind.DIGEST:
-                return self._plan_digest(send)
+                rest = (send.cadence or "", send.more)
+                return (posts, rest), lambda: writer.digest(self._listed(posts), *rest)
             case Kind.WELCOME:
-                recent = _versions(listing.for_reader(self._released(), send.topics, WELCOME_POSTS))
-                return recent, lambda: writer.welcome(self._listed(recent))
+                return posts, lambda: writer.welcome(self._listed(posts))
             case Kind.CONFIRM:
                 return None, writer.confirm
             case Kind.MANAGE:
@@ -177,17 +166,6 @@ class Composer:
                 return None, writer.moved
         raise MessageError(f"{send.kind!r} is not a kind of send.")
 
-    def _plan_digest(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
-        # All the posts seen so far are read together, or most digests would cost a query.
-        if not self._in_digests.issuperset(send.posts):
-            self._in_digests.update(send.posts)
-            self._recent.pop("versions", None)
-        known = self._recently_read("versions", lambda: _versions_by_id(self._in_digests))
-        posts, cadence = tuple(known[post_id] for post_id in send.posts), send.cadence or ""
-        return (posts, send.more, cadence), lambda: self._writer.digest(
-            self._listed(posts), cadence, send.more
-        )
-
     def _offered_names(self, send: ClaimedSend) -> tuple[str, ...] | None:
         keys = offers.offered_topics(send)
         if keys is None:
@@ -197,32 +175,19 @@ class Composer:
         )
         return tuple(name for key, name in known.items() if key in keys)
 
-    def _posts_before(self, post: PostVersion) -> tuple[PostVersion, ...]:
-        if not self._recent_posts:
-            return ()
-        return self._recently_read(
-            ("before", post.id),
-            lambda: _versions(listing.before(self._released(), post.id, self._recent_posts)),
-        )
-
-    def _write_post(self, post: PostVersion, earlier: tuple[PostVersion, ...]) -> Content:
-        row = _read(PostText, post.id)
+    def _write_post(self, post: Version, earlier: tuple[Version, ...]) -> Content:
+        row = post_texts.in_full(post)
         content = self._writer.post(row, self._listed(earlier))
         for warning in (*content.warnings, *checks.warnings(content.html or "", self.config)):
             state.log.warning("In the post %r: %s", row.title, warning)
         return content
 
-    def _released(self) -> list[listing.Released]:
-        return self._recently_read("released", listing.posts)
-
-    def _listed(self, posts: tuple[PostVersion, ...]) -> list[PostText]:
-        """One post stands in many digests, and is read once for each of its revisions."""
+    def _listed(self, posts: tuple[Version, ...]) -> list[PostText]:
+        """One post stands in many digests, and is read once for each of its versions."""
         if len(self._texts) > MAX_LISTED:
             self._texts.clear()
-        if unread := {post.id: post for post in posts if post not in self._texts}:
-            for post_id, text in _listed_by_id(list(unread)).items():
-                self._texts[unread[post_id]] = text
-        return [self._texts[post] for post in posts if post in self._texts]
+        self._texts |= post_texts.for_a_list([post for post in posts if post not in self._texts])
+        return [self._texts[post] for post in posts]
 
     def _recently_read(self, key: Hashable, read: Callable[[], T]) -> T:
         """What `read` returns, kept for a moment so that not every message costs a query."""
@@ -262,27 +227,5 @@ def _date(timestamp: int) -> str:
     return format_datetime(datetime.fromtimestamp(timestamp, UTC))
 
 
-def _versions(posts: list[listing.Released]) -> tuple[PostVersion, ...]:
-    return tuple(PostVersion(post.id, post.revision) for post in posts)
-
-
-def _versions_by_id(ids: Collection[int]) -> dict[int, PostVersion]:
-    query = sa.select(mailings).where(session.among(mailings.c.id, ids))
-    return {post.id: post for post in session.rows(PostVersion, query)}
-
-
-def _read(row_type: type[session.R], mailing_id: int | None) -> session.R:
-    return session.one(row_type, sa.select(mailings).filter_by(id=mailing_id))
-
-
-def listed(ids: Sequence[int]) -> list[PostText]:
-    """Posts for a list, newest first."""
-    return list(_listed_by_id(ids).values())
-
-
-def _listed_by_id(ids: Sequence[int]) -> dict[int, PostText]:
-    m = mailings.c
-    opening = sa.func.substr(m.html, 1, 20_000)  # a list needs only the start of each body
-    columns = [opening if name == "html" else m[name] for name in PostText._fields]
-    query = sa.select(m.id, *columns).where(m.id.in_(ids)).order_by(*NEWEST_FIRST)
-    return {post_id: PostText(*text) for post_id, *text in session.execute(query)}
+def _letter(mailing_id: int | None) -> _LetterText:
+    return session.one(_LetterText, sa.select(mailings).filter_by(id=mailing_id))

@@ -21,6 +21,7 @@ COLUMN_MEANINGS = {
     "last-name": "The last name",
     "joined": "The date when they signed up",
     "topics": "The topics that they follow",
+    "groups": "The groups that you have put them in",
 }
 VALUE_MEANINGS = {
     "unconfirmed": "Leave them out",

@@ -15,7 +15,7 @@ FORMATS = ("csv", "json")
 COLUMNS = (
     *("email", "status", "cadence", "topics", "timezone", "language"),
     *("created_at", "confirmed_at", "left_at", "paused_until", "reason", "source", "name"),
-    "prior_status",
+    *("prior_status", "groups"),
 )
 
 

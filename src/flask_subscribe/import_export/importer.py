@@ -14,7 +14,9 @@ from ..store.columns import storable
 from ..subscribers import bulk, lifecycle, optouts
 from ..subscribers.bulk import NewSubscriber
 from ..subscribers.preferences import Preferences
+from ..values import group_keys
 from . import vocabulary as v
+from .cells import BLANKS
 from .csv_escaping import keys_from
 from .staging import Progress, Stage, Staged
 
@@ -27,6 +29,7 @@ class _Known(NamedTuple):
     barred: str | None = None  # any reason not to mail the address
     is_former: bool = False
     has_a_name: bool = True
+    groups: tuple[str, ...] | None = None  # if it has a row
 
 
 class Importer:
@@ -34,6 +37,7 @@ class Importer:
         self._stage, self.dry_run = stage, dry_run
         self._default = Preferences(state.config().first_cadence)
         self.counts: Counter[str] = Counter()  # by outcome
+        self.regrouped = 0  # of those who were here already
         self.strange_topics: set[str] = set()
 
     def take_all(self, progress: Progress) -> None:
@@ -47,6 +51,9 @@ class Importer:
 
     def _take(self, batch: list[Staged]) -> None:
         known = _already_known(batch)
+        groups = {
+            entry.email: self._group_keys(entry) for entry in batch if entry.groups or entry.own
+        }
         new = {}
         for entry in batch:
             if entry.email not in known and (subscriber := self._new_subscriber(entry)):
@@ -56,9 +63,14 @@ class Importer:
             overtaken = bulk.add(list(new.values()))
             known |= _already_known([entry for entry in batch if entry.email in overtaken])
         names = {}
+        joining = {
+            email: keys for email, keys in groups.items() if _adds_any(keys, known.get(email))
+        }
         for entry in batch:
             if entry.email in known:
                 outcome = self._tighten(entry, known[entry.email])
+                if entry.email in joining:
+                    self.regrouped += 1
                 self.counts[outcome] += 1
                 if outcome == "named":
                     names[entry.email] = entry.name
@@ -66,6 +78,8 @@ class Importer:
                 self.counts[new[entry.email].status] += 1
         if names and not self.dry_run:
             bulk.fill_names(names)
+        if joining and not self.dry_run:
+            bulk.put_in_groups(joining)
 
     def _tighten(self, entry: Staged, known: _Known) -> str:
         """Apply a row to a known address, if it is stricter. Returns the outcome."""
@@ -143,20 +157,38 @@ class Importer:
             cadence, keys, own.get("timezone"), language and i18n.closest(language)
         )
 
+    def _group_keys(self, entry: Staged) -> tuple[str, ...]:
+        """A cell that cannot be read puts nobody in a group, and the rest of its row counts."""
+        try:
+            named = [key for key in _items(entry.groups) if key not in BLANKS]
+            return group_keys([*named, *keys_from(entry.own.get("groups", ""))])
+        except (ValueError, RecursionError) as error:
+            self._stage.note_problem(entry.table, entry.line, f"Its groups were not read. {error}")
+            return ()
+
     @cached_property
     def _site_topics(self) -> dict[str, str]:
         """Their keys, by name and by key."""
         return {word.casefold(): t.key for t in hooks.topics() for word in (t.name, t.key)}
 
     def _topic_keys(self, cell: str) -> list[str]:
-        names = [part.strip(' "') for part in re.split(r"[,;|\n]", cell)]
         keys = []
-        for name in filter(None, names):
+        for name in _items(cell):
             key = self._site_topics.get(name.casefold())
             if key is None and self._site_topics and len(self.strange_topics) < TOPICS_NAMED:
                 self.strange_topics.add(f"“{name:.50}”")
             keys.append(key or name)
         return keys
+
+
+def _items(cell: str) -> list[str]:
+    parts = (part.strip().strip(' "') for part in re.split(r"[,;|\n]", cell))
+    return [part for part in parts if part]
+
+
+def _adds_any(groups: tuple[str, ...], known: _Known | None) -> bool:
+    present = known.groups if known else ()
+    return present is not None and not set(groups) <= set(present)
 
 
 def _already_known(entries: list[Staged]) -> dict[str, _Known]:
@@ -169,10 +201,12 @@ def _already_known(entries: list[Staged]) -> dict[str, _Known]:
     known = {}
     for email, row in rows.items():
         reader = email if row.status == "confirmed" else None
-        known[email] = _Known(reader, optouts.reason_of(row), has_a_name=bool(row.name))
+        known[email] = _Known(
+            reader, optouts.reason_of(row), has_a_name=bool(row.name), groups=row.groups
+        )
     for email, reason in optouts.reasons(emails).items():
-        by_row = known[email].barred if email in known else None
-        known[email] = _Known(barred=optouts.strictest(by_row, reason))
+        by_row = known.get(email, _Known())
+        known[email] = _Known(barred=optouts.strictest(by_row.barred, reason), groups=by_row.groups)
     taken = {email for email, row in rows.items() if row.confirmed_at}
     for email, reader in bulk.readers_moved_from(set(emails) - taken).items():
         known[email] = known.get(email, _Known())._replace(reader=reader, is_former=True)

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     left: str
     origin: str
     topics: str
+    groups: str
     own: dict[str, str]  # the whole row, if it is from our own export
 
 
@@ -44,7 +45,7 @@ class RowReader:
         leaving = self._meaning("left", "last-left", "bounced", "complained", "blocked")
         self._left = [column for column in leaving if column.values.counts[DATE]]
         self._origin = self._titled(*v.ORIGIN_COLUMNS)
-        self._topics = self._meaning("topics")
+        self._topics, self._groups = self._meaning("topics"), self._meaning("groups")
         self._own = self._titled(*self._platform.details) if self._platform is platforms.OWN else []
         self._consent = [c for c in table.columns if c.reading.statuses or c.reading.otherwise]
         is_of_readers = v.slug(table.name.rpartition("/")[2]).startswith("subscribed")
@@ -93,6 +94,7 @@ class RowReader:
                 left=_first_date(cells, self._left),
                 origin=_first(cells, self._origin),
                 topics=",".join([cells[column.position] for column in self._topics]),
+                groups=",".join([cells[column.position] for column in self._groups]),
                 own={column.title: cells[column.position] for column in self._own},
             )
             if entry.address:

@@ -24,7 +24,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, how much is do
 PROGRESS_EVERY = 2_000
 # `rank` is that of a row's status. `prior` is that of what it says apart from any suppression.
 _SCHEMA = """
-CREATE TABLE seen (email, rank, prior, sheet, line, name, joined, left, origin, topics, own);
+CREATE TABLE seen (email, rank, prior, sheet, line, name, joined, left, origin, topics, own, keys);
 CREATE TABLE left_out (sheet, line, outcome, reason);
 CREATE TABLE stopped (email TEXT PRIMARY KEY);
 """
@@ -42,6 +42,7 @@ class Staged(NamedTuple):
     origin: str
     topics: str
     own: dict[str, str]
+    groups: str  # from all of its rows
 
 
 class Stage:
@@ -71,7 +72,7 @@ class Stage:
                 elif table.address_columns:
                     self.tables.append(table)
                     table.read(lambda: self._progress("Reading", file.tell(), size))
-                    insert = "INSERT INTO seen VALUES (?,?,?,?,?,?,?,?,?,?,?)"
+                    insert = "INSERT INTO seen VALUES (?,?,?,?,?,?,?,?,?,?,?,?)"
                     self._db.executemany(insert, self._sift(table))
         if not found:
             raise InvalidInput(f"{name} has no column of email addresses.")
@@ -102,7 +103,7 @@ class Stage:
             ranks = v.RANK[v.strictest(said)], v.RANK[v.strictest(said.difference(v.SUPPRESSIONS))]
             own = json.dumps(entry.own) if entry.own else None
             details = (entry.name, entry.joined, entry.left, entry.origin, entry.topics, own)
-            yield email, *ranks, number, entry.line, *details
+            yield email, *ranks, number, entry.line, *details, entry.groups
 
     def _said_of(self, table: Table) -> str | None:
         """The status that all its rows have at least, by the user's word or by its name."""
@@ -151,6 +152,10 @@ class Stage:
         row = (self.tables.index(table), line, outcome, reason[:400])
         self._db.execute("INSERT INTO left_out VALUES (?,?,?,?)", row)
 
+    def note_problem(self, table: Table, line: int, reason: str) -> None:
+        """With a row that is not left out."""
+        self.leave_out(table, line, "", reason)
+
     def note_stopped(self, reader: str) -> bool:
         """False if another row has stopped this reader, by another of their addresses."""
         return self._db.execute("INSERT OR IGNORE INTO stopped VALUES (?)", [reader]).rowcount > 0
@@ -169,17 +174,19 @@ class Stage:
                 yield entry
 
     def _first_of(self, rows: Iterator[tuple[Any, ...]]) -> Staged:
-        """Of one address's rows. The others can still give it a name, or a stricter `prior`."""
-        email, rank, prior, sheet, line, name, joined, left, origin, topics, own = next(rows)
-        for _, _, other_prior, other_sheet, other_line, other_name, *_ in rows:
+        """Of one address's rows. The others can still give it a name, groups or a stricter `prior`."""
+        email, rank, prior, sheet, line, name, *details, own, groups = next(rows)
+        for _, _, other_prior, other_sheet, other_line, other_name, *_, other_groups in rows:
+            groups += f",{other_groups}"
             self.leave_out(self.tables[other_sheet], other_line, "repeated", "")
             prior, name = max(prior, other_prior), name or other_name
         status, prior = str(v.ROW_STATUSES[rank]), str(v.ROW_STATUSES[prior])
         table, own = self.tables[sheet], json.loads(own) if own else {}
-        return Staged(email, status, prior, table, line, name, joined, left, origin, topics, own)
+        return Staged._make((email, status, prior, table, line, name, *details, own, groups))
 
     def left_out(self) -> Counter[str]:
-        return Counter(dict(self._db.execute("SELECT outcome, count(*) FROM left_out GROUP BY 1")))
+        query = "SELECT outcome, count(*) FROM left_out WHERE outcome <> '' GROUP BY 1"
+        return Counter(dict(self._db.execute(query)))
 
     def problems(self) -> Iterator[str]:
         query = "SELECT sheet, line, reason FROM left_out WHERE reason <> '' ORDER BY sheet, line"

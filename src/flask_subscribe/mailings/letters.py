@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..errors import Refused
-from ..outbox.audience import Audience
+from ..outbox.audience import Audience, takes
 from ..outbox.states import Kind
 from ..store import admin_settings, session
 from ..store.columns import storable
@@ -42,6 +42,8 @@ class Text(NamedTuple):
     markdown: str
     topics: tuple[str, ...]
     send_at: datetime | None  # None means as soon as possible
+    groups: tuple[str, ...] = ()
+    language: str | None = None
 
     def tidied(self) -> "Text":
         """As it is stored. Browsers send either kind of line end."""
@@ -60,6 +62,8 @@ class LetterRow(NamedTuple):
     title: str
     markdown: str
     topics: tuple[str, ...]
+    groups: tuple[str, ...]
+    language: str | None
     due_at: datetime | None
 
 
@@ -88,7 +92,9 @@ class Letter:
         """What the editor shows. It has no field for seconds."""
         latest = self.latest
         send_at = latest.due_at and latest.due_at.replace(second=0, microsecond=0)
-        return Text(latest.title, latest.markdown, latest.topics, send_at)
+        return Text(
+            latest.title, latest.markdown, latest.topics, send_at, latest.groups, latest.language
+        )
 
     @property
     def is_scheduled(self) -> bool:
@@ -108,9 +114,10 @@ class Letter:
         return None
 
 
-def readers(topics: tuple[str, ...]) -> int:
-    """How many would get a letter with these topics."""
-    return Audience.of(Kind.LETTER, topics).count(Kind.LETTER)
+def readers(text: Text) -> int:
+    """How many would get a letter now."""
+    audience = Audience.of(Kind.LETTER, text.topics, text.groups, text.language)
+    return audience.count(takes(Kind.LETTER))
 
 
 def due_at(send_at: datetime | None) -> datetime:
@@ -223,6 +230,8 @@ def _columns(text: Text, revision: int | None = None) -> dict[str, Any]:
         "title": text.title,
         "markdown": text.markdown,
         "topics": text.topics,
+        "groups": text.groups,
+        "language": text.language,
         "due_at": text.send_at,
         "revision": revision or secrets.randbelow(MAX_REVISION),
         "created_at": clock.now(),

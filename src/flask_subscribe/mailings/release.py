@@ -7,11 +7,12 @@ import sqlalchemy as sa
 from .. import clock, state
 from ..outbox import records
 from ..outbox import transitions as send_transitions
+from ..outbox.audience import edition_of
 from ..outbox.records import FanOut
 from ..outbox.states import CancelReason, Kind
 from ..store import session
 from ..store.row_types import MailingRow
-from ..store.tables import mailings, subscribers
+from ..store.tables import mailings
 from . import digests, transitions
 from .posts import publishing
 from .states import State
@@ -68,16 +69,11 @@ def fan_out_next() -> bool:
 
 
 def _fan_out(mailing: FanOut) -> None:
-    ids = subscribers.c.id
-    this_step = ids > mailing.fanned_to
-    last_id = session.scalar(
-        sa.select(ids).where(this_step).order_by(ids).offset(STEP - 1).limit(1)
-    )
-    if last_id is not None:  # otherwise this is the last step
-        this_step &= ids <= last_id
-    if mailing.fanned_to == 0:  # if it has gained a topic, these may be in its audience again
+    audience = edition_of(mailing.id).audience
+    this_step, last_id = audience.next_stretch(mailing.fanned_to or 0, STEP)
+    if mailing.fanned_to == 0:  # if its audience has changed, these may be in it again
         send_transitions.restore_in(mailing.id, CancelReason.OFF_TOPIC)
-    records.owe(mailing, this_step)
+    records.owe(mailing, audience, this_step)
     if mailing.kind == Kind.POST:
         digests.ask_for_catch_up(this_step)
     transitions.record_fan_out(mailing.id, last_id)

@@ -109,6 +109,10 @@ class Progress:
         return sum(packed) + self.counts[_MERGED]
 
     @property
+    def teasers(self) -> int:
+        return self.counts[totals.TEASERS]
+
+    @property
     def cancelled(self) -> int:
         return self._with(Status.CANCELLED, *UNSENT, Status.OWED) - self.unsent
 
@@ -176,6 +180,7 @@ class Progress:
             complained=self.complained,
             unsubscribed=self.unsubscribed,
             merged=self.merged,
+            teasers=self.teasers,
         )
 
 

@@ -47,7 +47,7 @@ def _none_or_meets(reference: sa.Column[int], table: sa.Table, condition: Condit
 READER_IS_WILLING = _none_or_meets(sends.c.subscriber_id, subscribers, _READER_AGREES)
 MAILING_IS_RUNNING = _none_or_meets(sends.c.mailing_id, mailings, RUNNING)
 # The reader's part of the last check, just before the end of the message goes to the relay. The
-# claim has asked about their cadence and topics, and its answer holds unless they have chosen again.
+# claim has asked about their cadence and profile, and its answer holds unless either has changed.
 _NOTHING_NEW = subscribers.c.revision == sends.c.reader_revision
 READER_STILL_AGREES = _none_or_meets(
     sends.c.subscriber_id, subscribers, _READER_AGREES & _NOTHING_NEW

@@ -31,12 +31,17 @@ def _is_among(column: sa.Column[int], name: str, with_array: bool) -> Condition:
 def _may_start(with_array: bool) -> Condition:
     """The last check. It asks about the mailings once, for all the sends that start together.
 
-    If one has been stopped, they all go back to the queue, and the next claim leaves out its mail.
+    If one has been stopped or edited, they all go back to the queue, and the next claim looks again.
+    A post's revision only ever grows, so the sum of them shows any edit.
     """
     named = _is_among(mailings.c.id, "mailings", with_array)
-    running = sa.select(sa.func.count()).where(named, RUNNING).scalar_subquery()
-    all_are_running = running == sa.bindparam("mailing_count", type_=sa.Integer)
-    return sa.and_(s.lease == sa.bindparam("token"), all_are_running, READER_STILL_AGREES)
+    revisions = sa.func.coalesce(sa.func.sum(mailings.c.revision), sa.literal_column("0"))
+    unedited = revisions == sa.bindparam("revisions", type_=sa.BigInteger)
+    running = (
+        sa.select(sa.case((unedited, sa.func.count()))).where(named, RUNNING).scalar_subquery()
+    )
+    all_are_as_claimed = running == sa.bindparam("mailing_count", type_=sa.Integer)
+    return sa.and_(s.lease == sa.bindparam("token"), all_are_as_claimed, READER_STILL_AGREES)
 
 
 @cache
@@ -68,10 +73,11 @@ def _statement(slots: int, with_array: bool) -> sa.Update:
     )
 
 
-def _mailings_of(starting: list[ClaimedSend]) -> list[int]:
-    """Each send's own mailing, and the posts that a digest names."""
-    ids = {send.mailing_id for send in starting if send.mailing_id}
-    return list(ids.union(*(send.posts for send in starting if send.posts)))
+def _revisions_in(starting: list[ClaimedSend]) -> dict[int, int]:
+    """Of each mailing that these emails show. If claims saw two, it is the older."""
+    versions = {send.version for send in starting}.union(*(send.posts for send in starting))
+    newest_first = sorted(filter(None, versions), reverse=True)
+    return {version.mailing_id: version.revision for version in newest_first}
 
 
 def mark_sent_and_start(
@@ -88,8 +94,13 @@ def mark_sent_and_start(
     as one. `with_array` says whether the database has arrays.
     """
     starting_ids = [send.id for send in starting]
-    mailing_ids = _mailings_of(starting)
-    last_check = {"token": lease, "mailings": mailing_ids, "mailing_count": len(mailing_ids)}
+    revisions = _revisions_in(starting)
+    last_check = {
+        "token": lease,
+        "mailings": list(revisions),
+        "mailing_count": len(revisions),
+        "revisions": sum(revisions.values()),
+    }
     values: dict[str, Any] = {**last_check, "until": until, "now": clock.now()}
     if with_array:
         values["sent"] = sent

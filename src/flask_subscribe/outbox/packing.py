@@ -13,11 +13,12 @@ import sqlalchemy as sa
 
 from .. import clock
 from ..store import session
+from ..store.row_types import Version
 from ..store.tables import mailings, sends, subscribers
 from . import totals, transitions
-from .audience import Audience
+from .audience import Profile, editions
 from .eligibility import MAILING_IS_RUNNING, RUNNING, Condition
-from .lookup import NEWEST_FIRST, has_status
+from .lookup import has_status
 from .states import POST_MAIL, CancelReason, Kind, Lane, Status
 
 s, m = sends.c, mailings.c
@@ -54,15 +55,11 @@ class Packing(NamedTuple):
 class Contents(NamedTuple):
     """What a digest names, if it is made now."""
 
-    posts: tuple[int, ...]  # newest first
+    posts: tuple[Version, ...]  # newest first
     more: int  # how many earlier posts its reader is still owed
-    off_topic: list[int]  # records of posts that are outside its reader's topics
+    outside: list[int]  # records of posts whose audience its reader is not in
+    switched: list[int]  # records that go as a teaser now, or that no longer do
     stopped: list[int]  # records of posts that are paused, withdrawn or cancelled
-
-
-class _Post(NamedTuple):
-    id: int
-    topics: tuple[str, ...]
 
 
 # Packing
@@ -204,34 +201,35 @@ def save_later_posts(send_ids: Collection[int]) -> list[int]:
 # Reading
 
 
-def contents_of(digests: Mapping[Digest, tuple[str, ...]]) -> dict[int, Contents]:
-    """Each digest is given with the topics that its reader follows. The result is by their ids."""
+def contents_of(digests: Mapping[Digest, Profile]) -> dict[int, Contents]:
+    """Each digest is given with its reader's profile. The result is by their ids."""
     readers = session.among(s.subscriber_id, {digest.subscriber_id for digest in digests})
     carried = session.among(s.digest_id, [digest.id for digest in digests])
-    query = sa.select(s.subscriber_id, s.digest_id, s.id, s.mailing_id).where(readers)
+    query = sa.select(s.subscriber_id, s.digest_id, s.id, s.mailing_id, s.as_teaser)
+    found = session.execute(query.where(readers, carried | has_status(Status.OWED)))
     records = defaultdict(list)
-    for reader, digest_id, *record in session.execute(
-        query.where(carried | has_status(Status.OWED))
-    ):
+    for reader, digest_id, *record in found:
         records[reader, digest_id].append(record)
-    post_ids = {post_id for theirs in records.values() for _, post_id in theirs}
-    running = sa.select(mailings).where(session.among(m.id, post_ids), RUNNING)
-    posts = session.rows(_Post, running.order_by(*NEWEST_FIRST))
-    places = {post.id: place for place, post in enumerate(posts)}
-    audiences = {post.id: Audience.of(Kind.POST, post.topics) for post in posts}
 
-    found = {}
-    for (digest_id, reader), followed in digests.items():
-        named, off_topic, stopped = [], [], []
-        for record_id, post_id in records[reader, digest_id]:
-            if post_id not in audiences:
+    post_ids = {record[1] for theirs in records.values() for record in theirs}
+    running = editions(session.among(m.id, post_ids), m.kind == Kind.POST, RUNNING)
+    posts = {post.id: post for post in running}
+    places = {post.id: place for place, post in enumerate(running)}
+
+    contents = {}
+    for (digest_id, reader), profile in digests.items():
+        named, outside, switched, stopped = [], [], [], []
+        for record_id, post_id, as_teaser in records[reader, digest_id]:
+            if post_id not in posts:
                 stopped.append(record_id)
-            elif audiences[post_id].includes(followed):
-                named.append(post_id)
+            elif version := posts[post_id].version_for(profile):
+                named.append(version)
+                if version.is_teaser != bool(as_teaser):
+                    switched.append(record_id)
             else:
-                off_topic.append(record_id)
-        owed = [post_id for record_id, post_id in records[reader, None] if record_id < digest_id]
-        more = sum(each in audiences and audiences[each].includes(followed) for each in owed)
-        newest_first = tuple(sorted(named, key=places.__getitem__))
-        found[digest_id] = Contents(newest_first, more, off_topic, stopped)
-    return found
+                outside.append(record_id)
+        named.sort(key=lambda version: places[version.mailing_id])
+        owed = [post_id for record_id, post_id, _ in records[reader, None] if record_id < digest_id]
+        more = sum(each in posts and posts[each].audience.includes(profile) for each in owed)
+        contents[digest_id] = Contents(tuple(named), more, outside, switched, stopped)
+    return contents

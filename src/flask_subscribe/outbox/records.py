@@ -16,7 +16,7 @@ from ..store import after_commit, batches, key_values, session
 from ..store.row_types import IdRow
 from ..store.tables import mailings, sends, subscribers
 from . import enqueue, packing, retention, transitions
-from .audience import Audience
+from .audience import Audience, edition_of, takes
 from .eligibility import Condition
 from .lookup import FATE, WITH_DIGEST, has_status
 from .states import BULK_MAIL, SUBSCRIBED_MAIL, CancelReason, Kind, Status
@@ -29,7 +29,6 @@ class FanOut(NamedTuple):
 
     id: int
     kind: str
-    topics: tuple[str, ...]
     came_due_at: datetime
     fanned_to: int | None  # the id of the last subscriber that an unfinished fan-out has reached
 
@@ -47,11 +46,11 @@ def lock() -> None:
     key_values.lock("records_lock")
 
 
-def owe(mailing: FanOut, among: Condition) -> None:
+def owe(mailing: FanOut, audience: Audience, among: Condition) -> None:
     """Write a record for those among some subscribers who should get a mailing, and have none."""
     reader = subscribers.c
     had_joined = reader.joined_at.is_(None) | (reader.joined_at <= mailing.came_due_at)
-    who = Audience.of(mailing.kind, mailing.topics).readers(mailing.kind, among) & had_joined
+    who = audience.readers(among) & takes(mailing.kind) & had_joined
     status: sa.ColumnElement[str] = sa.literal(Status.QUEUED.value)
     if mailing.kind == Kind.POST:
         status = sa.case((reader.cadence == "each", status), else_=Status.OWED.value)
@@ -60,7 +59,7 @@ def owe(mailing: FanOut, among: Condition) -> None:
 
 def _owe_to_one(subscriber_id: int, which: Condition) -> None:
     for mailing in session.rows(FanOut, sa.select(mailings).where(which).order_by(m.id)):
-        owe(mailing, subscribers.c.id == subscriber_id)
+        owe(mailing, edition_of(mailing.id).audience, subscribers.c.id == subscriber_id)
     after_commit.wake_runner()
 
 

@@ -77,7 +77,7 @@ ALL_LANES = (*PROMPT_LANES, Lane.BULK)
 class CancelReason(StrEnum):
     WITHDRAWN = "withdrawn"  # restored if the post is published again
     UNWANTED = "unwanted"  # restored if the reader undoes leaving
-    OFF_TOPIC = "off_topic"  # restored if the post gains a topic within an hour
+    OFF_TOPIC = "off_topic"  # outside its audience; restored if that changes within an hour
     SUPPRESSED = "suppressed"  # an admin can send it again, once that is lifted
     BY_ADMIN = "by_admin"
     EXPIRED = "expired"
@@ -94,7 +94,7 @@ class CancelReason(StrEnum):
 _EXPLANATIONS = {
     CancelReason.WITHDRAWN: "The post was withdrawn.",
     CancelReason.UNWANTED: "The reader no longer wants this mail.",
-    CancelReason.OFF_TOPIC: "It is outside the reader's topics.",
+    CancelReason.OFF_TOPIC: "It is not for this reader's topics, groups or language.",
     CancelReason.SUPPRESSED: "The address was suppressed, after a bounce or a complaint.",
     CancelReason.BY_ADMIN: "Cancelled by an admin.",
     CancelReason.EXPIRED: "It could not be sent within a day.",

@@ -20,6 +20,7 @@ from .states import FINISHED, UNSENT, Kind, Lane, Status
 
 s, t = sends.c, tallies.c
 IN_DIGEST = "packed:"  # before a status, for the records whose digests have it
+TEASERS = "teasers"  # beside the statuses: how many of those that the relay took were teasers
 
 
 class Entry(StrEnum):
@@ -27,6 +28,7 @@ class Entry(StrEnum):
     RESULT = "result"  # by status: all sends, deleted ones included, when they were last counted
     DELETED = "deleted"  # by status: sends whose rows are gone
     EVENT = "event"
+    TEASED = "teased"  # some of its sends are teasers, which takes a slower query to count
 
 
 class Event(StrEnum):
@@ -53,6 +55,18 @@ def note_change(*mailing_ids: int | None) -> None:
     _add(Entry.CHANGED, [(mailing_id, "", 0) for mailing_id in mailing_ids if mailing_id])
 
 
+def note_teasers(these: Condition) -> None:
+    teased = sa.select(t.mailing_id).where(t.kind == Entry.TEASED)
+    ids = session.scalars(
+        sa.select(s.mailing_id).where(these, s.mailing_id.not_in(teased)).distinct()
+    )
+    _add(Entry.TEASED, [(mailing_id, "", 0) for mailing_id in ids])
+
+
+# For a query from WITH_DIGEST. A send that bounced after it was taken has a reply.
+_WAS_TAKEN = (FATE == Status.SENT) | sa.func.coalesce(DIGEST.c.reply, s.reply).is_not(None)
+
+
 def mailings_of(*where: Condition) -> set[int]:
     """Those whose totals some sends count in: their own, and for a digest its posts'."""
     own = session.execute(sa.select(s.mailing_id, s.kind).where(*where).distinct()).all()
@@ -71,16 +85,20 @@ def note_change_to(*where: Condition) -> None:
 def note_deletion(ids: Collection[int]) -> None:
     """Call it before sends are deleted, with their rows locked. A digest goes after its records."""
     alike = (s.mailing_id, s.status, FATE)
-    groups = sa.select(*alike, sa.func.count()).select_from(WITH_DIGEST).group_by(*alike)
+    teasers = sa.func.count(sa.case((_WAS_TAKEN, s.as_teaser)))
+    groups = sa.select(*alike, sa.func.count(), teasers).select_from(WITH_DIGEST).group_by(*alike)
+    found = session.execute(groups.where(session.among(s.id, ids), s.mailing_id.is_not(None)))
     counts = []
-    for mailing_id, status, fate, count in session.execute(groups.where(session.among(s.id, ids))):
-        if mailing_id and fate not in FINISHED:
+    for mailing_id, status, fate, count, teaser_count in found:
+        if fate not in FINISHED:
             note_change(mailing_id)
             counts.append((mailing_id, Status.CANCELLED.value, count))
-        elif mailing_id:
-            counts.append(
-                (mailing_id, IN_DIGEST + fate if status == Status.PACKED else fate, count)
-            )
+        elif status == Status.PACKED:
+            counts.append((mailing_id, IN_DIGEST + fate, count))
+        else:
+            counts.append((mailing_id, fate, count))
+        if teaser_count:
+            counts.append((mailing_id, TEASERS, teaser_count))
     _add(Entry.DELETED, counts)
 
 
@@ -96,11 +114,18 @@ def _counting_sends(ids: Collection[int]) -> list[sa.Select[Any]]:
     by_status = sa.select(s.mailing_id, s.status, sa.func.count()).where(others, *theirs)
     packed = sa.select(s.mailing_id, IN_DIGEST + DIGEST.c.status, sa.func.count())
     packed = packed.where(s.status == Status.PACKED, *theirs, DIGEST.c.id == s.digest_id)
-    return [
+    queries = [
         by_status.group_by(s.status, s.mailing_id),
         packed.group_by(s.mailing_id, DIGEST.c.status),
         _entries(Entry.DELETED, ids),
     ]
+    if teased := session.scalars(_entries(Entry.TEASED, ids)):
+        taken = (s.status.in_(list(Status)), s.lane == Lane.BULK, s.as_teaser, _WAS_TAKEN)
+        teasers = sa.select(s.mailing_id, sa.literal(TEASERS), sa.func.count()).select_from(
+            WITH_DIGEST
+        )
+        queries.append(teasers.where(s.mailing_id.in_(teased), *taken).group_by(s.mailing_id))
+    return queries
 
 
 def _add_up(queries: list[sa.Select[Any]]) -> dict[int, Counter[str]]:

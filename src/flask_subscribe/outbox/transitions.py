@@ -133,6 +133,13 @@ def set_aside(ids: list[int]) -> None:
         _update(session.among(s.id, ids), status=Status.OWED, **_NO_LEASE)
 
 
+def switch_version(ids: list[int]) -> None:
+    """These records were marked as a teaser and go whole, or the other way round."""
+    if ids:
+        totals.note_teasers(session.among(s.id, ids))
+        _update(session.among(s.id, ids), as_teaser=sa.case((s.as_teaser.is_(None), sa.true())))
+
+
 def store_request_key(ids: list[int], key: str) -> None:
     """For sends that have just been started together."""
     _update(session.among(s.id, ids), request_key=key)

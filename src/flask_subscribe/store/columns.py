@@ -61,7 +61,7 @@ class Moment(sa.TypeDecorator[datetime]):
 NOW: sa.BindParameter[datetime] = sa.bindparam("now", type_=Moment())
 
 
-class TopicKeys(sa.TypeDecorator[tuple[str, ...]]):
+class Keys(sa.TypeDecorator[tuple[str, ...]]):
     """Keys with a newline on both sides of each, so that SQL can match one whole."""
 
     impl = sa.Text
@@ -78,7 +78,7 @@ def split_keys(stored: str) -> tuple[str, ...]:
     return tuple(stored.split("\n")[1:-1])
 
 
-def has_topic(column: sa.ColumnElement[Any], key: str) -> sa.ColumnElement[bool]:
+def has_key(column: sa.ColumnElement[Any], key: str) -> sa.ColumnElement[bool]:
     # LIKE ignores case on SQLite; replace() heeds it everywhere.
     text = sa.type_coerce(column, sa.Text)
     return sa.func.replace(text, f"\n{key}\n", "") != text

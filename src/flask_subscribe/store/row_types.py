@@ -40,6 +40,7 @@ class SubscriberRow(NamedTuple):
     left_from: int | None
     name: str | None
     joined_at: datetime | None
+    groups: tuple[str, ...]
 
 
 class ConfirmationRow(NamedTuple):
@@ -69,6 +70,8 @@ class MailingRow(NamedTuple):
     revision: int
     title: str
     topics: tuple[str, ...]
+    groups: tuple[str, ...]
+    language: str | None
     notify: bool
     published_at: datetime | None
     due_at: datetime | None
@@ -101,6 +104,9 @@ class PostRow(NamedTuple):
     topics: tuple[str, ...]
     subject: str | None
     image_alt: str | None
+    groups: tuple[str, ...]
+    teaser: str | None
+    language: str | None
 
 
 class RelayRow(NamedTuple):
@@ -120,6 +126,14 @@ class RelayRow(NamedTuple):
     greylisting_seen_at: datetime | None
     charged_at: datetime | None
     reserved: str | None
+
+
+class Version(NamedTuple):
+    """What one reader is shown of a mailing."""
+
+    mailing_id: int
+    revision: int
+    is_teaser: bool = False
 
 
 class ClaimedSend(NamedTuple):
@@ -147,11 +161,15 @@ class ClaimedSend(NamedTuple):
     erased: bool
     secret: str | None
     topics: tuple[str, ...]
+    groups: tuple[str, ...]
     reader_cadence: str | None
     paused: bool
     language: str | None
     name: str | None
     reader_status: str | None
     wanted: bool  # whether the reader still wants it
-    posts: tuple[int, ...]  # the ids of those that a digest names, newest first
-    more: int  # how many did not fit in it
+    as_teaser: bool | None  # at its last claim
+    # The claim's review decides these.
+    version: Version | None = None  # of its own mailing
+    posts: tuple[Version, ...] = ()  # those that its email lists, newest first
+    more: int = 0  # how many did not fit in a digest

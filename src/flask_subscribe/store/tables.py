@@ -7,7 +7,7 @@ out nulls. There are no foreign keys: SQLite ignores them, so deletes are explic
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Index, Integer, SmallInteger, String, Table, Text
 
-from .columns import Bytes, Id, LongText, Moment, TopicKeys
+from .columns import Bytes, Id, Keys, LongText, Moment
 
 metadata = sa.MetaData()
 
@@ -20,7 +20,7 @@ subscribers = Table(
     Column("secret", String(32), nullable=False),  # signs this subscriber's links
     Column("status", String(16), nullable=False),
     Column("cadence", String(16), nullable=False),
-    Column("topics", TopicKeys, nullable=False),
+    Column("topics", Keys, nullable=False),
     Column("timezone", String(64)),
     Column("language", String(16)),
     Column("revision", Id, nullable=False, default=0),  # goes up with each change of their choices
@@ -38,11 +38,23 @@ subscribers = Table(
     Column("left_from", Id),  # the mailing whose link they unsubscribed by
     Column("name", String(100)),
     Column("joined_at", Moment),  # they are owed no post that came due before this
+    Column("groups", Keys),  # a copy of what `memberships` says
     Index("subscribe_subscribers_email", "email", unique=True),
     Index("subscribe_subscribers_digest", "digest_at"),
     Index("subscribe_subscribers_paused", "paused_until"),
     Index("subscribe_subscribers_idle", "idle_since"),
     Index("subscribe_subscribers_left", "left_at"),
+)
+
+# Who is in which group. `subscribers/groups.py` explains the hash.
+memberships = Table(
+    "subscribe_memberships",
+    metadata,
+    Column("group_key", String(200), primary_key=True),
+    Column("subscriber_id", Id, primary_key=True, autoincrement=False),
+    Column("address_hash", String(64), primary_key=True),
+    Index("subscribe_memberships_subscriber_id", "subscriber_id"),
+    Index("subscribe_memberships_address_hash", "address_hash"),
 )
 
 # What somebody asked for. It changes nothing until its link is used.
@@ -53,7 +65,7 @@ confirmations = Table(
     Column("subscriber_id", Id, nullable=False),
     Column("status", String(16), nullable=False),  # open, offered, used or void
     Column("cadence", String(16), nullable=False),
-    Column("topics", TopicKeys, nullable=False),
+    Column("topics", Keys, nullable=False),
     Column("timezone", String(64)),
     Column("language", String(16)),
     Column("source", String(200)),
@@ -148,13 +160,16 @@ mailings = Table(
     Column("author", Text),
     Column("image", Text),
     Column("accent", String(7)),
-    Column("topics", TopicKeys, nullable=False),
+    Column("topics", Keys, nullable=False),
     Column("notify", Boolean, nullable=False, server_default=sa.true()),
     Column("published_at", Moment),
     Column("due_at", Moment),  # of a release that is still to come
     Column("created_at", Moment, nullable=False),
     Column("subject", Text),
     Column("image_alt", Text),
+    Column("groups", Keys),
+    Column("teaser", LongText),
+    Column("language", String(16)),
     Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
     Index("subscribe_mailings_due", "status", "due_at"),
     Index("subscribe_mailings_fanning", "fanned_to"),
@@ -187,6 +202,7 @@ sends = Table(
     Column("confirmation_id", Id),
     Column("digest_id", Id),  # of a post that is packed
     Column("added_later", Boolean),  # than that digest was made
+    Column("as_teaser", Boolean),  # its post's teaser went, in place of the post
     Column("cadence", String(16)),  # that a digest was made for
     Column("reader_revision", Id),  # its subscriber's, when it was claimed
     Column("language", String(16)),  # of a notice that has outlived its subscriber
@@ -238,11 +254,12 @@ tallies = Table(
     Index("subscribe_tallies_mailing", "kind", "mailing_id"),
 )
 
-# What `watch` last saw of each row of the host's models.
+# What `watch` last saw of each row of the host's models: an entry for each post, and at least one.
 watched = Table(
-    "subscribe_watched",
+    "subscribe_watched_posts",
     metadata,
     Column("row_key", String(200), primary_key=True),  # its table and its primary key
+    Column("part", Integer, primary_key=True, autoincrement=False),  # numbers the row's entries
     Column("model", String(200), nullable=False),  # its table
     Column("post_id", String(200)),  # the id that its Post last had, if it ever had one
     Column("reference", String(200)),  # that of its mailings, which may be made distinct
@@ -251,8 +268,9 @@ watched = Table(
     Column("problem", Text),  # why its Post was refused
     Column("primary_key", Text),  # JSON
     Column("fingerprint", String(64)),  # of the Post that it last was
-    Index("subscribe_watched_post_id", "post_id"),
-    Index("subscribe_watched_reference", "reference"),
+    Column("language", String(16)),  # of that Post
+    Index("subscribe_watched_posts_post_id", "post_id"),
+    Index("subscribe_watched_posts_reference", "reference"),
 )
 
 # One row for each relay, with its circuit breaker. Its lock orders all charges to the budget.

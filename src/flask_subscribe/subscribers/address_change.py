@@ -15,6 +15,7 @@ from ..values import topic_keys
 from . import (
     daily_limit,
     former_links,
+    groups,
     lifecycle,
     links,
     optouts,
@@ -149,6 +150,7 @@ def _merge_into(occupant: SubscriberRow, row: SubscriberRow) -> SubscriberRow:
         records.queue_owed(occupant.id)
         earliest = row.joined_at and occupant.joined_at and min(row.joined_at, occupant.joined_at)
         rows.write(occupant, joined_at=earliest)
+    groups.hand_over(row.id, occupant.id)
     former_links.follow_a_move(row, occupant.id, occupant.email)
     privacy.delete_merged(row)
     return _locked(occupant.email)
@@ -174,6 +176,7 @@ def topics_of_both(row: SubscriberRow, occupant: SubscriberRow) -> tuple[str, ..
 
 def _rename(row: SubscriberRow, new_email: str, occupant: SubscriberRow | None) -> SubscriberRow:
     if occupant:
+        groups.hand_over(occupant.id, row.id)
         former_links.follow_a_move(occupant, row.id, new_email)
         privacy.delete_merged(occupant)
     # Links that were mailed to the old address, or are about to be, lose their power.

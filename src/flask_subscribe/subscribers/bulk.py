@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..store import session
 from ..store.tables import subscribers
-from . import former_links, optouts, preferences, rows, signup
+from . import former_links, groups, optouts, preferences, rows, signup
 from .preferences import Preferences
 
 s = subscribers.c
@@ -38,6 +38,7 @@ class Known(NamedTuple):
     reason: str | None
     confirmed_at: datetime | None
     name: str | None
+    groups: tuple[str, ...]
 
 
 class _Signed(NamedTuple):
@@ -103,6 +104,12 @@ def fill_names(by_address: dict[str, str]) -> None:
     nameless = subscribers.update().where(s.email == sa.bindparam("address"), s.name.is_(None))
     values = [{"address": email, "given": name} for email, name in by_address.items()]
     session.execute(nameless.values(name=sa.bindparam("given")), values)
+
+
+def put_in_groups(by_address: dict[str, tuple[str, ...]]) -> None:
+    """Their other groups stay."""
+    found = session.execute(sa.select(s.id, s.email).where(session.among(s.email, by_address)))
+    groups.add({reader: (email, by_address[email]) for reader, email in found})
 
 
 def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:

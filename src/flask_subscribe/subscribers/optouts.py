@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from ..store import by_key, key_values, session
 from ..store.tables import optouts
 
-REASONS = ("unsubscribed", "blocked", "bounce", "complaint")  # from mildest to strictest
+SUPPRESSIONS = ("blocked", "bounce", "complaint")
+REASONS = ("unsubscribed", *SUPPRESSIONS)  # from mildest to strictest
 _STRICTNESS = (None, *REASONS)
 
 

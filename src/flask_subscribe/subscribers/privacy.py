@@ -1,6 +1,6 @@
 """Handing over, and deleting, all that we have about a subscriber."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -9,15 +9,16 @@ import sqlalchemy as sa
 from .. import addresses, clock, signals
 from ..config import Config
 from ..outbox import records, retention
+from ..outbox.audience import Profile, editions
 from ..outbox.eligibility import Condition
 from ..outbox.states import UNSENT, Kind
 from ..store import after_commit, by_key, deleted_counts, session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, inbox, mailings, sends, subscribers
-from . import former_links, links, optouts, rows
+from . import former_links, groups, links, optouts, rows
 
 _PERSONAL_COLUMNS = (
-    "email name status cadence topics timezone language paused_until"
+    "email name status cadence topics groups timezone language paused_until"
     " source created_at confirmed_at left_at reason detail"
 ).split()
 _PERSONAL_EMAIL_COLUMNS = ("kind", "title", "status", "error", "created_at", "finished_at")
@@ -65,10 +66,21 @@ def personal_data(row: SubscriberRow) -> dict[str, Any]:
         "requests": [request._asdict() for request in requests],
         "emails": [
             {name: getattr(email, name) for name in _PERSONAL_EMAIL_COLUMNS}
-            for email in history(row.id)
-            if email.kind != Kind.CHANGE  # its fate would tell of somebody else's address
+            for email in _emails_to_show(row)
         ],
     }
+
+
+def _emails_to_show(row: SubscriberRow) -> Iterator[PastEmail]:
+    emails = history(row.id)
+    theirs = editions(session.among(mailings.c.id, {email.mailing_id or 0 for email in emails}))
+    reader = Profile(groups=row.groups)
+    closed = {mailing.id for mailing in theirs if not mailing.audience.is_known_to(reader)}
+    for email in emails:
+        if email.mailing_id in closed:
+            yield email._replace(title=None)
+        elif email.kind != Kind.CHANGE:  # its fate would tell of somebody else's address
+            yield email
 
 
 def _delete(leaving: Sequence[SubscriberRow], opt_outs: dict[str, str]) -> None:
@@ -89,6 +101,7 @@ def _delete_rows(deleted: Sequence[SubscriberRow]) -> None:
     ids = [row.id for row in deleted]
     deleted_counts.add("joined", (row.confirmed_at for row in deleted))
     deleted_counts.add("left", (row.left_at for row in deleted if row.confirmed_at))
+    groups.forget(ids)
     session.execute(confirmations.delete().where(confirmations.c.subscriber_id.in_(ids)))
     session.execute(subscribers.delete().where(subscribers.c.id.in_(ids)))
 
@@ -97,6 +110,7 @@ def erase(email: str) -> None:
     """Delete what we have about an address. Erasing is an opt-out too, so a keyed hash stays."""
     records.lock()  # or else a fan-out could write their address again
     row = rows.lock_address(email)
+    groups.replace(email, ())
     if row:
         retention.keep_notices_of_moves(row.id, row.language)
         _delete(

@@ -89,4 +89,7 @@ def public(row: SubscriberRow) -> Subscriber:
         paused_until=row.paused_until,
         reason=row.reason,
         name=row.name,
+        groups=list(row.groups),
+        created_at=row.created_at,
+        confirmed_at=row.confirmed_at,
     )

@@ -8,21 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from .. import addresses, clock
+from .. import addresses, clock, state
 from ..errors import InvalidAddress
-from ..outbox.audience import Audience
+from ..outbox.audience import Audience, in_a_group, takes
 from ..outbox.eligibility import Condition
 from ..outbox.states import Kind
 from ..store import deleted_counts, session
-from ..store.columns import has_topic, storable
+from ..store.columns import has_key, storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import subscribers
-from ..values import topic_keys
+from ..values import group_keys, topic_keys
 
 s = subscribers.c
 _APOSTROPHES = "'’‘ʼ"
@@ -70,21 +70,42 @@ def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
     ]
 
 
-def search(
-    text: str, status: str, cadence: str, topic: str, before: int | None, limit: int
-) -> list[SubscriberRow]:
-    """Newest first. An empty filter takes all."""
-    text, status, cadence, topic = map(storable, (text.strip(), status, cadence, topic))
-    follows_it = s.topics == () if topic == EVERYTHING else has_topic(s.topics, topic)
-    filters = [
-        (text, _address_has(text) | _name_has(text)),
-        (status, s.status == status),
-        (cadence, s.cadence == cadence),
-        (topic, follows_it),
-        (before, s.id < (before or 0)),
-    ]
-    query = sa.select(subscribers).where(*(where for given, where in filters if given))
+class Filters(NamedTuple):
+    """An empty one takes all."""
+
+    text: str = ""
+    status: str = ""
+    cadence: str = ""
+    topic: str = ""
+    group: str = ""
+    language: str = ""  # that they read posts in
+
+
+def search(filters: Filters, before: int | None, limit: int) -> list[SubscriberRow]:
+    """Newest first."""
+    text, status, cadence, topic, group, language = map(storable, filters)
+    query = sa.select(subscribers)
+    if text := text.strip():
+        query = query.where(_address_has(text) | _name_has(text))
+    if status:
+        query = query.filter_by(status=status)
+    if cadence:
+        query = query.filter_by(cadence=cadence)
+    if topic:
+        query = query.where(s.topics == () if topic == EVERYTHING else has_key(s.topics, topic))
+    if group:
+        query = query.where(in_a_group([group]))
+    if language:
+        query = query.where(_reads_in(language))
+    if before:
+        query = query.where(s.id < before)
     return session.rows(SubscriberRow, query.order_by(s.id.desc()).limit(limit))
+
+
+def _reads_in(language: str) -> Condition:
+    own, config = sa.func.coalesce(s.language, ""), state.config()
+    in_use = session.scalars(sa.select(own).distinct())
+    return own.in_([code for code in in_use if config.reads_posts_in(code) == language])
 
 
 def _address_has(text: str) -> Condition:
@@ -129,11 +150,13 @@ def recently_suppressed(limit: int) -> list[SubscriberRow]:
     return session.rows(SubscriberRow, query.order_by(s.left_at.desc()).limit(limit))
 
 
-def count_readers(topic: str | None) -> int:
+def count_readers(topic: str | None, group: str | None, language: str | None) -> int:
     """Those who are confirmed or, with a topic, who would get a post on it now."""
+    groups = () if group is None else group_keys([group])
+    language = state.config().post_language(language)
     if topic is None:
-        return session.count(subscribers, s.status == "confirmed")
-    return Audience.of(Kind.POST, topic_keys([topic])).count(Kind.POST)
+        return Audience(None, groups, language).count(s.status == "confirmed")
+    return Audience(topic_keys([topic]), groups, language).count(takes(Kind.POST))
 
 
 def for_the_host(status: str | None) -> Iterator[SubscriberRow]:

@@ -24,6 +24,8 @@ from .daily_limit import Asker
 from .preferences import Preferences
 
 MAX_REQUESTS = 20  # that wait for one confirmation
+ADDED_BY = {"host": "added by the site", "admin": "added by an admin"}  # in the consent record
+
 c = confirmations.c
 _IS_OPEN = (c.subscriber_id == sa.bindparam("reader"), c.status == "open", c.new_email.is_(None))
 _OPEN_REQUESTS = session.select(ConfirmationRow, confirmations).where(*_IS_OPEN).order_by(c.id)
@@ -139,10 +141,11 @@ def choices_so_far(email: str) -> Preferences:
     return Preferences(state.config().first_cadence)
 
 
-def name_given_by(email: str, sources: Collection[str]) -> str | None:
-    """The latest name in the open requests that came from these sources."""
+def vouched_name(email: str) -> str | None:
+    """The latest name that the host or an admin has given, and not one that a stranger typed."""
     row = rows.find(email)
-    theirs = [asked for asked in _open_requests(row) if asked.source in sources] if row else []
+    requests = _open_requests(row) if row else []
+    theirs = [asked for asked in requests if asked.source in ADDED_BY.values()]
     return next((asked.name for asked in reversed(theirs) if asked.name), None)
 
 
@@ -251,6 +254,26 @@ def resubscribe(email: str) -> bool:
     chosen = _use_requests(row)
     transitions.cancel_for(row.id, Kind.CONFIRM)
     _join_by_own_word(row, chosen, "manage page")
+    return True
+
+
+def add_by_owners_word(email: str, source: str) -> bool:
+    """The host says that the address's owner has just asked, which undoes their opt-out.
+
+    They get the choices that they had, and none that a stranger may have typed in the form since.
+    """
+    default = Preferences(state.config().first_cadence)
+    row, _ = _lock_unless_barred(email, default, source, optouts.SUPPRESSIONS)
+    if row is None:
+        return False
+    if row.status != "confirmed":
+        chosen = Preferences.of(row)
+        if row.confirmed_at is None:
+            chosen = replace(chosen, name=vouched_name(email))
+        lifecycle.void_confirmations(row)
+        lifecycle.join(row, chosen, confirmed_at=clock.now(), source=source)
+        former_links.lead_to(row)  # this address may once have been moved from
+        sources.stop_waiting_for(row.id)
     return True
 
 

@@ -9,6 +9,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_input_stream
 
 from .. import i18n, state, urls
+from ..config.languages import best_match
 from .blueprint import AS_FOLDER, VARIANT, blueprint
 
 MAX_FORM_BYTES = 64_000
@@ -115,7 +116,7 @@ def babel_speaking(language: str) -> AbstractContextManager[object]:
         return nullcontext()
     from flask_babel import force_locale
 
-    hosts = i18n.best_match(language, state.current().keep(_babel_languages))
+    hosts = best_match(language, state.current().keep(_babel_languages))
     switch: AbstractContextManager[object] = force_locale(hosts) if hosts else nullcontext()
     return switch
 

@@ -55,7 +55,8 @@ def fragment(name: str, /, **variables: Any) -> Markup:
         "name": config.site_name,
         "url": urls.separate_site(config) or f"{request.script_root}/",
     }
-    return Markup(template.render({**variables, "site": site, **i18n.html_language()}))
+    shared = {"site": site, "chosen_language": i18n.language().replace("_", "-")}
+    return Markup(template.render({**variables, **shared, **i18n.html_language()}))
 
 
 def page(name: str, status: int = 200, /, **variables: Any) -> Response:

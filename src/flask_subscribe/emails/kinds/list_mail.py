@@ -21,7 +21,8 @@ from ..palette import palettes
 from ..render import names
 from ..render.rendering import Content, Reader, Renderer
 from . import post_views, utm
-from .post_views import PostText, PostView
+from .post_texts import PostText
+from .post_views import PostView
 
 KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome", "change", "moved")
 SAMPLE_READER = Reader("Sample Reader", lambda purpose: f"sample-{purpose}")
@@ -88,17 +89,18 @@ class Writer:
         return dict(self._site(i18n.language(), accent))
 
     def post(self, row: PostText, recent: Sequence[PostText] = ()) -> Content:
-        teaser, listed = post_views.teaser(row, self._config), self._list(recent)
+        heading, listed = post_views.without_body(row, self._config), self._list(recent)
         values = {"title": row.title, "author": row.author or ""}
         own: dict[str, Any] = {"recent": listed, "subscribe_url": self._link("form")}
+        own |= i18n.html_language(row.language)
         if row.subject:
             own["subject"] = row.subject
         if not row.html:
-            return self._write("post", values, row.accent, post=teaser, **own)
-        body = post_html.Body(row.html, teaser.url, row.title)
+            return self._write("post", values, row.accent, post=heading, **own)
+        body = post_html.Body(row.html, heading.url, row.title)
 
         def write() -> Content:
-            view = post_views.with_body(teaser, row, body)
+            view = post_views.with_body(heading, row, body)
             return self._write("post", values, row.accent, post=view, **own)
 
         content = _shrunk_to_fit(body, write, self.encoder)
@@ -117,18 +119,21 @@ class Writer:
             "new_posts": ngettext("%(num)d new post", "%(num)d new posts", count) % {"num": count},
             "count": count,
         }
-        archive_url = self._absolute(self._config.archive_url)
+        own: dict[str, Any] = {
+            "archive_url": self._absolute(self._config.archive_url),
+            **_language_of(rows),
+        }
 
         def write(in_full: int) -> Content:
             posts = self._list(rows[:in_full])
             posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
-            return self._write("digest", values, archive_url=archive_url, posts=posts, more=more)
+            return self._write("digest", values, posts=posts, more=more, **own)
 
         content = write(IN_FULL)
         # Better every title than some posts in full.
         return write(0) if mime.would_be_clipped(content, self.encoder) else content
 
-    def letter(self, title: str, markdown: str) -> Content:
+    def letter(self, title: str, markdown: str, language: str | None = None) -> Content:
         from . import letter_markdown  # which loads the Markdown parser
 
         title = names.marked(title)
@@ -136,7 +141,8 @@ class Writer:
         if not body.is_whole:
             raise InvalidInput("This letter has too much markup to fit in an email.")
         letter = {"title": title, "html": body.html(), "text": body.text(), "opening": body.opening}
-        content = self._write("letter", {}, subject=title, letter=letter)
+        own: dict[str, Any] = {"subject": title, "letter": letter, **i18n.html_language(language)}
+        content = self._write("letter", {}, **own)
         return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
 
     def confirm(self) -> Content:
@@ -156,7 +162,7 @@ class Writer:
         return self._write("moved", {}, subscribe_url=self._link("form"))
 
     def welcome(self, rows: list[PostText]) -> Content:
-        return self._write("welcome", {}, posts=self._list(rows))
+        return self._write("welcome", {}, posts=self._list(rows), **_language_of(rows))
 
     def _link(self, endpoint: str, purpose: str | None = None) -> str:
         return self._links(endpoint, purpose, i18n.language())
@@ -217,6 +223,11 @@ class Writer:
             # Before anybody measures the email, since tags make it longer.
             return self._tagger(campaign).tagged(content)
         return content
+
+
+def _language_of(rows: Sequence[PostText]) -> dict[str, Any]:
+    """A reader reads one language, so all of their posts that have one have the same."""
+    return i18n.html_language(next((row.language for row in rows if row.language), None))
 
 
 def _template(kind: str) -> str:

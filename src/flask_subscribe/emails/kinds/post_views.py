@@ -2,32 +2,17 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime, time
+from datetime import time
 from functools import lru_cache
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ... import hooks, i18n, urls
 from ...config import Config
 from .. import post_html
 from ..memo import Constant
+from .post_texts import PostText
 
 LISTED_EXCERPT = 280  # characters
-
-
-class PostText(NamedTuple):
-    """The columns of a post that its emails show."""
-
-    title: str
-    url: str
-    published_at: datetime
-    author: str | None
-    image: str | None
-    excerpt: str | None
-    html: str | None
-    accent: str | None
-    subject: str | None = None
-    image_alt: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +24,7 @@ class PostView(Constant):
     image: str | None
     image_alt: str
     excerpt: str | None
+    is_teaser: bool  # its reader is in none of its groups, and this has only its teaser
     # Only in the post's own email, and only if it has a body.
     html: post_html.Html | None = None
     text: str | None = None
@@ -59,10 +45,12 @@ def image_url(url: str | None) -> str | None:
 
 
 def brief(row: PostText, config: Config) -> PostView:
-    return replace(teaser(row._replace(image=None, excerpt=None, html=None), config), is_brief=True)
+    return replace(
+        without_body(row._replace(image=None, excerpt=None, html=None), config), is_brief=True
+    )
 
 
-def teaser(row: PostText, config: Config) -> PostView:
+def without_body(row: PostText, config: Config) -> PostView:
     when = row.published_at
     if when.time() != time():  # a bare date is stored as midnight, and must keep its day
         when = when.astimezone(ZoneInfo(config.timezone))
@@ -74,11 +62,12 @@ def teaser(row: PostText, config: Config) -> PostView:
         image=image_url(row.image),
         image_alt=row.image_alt or "",
         excerpt=row.excerpt,
+        is_teaser=row.is_teaser,
     )
 
 
 def listed(row: PostText, config: Config) -> PostView:
-    view = teaser(row, config)
+    view = without_body(row, config)
     excerpt = row.excerpt or _opening(row.html or "", view.url, i18n.language())
     return replace(view, excerpt=post_html.shorten(excerpt, LISTED_EXCERPT))
 
@@ -98,8 +87,8 @@ def with_body(view: PostView, row: PostText, body: post_html.Body) -> PostView:
         html=body.html(),
         text=body.text(),
         subtitle=_subtitle(row.excerpt or "", body),
-        minutes=body.minutes,
-        is_cut=not body.is_whole,
+        minutes=None if row.is_teaser else body.minutes,
+        is_cut=row.is_teaser or not body.is_whole,
     )
 
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from ... import clock, hooks
+from ... import clock, hooks, state
 from ...config import merge_tags, wording
 from ...errors import InvalidInput
 from ...mailings.letters import Text
@@ -30,15 +30,16 @@ def render(text: Text) -> Content:
         raise merge_tags.refusal(stray[0])
     letter_markdown.refuse_merge_tags(text.markdown)
     letter_markdown.refuse_unused_footnotes(text.markdown)
-    return of_text.letter(text.title, text.markdown, admin_settings.load())
+    return of_text.letter(text, admin_settings.load())
 
 
 def check(text: Text) -> Content:
-    """As `render`, if its topics and time are right too."""
+    """As `render`, if its audience and time are right too."""
     if len(text.topics) > MAX_TOPICS:
         raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
     if unknown := set(text.topics) - {topic.key for topic in hooks.topics()}:
         raise InvalidInput(f"The topic {min(unknown)!r} is not on offer.")
+    state.config().post_language(text.language)
     if text.send_at and not -GRACE < text.send_at - clock.now() < FURTHEST:
         raise InvalidInput("Choose a time within the next year, or none to send now.")
     return render(text)

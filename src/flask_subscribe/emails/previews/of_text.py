@@ -7,14 +7,17 @@ from datetime import timedelta
 from ... import clock, i18n
 from ...config import Config
 from ...errors import InvalidInput
-from ...mailings.posts import listing, publishing
+from ...mailings.letters import Text
+from ...mailings.posts import publishing
+from ...mailings.posts.listing import RecentPosts
 from ...mailings.posts.snapshots import Snapshot
+from ...outbox.audience import Profile
 from ...store import session
 from ...values import Post, Preview
 from .. import checks, mime
-from ..composer import listed
+from ..kinds import post_texts
 from ..kinds.list_mail import SAMPLE_READER, Writer
-from ..kinds.post_views import PostText
+from ..kinds.post_texts import PostText
 from ..render.rendering import Content, Renderer
 
 _HTML = """
@@ -39,48 +42,51 @@ def _post(title: str, days_ago: int) -> PostText:
         author="Sample Author",
         excerpt="A sample excerpt: a sentence or two that tell the reader what the post is about.",
         html=_HTML,
-        image=None,
-        accent=None,
     )
 
 
-def letter(title: str, markdown: str, config: Config, language: str | None = None) -> Content:
+def letter(text: Text, config: Config, language: str | None = None) -> Content:
     """An admin's own letter, as its readers will see it."""
 
     def write(writer: Writer) -> Content:
-        content = writer.letter(title, markdown)
+        content = writer.letter(text.title, text.markdown, text.language)
         if mime.would_be_clipped(content):
             raise InvalidInput("This letter is so long that mail clients would cut off its footer.")
         return content
 
-    return written(write, config, language)
+    return written(write, config, language or text.language)
 
 
-def preview(post: Post, config: Config) -> Preview:
-    content = draft(post, config)
+def preview(post: Post, config: Config, teaser: bool) -> Preview:
+    content = draft(post, config, teaser=teaser)
     return Preview(content.subject, content.html or "", content.text, content.warnings)
 
 
-def draft(given: Post, config: Config, language: str | None = None) -> Content:
+def draft(
+    given: Post, config: Config, language: str | None = None, teaser: bool = False
+) -> Content:
     """A host's own post, as its readers would see it."""
     snapshot = Snapshot.of(given)
-    row = PostText(*(getattr(snapshot, name) for name in PostText._fields))
     with session.public_read():
         known = publishing.latest(given.id)
-        recent = posts_before(known.id if known else None, config)
-    return post(row, recent, config, language)
+    return post(snapshot, known.id if known else None, config, language, teaser)
 
 
-def post(row: PostText, recent: list[PostText], config: Config, language: str | None) -> Content:
-    return written(lambda writer: writer.post(row, recent), config, language)
-
-
-def posts_before(mailing_id: int | None, config: Config) -> list[PostText]:
-    """The recent posts that a post's email links to."""
-    if not config.recent_posts:
-        return []
-    earlier = listing.before(listing.posts(), mailing_id, config.recent_posts)
-    return listed([each.id for each in earlier])
+def post(
+    snapshot: Snapshot, mailing_id: int | None, config: Config, language: str | None, teaser: bool
+) -> Content:
+    """For a reader who is in all of its groups or, with `teaser`, in none."""
+    if teaser and not snapshot.groups:
+        raise InvalidInput("This post has no groups, so nobody gets a teaser.")
+    if teaser and not snapshot.teaser:
+        raise InvalidInput("This post has no teaser, so readers outside its groups get nothing.")
+    language = language or snapshot.language
+    reader = Profile(groups=() if teaser else snapshot.groups, language=language)
+    with session.public_read():
+        earlier = RecentPosts().before(mailing_id, reader, config.recent_posts)
+        recent = list(post_texts.for_a_list(earlier).values())
+    text = post_texts.of_snapshot(snapshot, teaser)
+    return written(lambda writer: writer.post(text, recent), config, language)
 
 
 def sample(kind: str, config: Config, language: str | None = None) -> Content:

@@ -12,7 +12,7 @@ from ... import clock
 from ...characters import is_one_line
 from ...errors import InvalidInput
 from ...store.row_types import PostRow
-from ...values import MAX_TOPIC_KEY, Post, Topic
+from ...values import MAX_KEY, Post, Topic
 from ..posts.snapshots import MAX_BYTES, Snapshot
 from . import dates, formats, texts
 from .formats import Item
@@ -139,5 +139,5 @@ def _title(item: Item, excerpt: str, html: str) -> str:
 
 def _topics(item: Item, topic_keys: dict[str, str]) -> list[str]:
     names = [" ".join(category.split()) for category in item.categories]
-    usable = [name for name in names if is_one_line(name) and 0 < len(name) <= MAX_TOPIC_KEY]
+    usable = [name for name in names if is_one_line(name) and 0 < len(name) <= MAX_KEY]
     return [topic_keys.get(name.casefold(), name) for name in usable]

@@ -49,6 +49,8 @@ def under_same_id(old: Snapshot, new: Snapshot, *, withdrawn: bool, stock_text: 
 
 def repeats(old: Snapshot, new: Snapshot) -> bool:
     """Whether a post under a new id has another's title and mostly its text."""
+    if old.language and new.language and old.language != new.language:
+        return False  # a translation, which may be mostly the same code or pictures
     return same_title(old.title, new.title) and compare_texts(old, new) is Match.SAME
 
 

@@ -1,40 +1,37 @@
 """The posts that an email lists for further reading, which its reader is not owed."""
 
-from datetime import datetime
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice
 
-import sqlalchemy as sa
-
-from ...outbox.audience import Audience
+from ...outbox.audience import Edition, Profile, editions
 from ...outbox.eligibility import RUNNING
-from ...outbox.lookup import NEWEST_FIRST
 from ...outbox.states import Kind
-from ...store import session
+from ...store.row_types import Version
 from ...store.tables import mailings
 
-m = mailings.c
+IN_WELCOME = 5
 
 
-class Released(NamedTuple):
-    id: int
-    revision: int
-    topics: tuple[str, ...]
-    released_at: datetime
+class RecentPosts:
+    """Those that were mailed and are not stopped. They are read once, and only if a list needs them."""
+
+    @cached_property
+    def _all(self) -> list[Edition]:
+        return editions(mailings.c.kind == Kind.POST, RUNNING, mailings.c.notify)
+
+    def for_welcome(self, reader: Profile) -> tuple[Version, ...]:
+        return _newest(self._all, reader, IN_WELCOME)
+
+    def before(self, post_id: int | None, reader: Profile, count: int) -> tuple[Version, ...]:
+        """On any topic. If the post is not released yet, all of them were before it."""
+        if not count:
+            return ()
+        earlier = self._all
+        if post := next((each for each in earlier if each.id == post_id), None):
+            earlier = [e for e in earlier if (e.released_at, e.id) < (post.released_at, post.id)]
+        return _newest(earlier, reader._replace(topics=()), count)
 
 
-def posts() -> list[Released]:
-    """All that were mailed and are not stopped, newest first."""
-    query = sa.select(mailings).where(m.kind == Kind.POST, RUNNING, m.notify)
-    return session.rows(Released, query.order_by(*NEWEST_FIRST))
-
-
-def before(listed: list[Released], post_id: int | None, count: int) -> list[Released]:
-    """The newest of those that were released before a post. All were, if it is not released."""
-    post = next((each for each in listed if each.id == post_id), None)
-    if post is None:
-        return listed[:count]
-    return [e for e in listed if (e.released_at, e.id) < (post.released_at, post.id)][:count]
-
-
-def for_reader(listed: list[Released], followed: tuple[str, ...], count: int) -> list[Released]:
-    return [e for e in listed if Audience.of(Kind.POST, e.topics).includes(followed)][:count]
+def _newest(posts: list[Edition], reader: Profile, count: int) -> tuple[Version, ...]:
+    versions = (post.version_for(reader) for post in posts)
+    return tuple(islice(filter(None, versions), count))

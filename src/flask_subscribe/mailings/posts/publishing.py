@@ -27,7 +27,7 @@ from .snapshots import Snapshot
 
 AGE_LIMIT = timedelta(days=7)
 BEFORE_INSTALLATION = timedelta(days=1)
-LATE_TOPICS = timedelta(hours=1)  # as when an editor saves a post's tags after the post
+LATE_AUDIENCE = timedelta(hours=1)  # as when an editor saves a post's tags after the post
 LOOK_BACK = 100  # how many recent posts a new one may be a repeat of
 
 # Why a post is held.
@@ -176,8 +176,8 @@ def _edit(row: PostRow, snapshot: Snapshot, notify: bool) -> None:
     if snapshot == Snapshot.stored_in(row) and notify == row.notify:
         return
     transitions.edit(row.id, **asdict(snapshot), notify=notify, revision=row.revision + 1)
-    is_just_out = row.released_at is not None and clock.now() - row.released_at <= LATE_TOPICS
-    if is_just_out and notify and not set(snapshot.topics) <= set(row.topics):
+    is_just_out = row.released_at is not None and clock.now() - row.released_at <= LATE_AUDIENCE
+    if is_just_out and notify and snapshot.audience != Snapshot.stored_in(row).audience:
         transitions.fan_out_again(row)
 
 

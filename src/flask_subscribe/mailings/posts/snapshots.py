@@ -6,15 +6,17 @@ from datetime import date, datetime
 from typing import Self
 from urllib.parse import urlsplit
 
-from ... import clock
+from ... import clock, state
 from ...config import parsers
 from ...errors import InvalidInput
+from ...outbox.audience import Audience
 from ...store.columns import storable
 from ...store.row_types import PostRow
 from ...values import Post
 
 MAX_BYTES = {
     "html": 2_000_000,
+    "teaser": 2_000_000,
     "excerpt": 10_000,
     "title": 2_000,
     "author": 1_000,
@@ -41,6 +43,9 @@ class Snapshot:
     topics: tuple[str, ...]
     subject: str | None = None
     image_alt: str | None = None
+    groups: tuple[str, ...] = ()
+    teaser: str | None = None
+    language: str | None = None
 
     @classmethod
     def of(cls, post: Post) -> Self:
@@ -67,7 +72,14 @@ class Snapshot:
             topics=tuple(post.topics),
             subject=texts["subject"] or None,
             image_alt=texts["image_alt"] or None,
+            groups=tuple(post.groups),
+            teaser=texts["teaser"] or None,
+            language=_language(post),
         )
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.topics, self.groups, self.language, self.teaser is not None)
 
     @classmethod
     def stored_in(cls, row: PostRow) -> Self:
@@ -84,13 +96,18 @@ def _text(post: Post, name: str) -> str:
     if name == "excerpt":  # which keeps its lines and paragraphs
         lines = (" ".join(line.split()) for line in text.splitlines())
         return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
-    return text.strip() if name == "html" else " ".join(text.split())
+    return text.strip() if name in ("html", "teaser") else " ".join(text.split())
 
 
 def _date(post: Post) -> datetime:
     """Some blogs write `datetime.max` for "not yet", and no sum with that can be made."""
     year = min(max(post.published_at.year, 1000), 9000)
     return clock.as_utc(post.published_at if year == post.published_at.year else date(year, 1, 1))
+
+
+def _language(post: Post) -> str | None:
+    """A feed's posts have none, and are read outside the app's context."""
+    return state.config().post_language(post.language) if post.language else None
 
 
 def _accent(post: Post) -> str | None:

@@ -1,45 +1,33 @@
-"""Turning what a noted row is now into `on_published` or `on_unpublished`.
-
-We remember a little of each row: the id that its post is mailed under, and whether it began as a
-draft.
-"""
+"""Turning what a noted row is now into `on_published` or `on_unpublished`, for each of its posts."""
 
 import random
 import secrets
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from itertools import chain, zip_longest
+from typing import Any
 
 import sqlalchemy as sa
 
-from ... import clock, hooks, signals, state
-from ...errors import InvalidInput
-from ...store import by_key, key_values, session
+from ... import clock, signals, state
+from ...store import key_values, session
 from ...store.columns import storable
 from ...store.row_types import PostRow
-from ...store.tables import watched
 from ...values import Post
 from ..posts import publishing
 from ..posts.snapshots import Snapshot
-from . import notes
+from . import memory, notes
+from .memory import Remembered
 from .notes import Note
-from .reading import Draft, Reader, Reading, Unreadable, fingerprint, table_of
+from .reading import Draft, Reader, Reading, Unreadable, fingerprint
 
-MAX_NEW_POSTS = 10  # in one transaction
+MAX_NEW_POSTS = 10  # in one transaction, where all the posts of a row count as one
 TOO_MANY = f"It is one of more than {MAX_NEW_POSTS} new posts that were saved together."
 UNSEEN = "It is not clear whether its last save published it, or it was out before."
 RETRIES = 10  # how many unreadable rows a tick tries again
 
 
-class Remembered(NamedTuple):
-    row_key: str
-    model: str
-    primary_key: str | None = None  # as JSON
-    post_id: str | None = None  # as the host gives it
-    reference: str | None = None  # as it is mailed
-    fingerprint: str | None = None  # of its Post or, if it is a draft, of its columns
-    live: bool = False
-    was_draft: bool = False  # before it was ever live
-    problem: str | None = None
+Traits = tuple[str | None, str | None]  # a post's id and its language
 
 
 @dataclass(frozen=True)
@@ -52,6 +40,15 @@ class _Change:
     @property
     def is_insert(self) -> bool:
         return any(note.old_key is None for note in self.notes)
+
+
+@dataclass
+class _Part:
+    """One of a row's posts: what we remember of it, and what it was before and after a change."""
+
+    entry: Remembered
+    before: Post | Draft | Unreadable
+    after: Post | Draft | Unreadable
 
 
 class _Overtaken(Exception):
@@ -75,7 +72,7 @@ def take_up_leftovers() -> None:
         return
     for transaction in dict.fromkeys(its_notes[0].transaction for its_notes in notes.by_row()):
         take_up(transaction)
-    unreadable = _remembered(watched.c.problem.is_not(None))
+    unreadable = memory.unreadable()
     _read_again(random.sample(unreadable, min(len(unreadable), RETRIES)))
 
 
@@ -83,37 +80,13 @@ def bring_up_to_date(reference: str) -> bool:
     """Read a post's rows once more, if it has any. False if one of them cannot be read."""
     if not state.current().hooks.watchers:
         return True
-    its_rows = (watched.c.reference == reference, watched.c.live)
-    _read_again(_remembered(*its_rows))
-    return not any(row.problem for row in _remembered(*its_rows))
-
-
-def reference_of(post: object) -> object:
-    """The id that a post is mailed under, from a watched row or from the host's own id."""
-    if hooks.watcher_of(type(post)):
-        row_state: Any = sa.inspect(post)
-        row_key = notes.row_key(
-            table_of(row_state.mapper), notes.plain_key(row_state.identity or ())
-        )
-        row = by_key.find(Remembered, watched, row_key=row_key)
-        return row.reference if row and row.reference else row_key
-    rows = _remembered(watched.c.post_id == publishing.reference(post))
-    rows = [row for row in rows if row.live] or rows
-    if len({row.reference for row in rows}) > 1:
-        models = " and ".join(sorted({row.model for row in rows}))
-        raise InvalidInput(f"Posts of {models} have the id {post!r}. Pass the row itself.")
-    return rows[0].reference if rows else post
+    _read_again([entry for entry in memory.with_reference(reference) if entry.live])
+    return not any(entry.live and entry.problem for entry in memory.with_reference(reference))
 
 
 def problems() -> list[str]:
     """Why rows were saved without being announced."""
-    return [
-        f"{row.row_key}: {row.problem}" for row in _remembered(watched.c.problem.is_not(None))[:3]
-    ]
-
-
-def _remembered(*where: Any) -> list[Remembered]:
-    return session.rows(Remembered, sa.select(watched).where(*where))
+    return [f"{entry.row_key}: {entry.problem}" for entry in memory.unreadable()[:3]]
 
 
 def _read_again(rows: list[Remembered]) -> None:
@@ -134,14 +107,16 @@ def _read_changes(transaction: str, saved_on: sa.Engine | None) -> list[_Change]
         if all(note.transaction != transaction for note in its_notes):
             continue
         old_row_key = notes.row_key(first.model, first.old_key or first.key)
-        stored = by_key.find(Remembered, watched, row_key=old_row_key)
+        stored = memory.of_row(old_row_key) if first.old_key else []
         session.stop_reading()  # the host's pool may have just one connection
         if reader := Reader.of(first.model, saved_on):
             old_values = {k: v for note in reversed(its_notes) for k, v in note.old_values.items()}
             before = after = reader.read(last.key)
-            if stored and stored.fingerprint and stored.fingerprint == first.old_fingerprint:
+            if stored and stored[0].fingerprint and stored[0].fingerprint == first.old_fingerprint:
                 before = Draft()  # as we last saw it, since no bulk SQL has changed it
-            elif old_values and not (stored and stored.reference):
+            elif stored and all(entry.reference for entry in stored):
+                before = Draft()  # we have a mailing of each post that it had, so any other is new
+            elif old_values:
                 before = reader.read(last.key, old_values)
             changes.append(_Change(its_notes, old_row_key, before, after))
     return changes
@@ -151,39 +126,76 @@ def _apply(changes: list[_Change]) -> None:
     for note in sorted(note for change in changes for note in change.notes):
         if not key_values.forget(note.name):
             raise _Overtaken
-    new_posts: list[object] = []
+    new_posts: dict[str, list[object]] = defaultdict(list)  # by row
     # Deletions first: a new row may have a deleted one's id.
-    for change in sorted(changes, key=lambda change: isinstance(change.after, Post)):
-        row = _announce(change, _recall(change), new_posts)
-        by_key.delete(watched, row_key=change.old_row_key)
-        _remember(row, change.notes[-1].key)
+    for change in sorted(changes, key=lambda change: isinstance(change.after, list)):
+        entries = [_announce(part, change, new_posts) for part in _parts(change)]
+        memory.replace(change.old_row_key, entries, change.notes[-1].key)
     if len(new_posts) > MAX_NEW_POSTS:  # such as a seed script, or an import of another blog
-        for post_id in new_posts:
+        for post_id in chain(*new_posts.values()):
             publishing.hold(post_id, TOO_MANY)
 
 
-def _recall(change: _Change) -> Remembered:
-    """What we know of the row as it was before the change."""
-    blank = Remembered(change.old_row_key, change.notes[0].model)
-    stored = by_key.find(Remembered, watched, row_key=change.old_row_key)
+def _parts(change: _Change) -> list[_Part]:
+    stored = memory.of_row(change.old_row_key)
     if change.is_insert:
-        if stored:  # an earlier row had this key
-            _withdraw(stored)
-        return blank._replace(was_draft=isinstance(change.after, Draft))
-    before, row = (
-        change.before,
-        stored or blank._replace(was_draft=isinstance(change.before, Draft)),
-    )
-    is_still_to_announce = not row.live and (row.was_draft or row.problem)
-    if isinstance(before, Post) and row.reference is None and not is_still_to_announce:
-        # It went live unseen, as the archive did. The host may have sent the signal for it.
-        return _live(row, before, _first_reference(before, row))
-    return row
+        for entry in stored:  # an earlier row had this key
+            _withdraw(entry)
+        stored = []
+    blank = _blank_entry(change, stored)
+    known = [(entry.post_id, entry.language) for entry in stored]
+    before, known = _lined_up(Draft() if change.is_insert else change.before, known)
+    after, known = _lined_up(change.after, known)
+
+    parts = []
+    for entry, was, now in zip_longest(stored, before, after):
+        entry = entry or blank
+        is_still_to_announce = not entry.live and (entry.was_draft or entry.problem)
+        if isinstance(was, Post) and entry.reference is None and not is_still_to_announce:
+            # It went live unseen, as the archive did. The host may have sent the signal for it.
+            entry = _live(entry, was, _first_reference(was, entry))
+        parts.append(_Part(entry, was or _absent(change.before), now or _absent(change.after)))
+    return parts or [_Part(blank, _absent(change.before), _absent(change.after))]
 
 
-def _announce(change: _Change, row: Remembered, new_posts: list[object]) -> Remembered:
-    """Send the signal that the change calls for, if any. Returns what to remember of the row."""
-    after = change.after
+def _blank_entry(change: _Change, stored: list[Remembered]) -> Remembered:
+    """For a post that the row has not had. One that a live row gains was never a draft."""
+    blank = Remembered(change.old_row_key, change.notes[0].model)
+    if not stored:
+        first_seen = change.after if change.is_insert else change.before
+        return blank._replace(was_draft=isinstance(first_seen, Draft))
+    if any(entry.live or entry.reference for entry in stored):
+        return blank
+    return blank._replace(was_draft=stored[0].was_draft, problem=stored[0].problem)
+
+
+def _lined_up(reading: Reading, known: list[Traits]) -> tuple[list[Post | None], list[Traits]]:
+    """A reading's post for each known one, and then its others, which become known too.
+
+    A post is known by its id or, since a slug can be corrected, by its language.
+    """
+    posts = {_traits(post): post for post in reading} if isinstance(reading, list) else {}
+    lined_up: list[Post | None] = [None] * len(known)
+    for trait in (0, 1):
+        for place, traits in enumerate(known):
+            alike = [each for each in posts if each[trait] == traits[trait]]
+            if alike and lined_up[place] is None:
+                lined_up[place] = posts.pop(alike[0])
+    return [*lined_up, *posts.values()], [*known, *posts]
+
+
+def _traits(post: Post) -> Traits:
+    return publishing.reference(post.id), state.config().post_language(post.language)
+
+
+def _absent(reading: Reading) -> Draft | Unreadable:
+    """What a post is, if a reading of its row does not have it."""
+    return Draft() if isinstance(reading, list) else reading
+
+
+def _announce(part: _Part, change: _Change, new_posts: dict[str, list[object]]) -> Remembered:
+    """Send the signal that the change calls for, if any. Returns what to remember of the post."""
+    row, after = part.entry, part.after
     if isinstance(after, Unreadable):
         if storable(after.reason) != row.problem:
             message = "The row %s was saved, but not announced. %s"
@@ -199,28 +211,27 @@ def _announce(change: _Change, row: Remembered, new_posts: list[object]) -> Reme
     post = after
     if now_live.reference != now_live.post_id:
         post = replace(after, id=now_live.reference)
-    options = _options(row, publishing.latest(post.id) or change.before)
-    signals.on_published.send(state.current().app, post=post, **options)
+    signals.on_published.send(state.current().app, post=post, **_options(part, post.id))
     if not row.live and post.notify:
-        new_posts.append(post.id)
-        is_known_to_be_new = change.is_insert or isinstance(change.before, Draft)
+        new_posts[change.old_row_key].append(post.id)
+        is_known_to_be_new = change.is_insert or isinstance(part.before, Draft)
         if not (is_known_to_be_new or row.reference or row.problem):
             publishing.hold(post.id, UNSEEN)
     return now_live
 
 
 def _live(row: Remembered, post: Post, reference: str) -> Remembered:
-    post_id = publishing.reference(post.id)
+    post_id, language = _traits(post)
     content = fingerprint((post_id, Snapshot.of(post), bool(post.notify)))
-    return row._replace(
-        post_id=post_id, reference=reference, fingerprint=content, live=True, problem=None
-    )
+    row = row._replace(post_id=post_id, reference=reference, language=language)
+    return row._replace(fingerprint=content, live=True, problem=None)
 
 
-def _options(row: Remembered, before: PostRow | Reading) -> dict[str, Any]:
+def _options(part: _Part, reference: object) -> dict[str, Any]:
     """`first`, where we know it. Without it, the post's age decides."""
-    if not row.live:
-        return {"first": True} if row.was_draft else {}
+    if not part.entry.live:
+        return {"first": True} if part.entry.was_draft else {}
+    before = publishing.latest(reference) or part.before
     if isinstance(before, Post | PostRow):
         was_out = before.notify and clock.as_utc(before.published_at) <= clock.now()
         return {"first": False} if was_out else {}
@@ -252,7 +263,7 @@ def _first_reference(post: Post, row: Remembered) -> str:
 
 
 def _others_with(reference: str, row: Remembered) -> list[Remembered]:
-    return _remembered(watched.c.reference == reference, watched.c.row_key != row.row_key)
+    return [other for other in memory.with_reference(reference) if other.row_key != row.row_key]
 
 
 def _withdraw(row: Remembered) -> None:
@@ -260,11 +271,3 @@ def _withdraw(row: Remembered) -> None:
         return
     if not any(other.live for other in _others_with(row.reference, row)):
         signals.on_unpublished.send(state.current().app, post_id=row.reference)
-
-
-def _remember(row: Remembered, key: list[Any]) -> None:
-    row = row._replace(row_key=notes.row_key(row.model, key), primary_key=notes.as_json(key))
-    if row.reference and not publishing.is_known(row.reference):  # the id is free for another row
-        row = row._replace(post_id=None, reference=None)
-    by_key.delete(watched, row_key=row.row_key)
-    session.execute(watched.insert(), row._asdict())

@@ -24,8 +24,7 @@ class _Transaction:
         self.token = secrets.token_hex(16)
         self.numbers = itertools.count()
         self.engine = connection.engine
-        we_have_our_own = has_app_context() and state.current().db is None
-        self.takes_notes = not we_have_our_own and sa.inspect(connection).has_table(facts.name)
+        self.takes_notes = _has_our_tables(connection)
 
     def committed(self, *its_notes: Note) -> None:
         with session.short_lock_waits():
@@ -34,6 +33,16 @@ class _Transaction:
                     for note in its_notes:
                         notes.write(session.connection(), note)
             announcing.take_up(self.token, self.engine)
+
+
+def _has_our_tables(connection: sa.Connection) -> bool:
+    if has_app_context():
+        app_state = state.current()
+        if app_state.db is None:  # they are in a database of our own
+            return False
+        if app_state.schema_checked and connection.engine is app_state.db.engine:
+            return True
+    return sa.inspect(connection).has_table(facts.name)
 
 
 _transactions: WeakKeyDictionary[Any, _Transaction] = WeakKeyDictionary()

@@ -1,4 +1,4 @@
-"""Asking the host's function what post a committed row is, in a session that is never committed."""
+"""Asking the host's function what posts a committed row is, in a session that is never committed."""
 
 import hashlib
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class Unreadable:
     error: Exception | None = field(default=None, compare=False)
 
 
-Reading = Post | Draft | Unreadable
+Reading = list[Post] | Draft | Unreadable
 
 
 def fingerprint(values: object) -> str:
@@ -119,10 +119,11 @@ class Reader:
         if row is None:
             return Draft()
         with urls.under_base_url():
-            post = hooks.as_post(row)
-        if post:
-            Snapshot.of(post)
-            return post
+            posts = hooks.as_posts(row)
+        for post in posts:
+            Snapshot.of(post)  # which refuses one that we could not store
+        if posts:
+            return posts
         if old_values:
             return Draft()
         connection = session.connection(bind_arguments={"mapper": self._mapper})

@@ -24,6 +24,7 @@ down_revision = "0002"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
+LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
 OPTIONS: dict[str, Any] = {
     "mysql_charset": "utf8mb4",
     "mysql_collate": "utf8mb4_bin",
@@ -42,23 +43,23 @@ UNUSED_COLUMNS = {
 
 def _new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
-        "subscribe_watched": [
-            sa.Column("primary_key", sa.Text),
-            sa.Column("fingerprint", sa.String(64)),
-        ],
         "subscribe_tickets": [sa.Column("note", sa.Text)],
         "subscribe_relays": [sa.Column("cause", sa.Text)],
-        "subscribe_subscribers": [sa.Column("joined_at", MOMENT)],
+        "subscribe_subscribers": [sa.Column("joined_at", MOMENT), sa.Column("groups", sa.Text)],
         "subscribe_mailings": [
             sa.Column("prior_status", sa.String(16)),
             sa.Column("approved", sa.Boolean, nullable=False, server_default=sa.false()),
             sa.Column("came_due_at", MOMENT),
             sa.Column("released_at", MOMENT),
             sa.Column("fanned_at", MOMENT),
+            sa.Column("groups", sa.Text),
+            sa.Column("teaser", LONG_TEXT),
+            sa.Column("language", sa.String(16)),
         ],
         "subscribe_sends": [
             sa.Column("digest_id", ID),
             sa.Column("added_later", sa.Boolean),
+            sa.Column("as_teaser", sa.Boolean),
             sa.Column("cadence", sa.String(16)),
             sa.Column("reader_revision", ID),
             sa.Column("language", sa.String(16)),
@@ -68,14 +69,54 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
     }
 
 
+def _new_tables() -> dict[str, list[sa.Column[Any]]]:
+    return {
+        "subscribe_deleted_counts": [
+            sa.Column("id", ID, primary_key=True),
+            sa.Column("day", sa.Date, nullable=False),
+            sa.Column("event", sa.String(16), nullable=False),
+            sa.Column("count", sa.Integer, nullable=False),
+        ],
+        "subscribe_memberships": [
+            sa.Column("group_key", sa.String(200), primary_key=True),
+            sa.Column("subscriber_id", ID, primary_key=True, autoincrement=False),
+            sa.Column("address_hash", sa.String(64), primary_key=True),
+        ],
+        "subscribe_watched_posts": [
+            sa.Column("row_key", sa.String(200), primary_key=True),
+            sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
+            sa.Column("model", sa.String(200), nullable=False),
+            sa.Column("post_id", sa.String(200)),
+            sa.Column("reference", sa.String(200)),
+            sa.Column("live", sa.Boolean, nullable=False),
+            sa.Column("was_draft", sa.Boolean, nullable=False),
+            sa.Column("problem", sa.Text),
+            sa.Column("primary_key", sa.Text),
+            sa.Column("fingerprint", sa.String(64)),
+            sa.Column("language", sa.String(16)),
+        ],
+    }
+
+
+NEW_INDEXES = [
+    ("subscribe_memberships", "subscriber_id"),
+    ("subscribe_memberships", "address_hash"),
+    ("subscribe_watched_posts", "post_id"),
+    ("subscribe_watched_posts", "reference"),
+]
+
+
 def upgrade(op: Operations) -> None:
     for table, columns in _new_columns().items():
         for column in columns:
             if not _has_column(op, table, column.name, in_empty_database=False):
                 op.add_column(table, column)
-    if not _has_index(op, "subscribe_watched", "subscribe_watched_post_id", False):
-        op.create_index("subscribe_watched_post_id", "subscribe_watched", ["post_id"])
-    _create_deleted_counts(op)
+    for table, columns in _new_tables().items():
+        if op.get_context().as_sql or not sa.inspect(op.get_bind()).has_table(table):
+            op.create_table(table, *columns, **OPTIONS)
+    for table, name in NEW_INDEXES:
+        if not _has_index(op, table, f"{table}_{name}", in_empty_database=False):
+            op.create_index(f"{table}_{name}", table, [name])
     if not op.get_context().as_sql:  # printed SQL is for an empty database
         _convert_once(op.get_bind())
     _drop_what_is_unused(op)
@@ -97,19 +138,6 @@ def _has_index(op: Operations, table: str, name: str, in_empty_database: bool) -
     return sa.inspect(op.get_bind()).has_index(table, name)
 
 
-def _create_deleted_counts(op: Operations) -> None:
-    name = "subscribe_deleted_counts"
-    if op.get_context().as_sql or not sa.inspect(op.get_bind()).has_table(name):
-        op.create_table(
-            name,
-            sa.Column("id", ID, primary_key=True),
-            sa.Column("day", sa.Date, nullable=False),
-            sa.Column("event", sa.String(16), nullable=False),
-            sa.Column("count", sa.Integer, nullable=False),
-            **OPTIONS,
-        )
-
-
 def _drop_what_is_unused(op: Operations) -> None:
     if _has_index(op, "subscribe_mailings", "subscribe_mailings_number", True):
         op.drop_index("subscribe_mailings_number", "subscribe_mailings")
@@ -118,6 +146,7 @@ def _drop_what_is_unused(op: Operations) -> None:
         renamed = {"new_column_name": "revision", "existing_type": ID, "existing_nullable": False}
         op.alter_column("subscribe_subscribers", "settled", **renamed)  # type: ignore[arg-type]
     op.execute("DROP TABLE IF EXISTS subscribe_counter")
+    op.execute("DROP TABLE IF EXISTS subscribe_watched")
     if op.get_context().dialect.name == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
         return  # it cannot drop a column, and these do no harm
     for table, names in UNUSED_COLUMNS.items():
@@ -133,19 +162,25 @@ def _convert_once(connection: sa.Connection) -> None:
     marked = sa.text("SELECT 1 FROM subscribe_facts WHERE name = :name")
     if connection.scalar(marked, {"name": MARK}):
         return
-    _find_watched_keys(connection)
+    _copy_watched_rows(connection)
     if connection.scalar(sa.text("SELECT max(id) FROM subscribe_mailings")):
         _Conversion(connection).run()
     connection.exec_driver_sql("UPDATE subscribe_relays SET streak = NULL")  # it has a new form
     connection.execute(sa.text("INSERT INTO subscribe_facts VALUES (:name, '')"), {"name": MARK})
 
 
-def _find_watched_keys(connection: sa.Connection) -> None:
+def _copy_watched_rows(connection: sa.Connection) -> None:
     """`row_key` is a table's name and a primary key, as text.
 
     Only a number can be read back from that. Any other key is filled in when its row is next saved.
     """
-    known = sa.text("UPDATE subscribe_watched SET primary_key = :key WHERE row_key = :row_key")
+    same = "row_key, model, post_id, reference, live, was_draft, problem"
+    connection.exec_driver_sql(
+        f"INSERT INTO subscribe_watched_posts (part, {same}) SELECT 0, {same} FROM subscribe_watched"
+    )
+    known = sa.text(
+        "UPDATE subscribe_watched_posts SET primary_key = :key WHERE row_key = :row_key"
+    )
     for row in connection.exec_driver_sql("SELECT row_key, model FROM subscribe_watched").all():
         key = row.row_key.removeprefix(f"{row.model} ")
         if key.isdecimal():

@@ -1,6 +1,7 @@
 """The admin area's guard, and what all its pages share."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,6 +14,7 @@ from werkzeug.exceptions import HTTPException
 from ... import clock, hooks, i18n, state
 from ...import_export import uploads
 from ...monitoring.durations import duration
+from ...subscribers import groups
 from .. import compat, guards, pages
 from ..blueprint import MAX_ID, BlueprintAtBaseUrl
 
@@ -105,3 +107,8 @@ def number(name: str) -> int:
 
 def topic_names() -> dict[str, str]:
     return {topic.key: topic.name for topic in hooks.topics()}
+
+
+def groups_on_offer(also: Iterable[str]) -> list[str]:
+    """A group that has no member left keeps its box where it is ticked, or saving would untick it."""
+    return sorted({*groups.in_use(), *also})

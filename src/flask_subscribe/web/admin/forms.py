@@ -4,13 +4,15 @@ import hashlib
 import json
 
 from flask_wtf.file import MultipleFileField
-from wtforms import BooleanField, SelectMultipleField, StringField
+from wtforms import BooleanField, SelectMultipleField, StringField, ValidationError
+from wtforms.form import BaseForm
 from wtforms.validators import AnyOf
 
 from ...actions import imports
-from ...errors import InvalidAddress
+from ...errors import InvalidAddress, InvalidInput
 from ...store.columns import storable
 from ...subscribers.preferences import Preferences
+from ...values import group_keys
 from .. import preference_fields
 from ..forms import AddressField, Form, TextField, TopicsField, check_preference
 
@@ -18,6 +20,21 @@ from ..forms import AddressField, Form, TextField, TopicsField, check_preference
 class AdminAddressField(AddressField):
     def explain(self, error: InvalidAddress) -> str:
         return str(error)  # an admin is told exactly what is wrong
+
+
+class GroupsField(SelectMultipleField):
+    """Ticked boxes. There is no list of groups to check them against, since any key will do."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Raises InvalidInput."""
+        return group_keys(filter(None, (key.strip() for key in self.data or ())))
+
+    def pre_validate(self, form: BaseForm) -> None:
+        try:
+            self.data = list(self.keys)
+        except InvalidInput as error:
+            raise ValidationError(str(error)) from None
 
 
 class ActionForm(Form):
@@ -101,6 +118,11 @@ class EditSubscriberForm(SubscriberForm):
         )
 
 
+class GroupsForm(Form):
+    groups = GroupsField(default=())
+    shown_groups = GroupsField(default=())
+
+
 class ChangeAddressForm(Form):
     new_email = AdminAddressField()
     other_seen = TextField()  # the standing of its subscriber, once the admin has been shown them
@@ -108,5 +130,6 @@ class ChangeAddressForm(Form):
 
 class NewSubscriberForm(SubscriberForm):
     email = AdminAddressField()
+    groups = GroupsField(default=())
     consent = BooleanField()  # the admin vouches for it, so no confirmation is sent
     lift = BooleanField()  # any suppression

@@ -13,7 +13,7 @@ from typing import Any
 from flask import Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from ... import clock
+from ... import clock, i18n, state
 from ...actions import letters as actions
 from ...emails.previews import letter_checks
 from ...emails.render.rendering import Content
@@ -22,13 +22,14 @@ from ...mailings import letters
 from ...mailings.letters import MAX_REVISION, Conflict, Letter, Text
 from ...outbox.states import Kind
 from ...store import admin_settings, session
+from ...store.columns import storable
 from ...subscribers.preferences import MAX_TOPICS
 from ...values import topic_keys
 from .. import preference_fields
 from ..forms import TextField, TopicsField
 from . import test_results
-from .blueprint import done, page, topic_names, zone
-from .forms import ActionForm
+from .blueprint import done, groups_on_offer, page, topic_names, zone
+from .forms import ActionForm, GroupsField
 
 
 class LetterForm(ActionForm):
@@ -37,6 +38,8 @@ class LetterForm(ActionForm):
     title = TextField()
     markdown = TextField()
     topics = TopicsField(default=())
+    groups = GroupsField(default=())
+    language = TextField()
     at = TextField()  # when to send it, in the site's time zone; empty means now
     nonce = TextField(filters=[lambda nonce: nonce or secrets.token_hex(16)])
     seen = TextField()  # the revisions that the page has shown or saved, separated by spaces
@@ -50,6 +53,8 @@ class LetterForm(ActionForm):
         form.title.data = text.title
         form.markdown.data = text.markdown
         form.topics.data = list(text.topics)
+        form.groups.data = list(text.groups)
+        form.language.data = text.language or ""
         form.seen.data = str(letter.latest.revision)
         if text.send_at:
             form.at.data = f"{text.send_at.astimezone(zone()):%Y-%m-%dT%H:%M}"
@@ -62,7 +67,15 @@ class LetterForm(ActionForm):
         if len(self.topics.keys) > MAX_TOPICS:
             raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
         topics = topic_keys(self.topics.keys)
-        return Text(self.title.data, self.markdown.data, topics, self.moment())
+        language = state.config().post_language(self.language.data)
+        audience = (self.groups.keys, language)
+        return Text(self.title.data, self.markdown.data, topics, self.moment(), *audience)
+
+    def readers(self) -> int:
+        try:
+            return letters.readers(self.text())
+        except InvalidInput:
+            return 0
 
     def moment(self) -> datetime | None:
         """None also for a time that cannot be read, as while its year is being typed."""
@@ -115,13 +128,12 @@ def copy_letter(id: int) -> ResponseReturnValue:
     found = letters.find(id)
     if not found:
         return _no_such_letter()
-    row = found.row
-    return _copy(Text(row.title, row.markdown, row.topics, send_at=None))
+    return _copy(Letter(found.row).text._replace(send_at=None))
 
 
 def preview_letter() -> Response:
     form = LetterForm()
-    readers = f"{letters.readers(form.topics.keys):,}"
+    readers = f"{form.readers():,}"
     try:
         content = _preview(form)
     except (InvalidInput, TemplateError) as error:
@@ -156,7 +168,9 @@ def _editor(form: LetterForm, found: Letter | None, status: int = 200, **shown: 
         topics=preference_fields.topics_on_offer(
             found.text.topics if found else (), for_admin=True
         ),
-        readers=letters.readers(form.topics.keys),
+        groups=groups_on_offer(map(storable, form.groups.data or ())),
+        post_languages=i18n.post_languages(),
+        readers=form.readers(),
         drafts=[] if found else letters.drafts(),
         test=test_results.fields(),
         **shown,
@@ -260,7 +274,8 @@ def review_letter(id: int) -> ResponseReturnValue:
         "review",
         letter=letter,
         content=content,
-        readers=letters.readers(text.topics),
+        readers=letters.readers(text),
+        language=i18n.post_languages().get(text.language or ""),
         names=[names.get(key, key) for key in text.topics],
         due_at=due_at if due_at > clock.now() else None,
         is_held=due_at != text.send_at,

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from wtforms import BooleanField, IntegerField
 from wtforms.validators import AnyOf, NumberRange, Optional
 
-from ... import clock, state
+from ... import clock, i18n, state
 from ...actions import mailings as actions
 from ...config import Config
 from ...emails.previews import of_mailing
@@ -18,6 +18,7 @@ from ...mailings import letters
 from ...mailings.states import State
 from ...monitoring import progress
 from ...monitoring.progress import ListedSend
+from ...outbox.audience import edition_of
 from ...store import admin_settings, session
 from ...store.row_types import MailingRow
 from ...store.tables import mailings as table
@@ -62,6 +63,7 @@ def mailing(id: int) -> ResponseReturnValue:
         deferred=deferred[:PAGE_SIZE],
         further_deferred=_next_page_after(deferred),
         topic_names=topic_names(),
+        post_languages=i18n.post_languages(),
         has_unconfirmed_changes=bool(letter and letter.changes),
         is_refresh=is_refresh,
         # A refresh leaves the email that the page shows, so its buttons go on naming that one.
@@ -110,6 +112,8 @@ def _email_variables(mailing_id: int) -> dict[str, Any]:
     """For `admin/mailing_email.html`. They are under one name, as the page has others."""
     mailing = _mailing(mailing_id)
     email: dict[str, Any] = {"mailing": mailing, "test": test_results.fields(), "content": None}
+    email |= {"has_teaser": bool(mailing.groups) and edition_of(mailing_id).audience.has_teaser}
+    email |= {"is_teaser": _asks_for_teaser()}
     try:
         email["content"] = _content(mailing, admin_settings.load())
     except SubscribeError as error:
@@ -117,9 +121,13 @@ def _email_variables(mailing_id: int) -> dict[str, Any]:
     return {"email": email}
 
 
+def _asks_for_teaser() -> bool:
+    return "teaser" in request.args
+
+
 def test_mailing(id: int) -> ResponseReturnValue:
     message, good = _send_test(_mailing(id))
-    return done(message, "mailing", good, id=id)
+    return done(message, "mailing", good, id=id, teaser=1 if _asks_for_teaser() else None)
 
 
 def _send_test(mailing: MailingRow) -> tuple[str, bool]:
@@ -130,7 +138,9 @@ def _send_test(mailing: MailingRow) -> tuple[str, bool]:
         content = _content(mailing, config)
     except SubscribeError as error:
         return f"The test was not sent: {error}", False
-    return test_results.send(form, mailing.kind, content, config, typed=mailing.id)
+    return test_results.send(
+        form, mailing.kind, content, config, typed=(mailing.id, _asks_for_teaser())
+    )
 
 
 def _mailing(mailing_id: int) -> MailingRow:
@@ -140,7 +150,7 @@ def _mailing(mailing_id: int) -> MailingRow:
 def _content(mailing: MailingRow, config: Config) -> Content:
     """Whatever is wrong with the email, its page must open, so that the mailing can be stopped."""
     try:
-        return of_mailing.email_of(mailing, config)
+        return of_mailing.email_of(mailing, config, teaser=_asks_for_teaser())
     except (SubscribeError, sa.exc.SQLAlchemyError):
         raise
     except Exception as error:

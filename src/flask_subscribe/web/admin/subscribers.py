@@ -11,13 +11,14 @@ from ... import addresses, i18n, state
 from ...actions import subscribers as actions
 from ...errors import Refused
 from ...store import session
+from ...store.columns import storable
 from ...store.row_types import SubscriberRow
 from ...subscribers import address_change, lifecycle, preferences, privacy, rows, search
 from ...subscribers.preferences import Preferences
 from ...values import CADENCES
 from .. import preference_fields
-from .blueprint import PAGE_SIZE, done, number, page, topic_names
-from .forms import ActionForm, ChangeAddressForm, EditSubscriberForm, NewSubscriberForm
+from .blueprint import PAGE_SIZE, done, groups_on_offer, number, page, topic_names
+from .forms import ActionForm, ChangeAddressForm, EditSubscriberForm, GroupsForm, NewSubscriberForm
 
 GONE = (
     "That reader is no longer here. They were erased, or deleted after leaving or never confirming."
@@ -29,12 +30,10 @@ def subscribers() -> Response:
 
 
 def _show_list(status: int = 200, error: str | None = None) -> Response:
-    filters = {
-        name: request.args.get(name, "")[:300] for name in ("text", "status", "cadence", "topic")
-    }
+    filters = search.Filters(*(request.args.get(name, "")[:300] for name in search.Filters._fields))
     if request.args.get("everything") == "1":
-        filters["topic"] = search.EVERYTHING
-    found = search.search(**filters, before=number("before"), limit=PAGE_SIZE + 1)
+        filters = filters._replace(topic=search.EVERYTHING)
+    found = search.search(filters, before=number("before"), limit=PAGE_SIZE + 1)
     return page(
         "subscribers",
         status,
@@ -42,7 +41,9 @@ def _show_list(status: int = 200, error: str | None = None) -> Response:
         everything=search.EVERYTHING,
         subscribers=found[:PAGE_SIZE],
         older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
-        filters=filters,
+        filters=filters._asdict(),
+        groups=groups_on_offer(filter(None, [storable(filters.group)])),
+        post_languages=i18n.post_languages(),
         statuses=search.STATUSES,
         cadences=CADENCES,
         topic_names=topic_names(),
@@ -55,6 +56,8 @@ def add_subscriber() -> ResponseReturnValue:
 
     def show(status: int, chosen: Preferences, **variables: object) -> Response:
         typed = {"email": form.email.typed, "consent": form.consent.data}
+        ticked = [] if form.groups.errors else form.groups.data or []
+        typed |= {"groups": groups_on_offer(ticked), "chosen_groups": ticked}
         return page("add", status, **typed, **_fields(chosen, default), **variables)
 
     if not form.is_submitted():
@@ -69,6 +72,7 @@ def add_subscriber() -> ResponseReturnValue:
     try:
         with session.transaction():
             message = actions.add(email, asdict(chosen), confirmed=form.consent.data, by="admin")
+            actions.change_groups(email, add=form.groups.keys)
             row = rows.find(email)
     except Refused as refusal:
         error = str(refusal)
@@ -107,6 +111,7 @@ def _show_one(
         seen=actions.standing(row),
         history=privacy.history(row.id, PAGE_SIZE),
         shown=shown,
+        groups=groups_on_offer(row.groups),
         new_email=new_email,
         error=error,
         **_fields(chosen, Preferences.of(row)),
@@ -137,13 +142,25 @@ def _edit(row: SubscriberRow) -> str:
         raise _NotSaved(str(refusal), row, present.changed(**changes), shown=present) from None
 
 
+def _regroup(row: SubscriberRow) -> str:
+    """Only what the admin changed, since the site's own billing may have changed others."""
+    form = GroupsForm()
+    if mistake := form.find_mistake():
+        raise Refused(f"Nothing was saved. {mistake.message}")
+    ticked, shown = set(form.groups.keys), set(form.shown_groups.keys)
+    actions.change_groups(row.email, add=ticked - shown, remove=shown - ticked)
+    return "The groups are saved."
+
+
 def _move(row: SubscriberRow) -> str:
     form, present = ChangeAddressForm(), Preferences.of(row)
     if mistake := form.find_mistake():
         raise _NotSaved(mistake.message, row, present, present, form.new_email.typed)
     seen = request.args.get("seen")
     try:
-        return actions.change_email(row.email, form.new_email.address, seen, form.other_seen.data)
+        return actions.change_email(
+            row.email, form.new_email.address, "admin", seen, form.other_seen.data
+        )
     except actions.WouldMerge:
         raise
     except Refused as refusal:
@@ -170,6 +187,7 @@ def _ask_about_merge(row: SubscriberRow, other: SubscriberRow) -> Response:
 
 _BUTTONS: dict[str, Callable[[SubscriberRow], str]] = {
     "edit": _edit,
+    "groups": _regroup,
     "move": _move,
     "resend": lambda row: actions.send_confirmation(row.email, request.args.get("seen")),
     "unsubscribe": lambda row: actions.unsubscribe(row.email, by="admin", again=False),

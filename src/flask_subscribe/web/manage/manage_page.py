@@ -123,7 +123,8 @@ class ManagePage:
             timezone=chosen.timezone,
             timezones=sorted({*_places(), *filter(None, [reader.timezone])}),
             site_timezone=state.config().timezone,
-            language=i18n.closest(chosen.language) or i18n.language(),
+            language=i18n.closest(chosen.language) or _language_to_offer(),
+            about_languages=_about_languages(),
             languages=i18n.languages(),
             pause_from=self._today + timedelta(days=1),
             typed=typed,
@@ -263,6 +264,23 @@ class ManagePage:
         with session.transaction():
             privacy.erase(self._email)
         return erased()
+
+
+def _language_to_offer() -> str:
+    """To a reader who has none. Saving the page must not change the posts that they get."""
+    config = state.config()
+    return config.language if config.post_languages else i18n.language()
+
+
+def _about_languages() -> str | None:
+    written_in = i18n.post_languages()
+    if len(written_in) < 2:
+        return None
+    sentence = _(
+        "Posts are written in %(languages)s. You get those in your language, or else in %(language)s."
+    )
+    usual = written_in[str(state.config().reads_posts_in(None))]
+    return sentence % {"languages": i18n.join(list(written_in.values())), "language": usual}
 
 
 def _places() -> list[str]:
