@@ -66,7 +66,7 @@ def test_the_whole_trip(visit, worker, relay, redis, database):
     app = create_app(config)
     page = visit(app, port=port)
     worker(config)
-    wait_until(lambda: released_posts(app) == 4, "the posts that a welcome email lists")
+    wait_until(lambda: released_posts(app) == 7, "the posts that a welcome email lists")
 
     def mail(subject, to=READER):
         return wait_until(lambda: [m for m in relay.to(to) if subject in m.subject], subject)[0]
@@ -81,7 +81,8 @@ def test_the_whole_trip(visit, worker, relay, redis, database):
         expect(page.get_by_text("You are subscribed.")).to_be_visible()
     assert page.context.cookies() == []
     welcome = mail("Welcome").text
-    assert welcome.index("Drawing a coastline twice") < welcome.index("Six glazes")
+    assert welcome.index("Drawing a coastline twice") < welcome.index("The glaze book")
+    assert "An open day" in welcome and "Jornada" not in welcome
 
     page.goto("/login")
     page.get_by_label("Password").fill("demo")
@@ -194,7 +195,7 @@ def editor(visit, database, relay):
 
 def titles(app):
     with app.app_context():
-        return db.session.scalars(db.text("SELECT title FROM article WHERE id > 4")).all()
+        return db.session.scalars(db.text("SELECT title FROM article WHERE id > 7")).all()
 
 
 def test_publishing_twice_makes_one_post_even_after_hours(editor, monkeypatch):
@@ -234,7 +235,7 @@ def test_a_draft_keeps_its_unticked_box_and_the_command_previews_it(editor):
     press(page, "Save as draft")
     page.get_by_role("link", name="Quiet").click()
     expect(page.get_by_label("Email it to subscribers")).not_to_be_checked()
-    arguments = ["subscribe", "preview", "--row", "Article:5", "--text"]
+    arguments = ["subscribe", "preview", "--row", "Article:8", "--text"]
     assert "Quiet" in app.test_cli_runner().invoke(args=arguments).output
     expect(page.get_by_role("button", name="Save as draft")).to_be_visible()
 

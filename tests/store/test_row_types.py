@@ -9,17 +9,17 @@ from flask_subscribe.store import columns, row_types, tables
 
 
 def python_type(column):
-    own = {columns.LongText: str, columns.Moment: datetime, columns.TopicKeys: tuple[str, ...]}
+    own = {columns.LongText: str, columns.Moment: datetime, columns.Keys: tuple[str, ...]}
     return own.get(type(column.type)) or column.type.python_type
 
 
 @pytest.mark.parametrize(
     ("row_type", "table", "always_set"),
     [
-        (row_types.SubscriberRow, tables.subscribers, set()),
+        (row_types.SubscriberRow, tables.subscribers, {"groups"}),
         (row_types.ConfirmationRow, tables.confirmations, set()),
-        (row_types.MailingRow, tables.mailings, set()),
-        (row_types.PostRow, tables.mailings, {"url", "published_at"}),
+        (row_types.MailingRow, tables.mailings, {"groups"}),
+        (row_types.PostRow, tables.mailings, {"url", "published_at", "groups"}),
         (row_types.RelayRow, tables.relays, set()),
     ],
 )
