@@ -249,7 +249,7 @@ class Subscribe:
         """Delete what we have about an address. A keyed hash stays, as for any opt-out."""
         email = addresses.normalize(email)
         with session.public_write():
-            subscribers.erase(email)
+            subscribers.erase(email, by="host")
 
     def count(
         self, topic: str | None = None, *, group: str | None = None, language: str | None = None

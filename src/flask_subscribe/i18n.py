@@ -61,8 +61,11 @@ def languages() -> dict[str, str]:
 
 
 def post_languages() -> dict[str, str]:
-    """Those that the blog writes in."""
-    return {code: _own_name(code) for code in state.config().post_languages}
+    """Those that the blog writes in, named as a sentence of ours would."""
+    from babel import Locale
+
+    words, listed = _language_of_words(), state.config().post_languages
+    return {code: str(Locale.parse(code).get_display_name(words)) for code in listed}
 
 
 @cache

@@ -289,6 +289,9 @@ class History(RuleBasedStateMachine):
         if reader := self.pick(self.readers, number, "confirmed"):
             self.blog.call("update", reader.email, language=language)
             reader.language = language
+            reader.allowed |= {
+                post for post in self.posts if post.language and reader in post.joined
+            }
 
     @rule(number=ANY, days=st.sampled_from([2, None, 20]))
     def pause_or_resume(self, number, days):
@@ -348,6 +351,8 @@ class History(RuleBasedStateMachine):
             if mover in post.joined:
                 post.joined.add(stays)
         stays.allowed |= mover.allowed
+        if mover.language and not stays.language:
+            stays.allowed |= {post for post in self.posts if post.language and stays in post.joined}
         stays.groups, stays.language = (
             (*stays.groups, *mover.groups),
             stays.language or mover.language,

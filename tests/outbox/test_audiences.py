@@ -167,6 +167,8 @@ def test_groups_go_with_a_move_and_the_host_can_still_end_them(blog, relay):
     blog.call("update", MEMBER, groups=["members"])
     assert (blog.get(GOLD).groups, blog.get(MEMBER).groups) == (["gold"], ["members"])
     assert blog.call("change_email", GOLD, OTHER).groups == ["gold"]
+    blog.call("update", GOLD, groups=["of another account"])
+    assert blog.get(OTHER).groups == ["gold"]
     blog.call("erase", OTHER)
     assert blog.sql("SELECT group_key FROM subscribe_memberships") == [("members",)]
 
@@ -224,6 +226,9 @@ def test_an_import_adds_groups_and_an_export_restores_them(blog, tmp_path):
         blog.sql("DELETE FROM subscribe_memberships")
         assert blog.cli("import", file).exit_code == 0
         assert [blog.get(email).groups for email in (MEMBER, GOLD, OTHER)] == expected
+    blog.call("update", MEMBER, groups=[])
+    blog.cli("import", file)
+    assert blog.get(MEMBER).groups == []
 
 
 # Languages
@@ -259,6 +264,26 @@ def test_each_reader_reads_one_language(trilingual, relay):
     assert attributes("fr@example.com") == {("en", "ltr"), ("fr", "ltr")}
 
 
+@pytest.mark.every_database
+def test_waiting_posts_change_with_their_readers_language(trilingual, relay, time):
+    trilingual.add(OTHER, cadence="daily")
+    for day in ("sent", "waiting"):
+        for language in ("es", "en"):
+            trilingual.publish(f"{day}-{language}", language=language, title=f"{day}-{language}")
+        trilingual.tick()
+        if day == "waiting":
+            trilingual.call("update", OTHER, language="es")
+        trilingual.run(time, every=1440, days=1)
+    named = [re.findall(r"/posts/(\S+)", mail.text) for mail in relay.to(OTHER)]
+    assert named == [["sent-en"], ["waiting-es"]]
+
+
+def test_a_language_with_a_script_finds_its_readers(make_blog):
+    blog = make_blog(post_languages="en, zh-CN, zh-TW")
+    blog.add(language="zh-TW")
+    assert [blog.call("count", language=code) for code in ("zh-CN", "zh-TW")] == [0, 1]
+
+
 def test_a_language_that_is_not_listed_is_refused(trilingual, make_blog):
     for language in ("fr", "es-MX", "Spanish", 5):
         with pytest.raises(InvalidInput, match="SUBSCRIBE_POST_LANGUAGES, which has en, es, ar"):
@@ -280,7 +305,7 @@ def test_a_form_and_the_manage_page_offer_a_language_that_we_have_no_words_in(tr
     url = manage_url(trilingual, "none@example.com")
     page = trilingual.client.get(url, headers={"Accept-Language": "es"}).text
     assert re.findall(r'value="(\w+)" lang="\w+" selected', page) == ["en"]
-    assert 'value="ar"' in page and "English, Español y العربية" in page
+    assert 'value="ar"' in page and "inglés, español y árabe" in page
 
 
 @pytest.mark.every_database

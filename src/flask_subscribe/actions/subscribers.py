@@ -145,7 +145,7 @@ def change_email(
     if moved is None:
         raise Refused(f"{new_email} must not be mailed. {why_barred(new_email)}")
     if by == "host":  # an admin changes only the subscription, and not the host's account
-        groups.readdress(email, new_email)
+        groups.readdress(row, new_email)
     if moved.id != row.id:
         return f"{new_email} was subscribed already, so {email} is merged into it."
     changed = f"The address is changed from {email} to {new_email}."
@@ -167,8 +167,10 @@ def unsubscribe(email: str, by: Actor, *, again: bool = True) -> str:
     return "Unsubscribed."
 
 
-def erase(email: str) -> str:
+def erase(email: str, *, by: Actor = "admin") -> str:
     records.lock()  # which comes before any subscriber's lock
+    if by == "host":  # whose account is gone, also if its reader has moved
+        groups.replace(email, ())
     row = rows.lock_address(email)
     privacy.erase(email)
     if row is None:

@@ -30,9 +30,13 @@ def best_match(wanted: str, among: Collection[str]) -> str | None:
     """For `pt-PT`: `pt_PT`, or else `pt`, or else another region's, such as `pt_BR`."""
     known = {each.lower(): each for each in among}
     subtags = wanted.replace("-", "_").lower().split("_")[:3]  # language, script and region
-    for length in (3, 2, 1):
-        if found := known.get("_".join(subtags[:length])):
-            return found
+    with_script = (
+        each for each in known if len(subtags) > 1 and set(subtags) < set(each.split("_"))
+    )
+    # Babel spells `zh-TW` as `zh_Hant_TW`.
+    for spelling in ("_".join(subtags), "_".join(subtags[:2]), *with_script, subtags[0]):
+        if spelling in known:
+            return known[spelling]
     for each in among:
         # Not `zh_Hans` for `zh-TW`: a reader may not know another script.
         its_language, _, region = each.partition("_")

@@ -51,9 +51,6 @@ class Importer:
 
     def _take(self, batch: list[Staged]) -> None:
         known = _already_known(batch)
-        groups = {
-            entry.email: self._group_keys(entry) for entry in batch if entry.groups or entry.own
-        }
         new = {}
         for entry in batch:
             if entry.email not in known and (subscriber := self._new_subscriber(entry)):
@@ -63,9 +60,7 @@ class Importer:
             overtaken = bulk.add(list(new.values()))
             known |= _already_known([entry for entry in batch if entry.email in overtaken])
         names = {}
-        joining = {
-            email: keys for email, keys in groups.items() if _adds_any(keys, known.get(email))
-        }
+        joining = self._new_memberships(batch, known)
         for entry in batch:
             if entry.email in known:
                 outcome = self._tighten(entry, known[entry.email])
@@ -157,14 +152,28 @@ class Importer:
             cadence, keys, own.get("timezone"), language and i18n.closest(language)
         )
 
-    def _group_keys(self, entry: Staged) -> tuple[str, ...]:
+    def _new_memberships(
+        self, batch: list[Staged], known: dict[str, _Known]
+    ) -> dict[str, set[str]]:
+        """By address. An export of ours may be old, so its groups count only for new readers."""
+        joining = {}
+        for entry in batch:
+            present: tuple[str, ...] | None = ()
+            restored = entry.own.get("groups", "")
+            if entry.email in known:
+                present, restored = known[entry.email].groups, ""
+            if present is not None and (entry.groups or restored):
+                joining[entry.email] = self._group_keys(entry, restored) - set(present)
+        return {email: keys for email, keys in joining.items() if keys}
+
+    def _group_keys(self, entry: Staged, restored: str) -> set[str]:
         """A cell that cannot be read puts nobody in a group, and the rest of its row counts."""
         try:
             named = [key for key in _items(entry.groups) if key not in BLANKS]
-            return group_keys([*named, *keys_from(entry.own.get("groups", ""))])
+            return set(group_keys([*named, *keys_from(restored)]))
         except (ValueError, RecursionError) as error:
             self._stage.note_problem(entry.table, entry.line, f"Its groups were not read. {error}")
-            return ()
+            return set()
 
     @cached_property
     def _site_topics(self) -> dict[str, str]:
@@ -184,11 +193,6 @@ class Importer:
 def _items(cell: str) -> list[str]:
     parts = (part.strip().strip(' "') for part in re.split(r"[,;|\n]", cell))
     return [part for part in parts if part]
-
-
-def _adds_any(groups: tuple[str, ...], known: _Known | None) -> bool:
-    present = known.groups if known else ()
-    return present is not None and not set(groups) <= set(present)
 
 
 def _already_known(entries: list[Staged]) -> dict[str, _Known]:

@@ -19,7 +19,7 @@ from . import enqueue, packing, retention, transitions
 from .audience import Audience, edition_of, takes
 from .eligibility import Condition
 from .lookup import FATE, WITH_DIGEST, has_status
-from .states import BULK_MAIL, SUBSCRIBED_MAIL, CancelReason, Kind, Status
+from .states import BULK_MAIL, SUBSCRIBED_MAIL, UNSENT, CancelReason, Kind, Status
 
 s, m = sends.c, mailings.c
 
@@ -88,6 +88,18 @@ def reopen(subscriber_id: int, left_at: datetime) -> None:
     ids = [send.id for send in session.locked(IdRow, theirs.where(~has_status(Status.SENT)))]
     transitions.restore(CancelReason.UNWANTED, session.among(s.id, ids), s.finished_at >= left_at)
     _owe_to_one(subscriber_id, m.fanned_at >= left_at)
+
+
+def owe_in_language(subscriber_id: int, language: str) -> None:
+    """A reader now reads another language, so the posts that wait for them in the old one will be
+    dropped. They are owed those of the same dates in the new one.
+    """
+    waiting = sa.select(s.mailing_id).select_from(WITH_DIGEST)
+    waiting = waiting.where(s.subscriber_id == subscriber_id, FATE.in_((*UNSENT, Status.OWED)))
+    in_another = (session.among(m.id, session.scalars(waiting)), m.language != language)
+    if since := session.scalar(sa.select(sa.func.min(m.published_at)).where(*in_another)):
+        of_those_dates = (m.published_at >= since) & m.fanned_at.is_not(None)
+        _owe_to_one(subscriber_id, (m.language == language) & of_those_dates)
 
 
 def move(from_id: int, to_id: int) -> None:

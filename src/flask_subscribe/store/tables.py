@@ -88,6 +88,7 @@ former_links = Table(
     Column("address_hash", String(64)),  # as in `optouts`
     Column("successor_id", Id),  # the subscriber whom those links now unsubscribe
     Column("expires_at", Moment),  # null if they ever had an unsubscribe link
+    Column("by_host", Boolean),  # it made this move itself, so the old address is free for others
     Index("subscribe_former_links_subscriber_id", "subscriber_id"),
     Index("subscribe_former_links_address_hash", "address_hash"),
     Index("subscribe_former_links_successor_id", "successor_id"),

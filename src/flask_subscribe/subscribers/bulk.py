@@ -106,7 +106,7 @@ def fill_names(by_address: dict[str, str]) -> None:
     session.execute(nameless.values(name=sa.bindparam("given")), values)
 
 
-def put_in_groups(by_address: dict[str, tuple[str, ...]]) -> None:
+def put_in_groups(by_address: dict[str, set[str]]) -> None:
     """Their other groups stay."""
     found = session.execute(sa.select(s.id, s.email).where(session.among(s.email, by_address)))
     groups.add({reader: (email, by_address[email]) for reader, email in found})

@@ -31,6 +31,7 @@ class Former(NamedTuple):
     secret: str
     address_hash: str | None
     successor_id: int | None
+    by_host: bool | None
 
 
 def of(subscriber_id: int) -> list[Former]:
@@ -75,6 +76,11 @@ def follow_a_move(old: SubscriberRow, successor_id: int, new_email: str) -> None
     # The first entry takes over if the old address subscribes again, since it has those links.
     session.insert(former_links, **links, address_hash=key_values.hasher()(old.email))
     session.insert(former_links, **links, **moved)
+
+
+def note_as_hosts_move(old: SubscriberRow) -> None:
+    its_entries = former_links.update().filter_by(subscriber_id=old.id, secret=old.secret)
+    session.execute(its_entries.values(by_host=True))
 
 
 def moved_from(emails: Collection[str]) -> dict[str, Former]:

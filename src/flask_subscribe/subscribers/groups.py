@@ -1,4 +1,4 @@
-"""The groups that the host puts readers in. No form or link of a reader's reaches this module.
+"""The groups that the host puts readers in. A reader cannot choose one.
 
 A reader can move their subscription without telling the host. So each membership has a keyed hash of
 the address that it was given to, and the host can still end it by naming that address.
@@ -27,9 +27,10 @@ def replace(email: str, keys: Collection[str]) -> None:
     if row:
         _remove(g.subscriber_id == row.id, g.group_key.not_in(keys))
     move = former_links.lock_move_from(email, row)
-    holder = move.successor_id if move and move.successor_id else row and row.id
-    if holder:
-        add({holder: (email, keys)})
+    if move and move.successor_id and not move.by_host:
+        add({move.successor_id: (email, keys)})
+    elif row:
+        add({row.id: (email, keys)})
 
 
 def add(by_reader: Mapping[int, tuple[str, Collection[str]]]) -> None:
@@ -58,10 +59,11 @@ def hand_over(from_id: int, to_id: int) -> None:
         _copy_to_readers([to_id])
 
 
-def readdress(old_email: str, new_email: str) -> None:
+def readdress(old: SubscriberRow, new_email: str) -> None:
     """The host itself has changed an address, and will name the new one from now on."""
+    former_links.note_as_hosts_move(old)
     digest = key_values.hasher()
-    under_the_old = g.address_hash == digest(old_email)
+    under_the_old = g.address_hash == digest(old.email)
     found = session.execute(sa.select(memberships).where(under_the_old)).mappings()
     if renamed := [{**membership, "address_hash": digest(new_email)} for membership in found]:
         session.insert_many(memberships, renamed)

@@ -149,3 +149,6 @@ def apply(row: SubscriberRow, new: Preferences) -> None:
     if new.cadence == "none":
         transitions.cancel_for(row.id, *POST_MAIL)
     rows.write(row, **values, revision=row.revision + 1)
+    reads = state.config().reads_posts_in
+    if (language := reads(new.language)) and language != reads(row.language):
+        records.owe_in_language(row.id, language)

@@ -110,7 +110,6 @@ def erase(email: str) -> None:
     """Delete what we have about an address. Erasing is an opt-out too, so a keyed hash stays."""
     records.lock()  # or else a fan-out could write their address again
     row = rows.lock_address(email)
-    groups.replace(email, ())
     if row:
         retention.keep_notices_of_moves(row.id, row.language)
         _delete(

@@ -260,7 +260,8 @@ def resubscribe(email: str) -> bool:
 def add_by_owners_word(email: str, source: str) -> bool:
     """The host says that the address's owner has just asked, which undoes their opt-out.
 
-    They get the choices that they had, and none that a stranger may have typed in the form since.
+    One who left gets the choices that they had then. A pending one gets those that were asked for,
+    but no name that a stranger may have typed.
     """
     default = Preferences(state.config().first_cadence)
     row, _ = _lock_unless_barred(email, default, source, optouts.SUPPRESSIONS)

@@ -18,8 +18,11 @@ def blog(make_blog, time):
     @blog.subscribe.watch(Article)
     def as_posts(row):
         return [
-            Post(slug, "Python 4", f"/{slug}", row.date, html="<p>Code</p>", language=language)
-            for language, slug in row.slugs.items()
+            Post(
+                slug, slug if " " in slugs else "Python 4", f"/{slug}", row.date, language=language
+            )
+            for language, slugs in row.slugs.items()
+            for slug in slugs.split()
         ]
 
     def save(**slugs):
@@ -77,3 +80,38 @@ def test_two_posts_with_one_id_are_refused(blog):
     assert "two posts with one id" in blog.cli("status").output
     blog.save(en="hello", es="hola")
     assert statuses(blog, "same", "hello", "hola") == [None, "scheduled", "scheduled"]
+
+
+def test_a_post_that_takes_anothers_place_in_a_list_is_new(blog, relay):
+    blog.save(en="first second")
+    blog.tick()
+    blog.save(en="second third")
+    blog.tick()
+    assert [mail.subject for mail in relay.mail] == ["first", "second", "third"]
+
+
+def test_a_row_from_the_archive_mails_only_the_post_that_it_gains(blog, relay, time):
+    with blog.transaction():
+        blog.db.session.execute(blog.db.insert(blog.Article).values(id=1, slugs={"en": "old"}))
+    blog.save(en="old ")
+    blog.save(en="new old")
+    blog.tick()
+    assert [mail.subject for mail in relay.mail] == ["new"]
+
+
+def test_many_new_posts_in_one_row_are_held(blog):
+    blog.save(en=" ".join("abcdefghijk"))
+    assert statuses(blog, "a", "k") == ["held", "held"]
+
+
+def test_mail_waits_while_its_row_cannot_be_read(blog, relay):
+    blog.cli("pause")
+    blog.save(en="hello")
+    blog.tick()
+    blog.cli("resume")
+    blog.save(en="hello", fr="bonjour")
+    blog.tick()
+    assert relay.mail == []
+    blog.save(en="hello")
+    blog.tick()
+    assert relay.copies == {"en@example.com": 1}

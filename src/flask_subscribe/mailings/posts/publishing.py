@@ -36,6 +36,8 @@ ARCHIVED = "It is dated more than a day before flask-subscribe was installed."
 REUSED_ID = "Its id belonged to an earlier post, and it is not clear whether this is a new one."
 REPEAT = "It has the title and mostly the text of a recent post, whose id is {!r}."
 
+UNREAD = "Its row could not be read after it was last saved."  # why it is paused
+
 m = mailings.c
 _RECENT_POSTS = (
     sa.select(m.id, m.title, m.released_at)
@@ -135,6 +137,21 @@ def hold(post_id: object, reason: str) -> None:
     row = latest(post_id)
     if row and row.status == State.SCHEDULED and row.notify and not is_final(row):
         _hold(row, post_id, reason)
+
+
+def pause_while_unread(post_id: object) -> None:
+    """The save that we could not read may have restricted or withdrawn it."""
+    for row in transitions.lock(*_mailings_of(post_id), m.status == State.RELEASED):
+        transitions.pause(row, UNREAD)
+
+
+def resume_once_read(post_id: object) -> None:
+    for row in transitions.lock(*_mailings_of(post_id), m.status == State.PAUSED, m.note == UNREAD):
+        transitions.resume(row)
+
+
+def _mailings_of(post_id: object) -> tuple[sa.ColumnElement[bool], ...]:
+    return m.kind == Kind.POST, m.reference == reference(post_id)
 
 
 def hold_if_repeated(mailing_id: int) -> bool:

@@ -21,7 +21,7 @@ from .memory import Remembered
 from .notes import Note
 from .reading import Draft, Reader, Reading, Unreadable, fingerprint
 
-MAX_NEW_POSTS = 10  # in one transaction, where all the posts of a row count as one
+MAX_NEW_POSTS = 10  # in one transaction and one language
 TOO_MANY = f"It is one of more than {MAX_NEW_POSTS} new posts that were saved together."
 UNSEEN = "It is not clear whether its last save published it, or it was out before."
 RETRIES = 10  # how many unreadable rows a tick tries again
@@ -126,12 +126,13 @@ def _apply(changes: list[_Change]) -> None:
     for note in sorted(note for change in changes for note in change.notes):
         if not key_values.forget(note.name):
             raise _Overtaken
-    new_posts: dict[str, list[object]] = defaultdict(list)  # by row
+    new_posts: dict[str | None, list[object]] = defaultdict(list)  # by language
     # Deletions first: a new row may have a deleted one's id.
     for change in sorted(changes, key=lambda change: isinstance(change.after, list)):
         entries = [_announce(part, change, new_posts) for part in _parts(change)]
         memory.replace(change.old_row_key, entries, change.notes[-1].key)
-    if len(new_posts) > MAX_NEW_POSTS:  # such as a seed script, or an import of another blog
+    # Such as a seed script, or an import of another blog.
+    if any(len(ids) > MAX_NEW_POSTS for ids in new_posts.values()):
         for post_id in chain(*new_posts.values()):
             publishing.hold(post_id, TOO_MANY)
 
@@ -170,18 +171,24 @@ def _blank_entry(change: _Change, stored: list[Remembered]) -> Remembered:
 
 
 def _lined_up(reading: Reading, known: list[Traits]) -> tuple[list[Post | None], list[Traits]]:
-    """A reading's post for each known one, and then its others, which become known too.
+    """A reading's post for each known one, and then its others. Also what each is known by from here.
 
-    A post is known by its id or, since a slug can be corrected, by its language.
+    A post is known by its id. Since a slug can be corrected, it is also known as the row's only post
+    in its language.
     """
     posts = {_traits(post): post for post in reading} if isinstance(reading, list) else {}
-    lined_up: list[Post | None] = [None] * len(known)
-    for trait in (0, 1):
-        for place, traits in enumerate(known):
-            alike = [each for each in posts if each[trait] == traits[trait]]
-            if alike and lined_up[place] is None:
-                lined_up[place] = posts.pop(alike[0])
-    return [*lined_up, *posts.values()], [*known, *posts]
+    by_id = {traits[0]: traits for traits in posts}
+    known_ids = {post_id for post_id, _ in known}
+    lined_up, names = [], []
+    for post_id, language in known:
+        alike = [traits for traits in by_id.values() if traits[1] == language]
+        is_alone = len(alike) == 1 == sum(other == language for _, other in known)
+        found = by_id.get(post_id)
+        if found is None and is_alone and alike[0][0] not in known_ids:
+            found = alike[0]
+        lined_up.append(posts.pop(found, None) if found else None)
+        names.append(found or (post_id, language))
+    return [*lined_up, *posts.values()], [*names, *posts]
 
 
 def _traits(post: Post) -> Traits:
@@ -193,14 +200,20 @@ def _absent(reading: Reading) -> Draft | Unreadable:
     return Draft() if isinstance(reading, list) else reading
 
 
-def _announce(part: _Part, change: _Change, new_posts: dict[str, list[object]]) -> Remembered:
+def _announce(
+    part: _Part, change: _Change, new_posts: dict[str | None, list[object]]
+) -> Remembered:
     """Send the signal that the change calls for, if any. Returns what to remember of the post."""
     row, after = part.entry, part.after
     if isinstance(after, Unreadable):
         if storable(after.reason) != row.problem:
             message = "The row %s was saved, but not announced. %s"
             state.log.error(message, row.row_key, after.reason, exc_info=after.error)
+        if row.live and row.reference and not row.problem:
+            publishing.pause_while_unread(row.reference)
         return row._replace(problem=storable(after.reason))
+    if row.reference and row.problem:
+        publishing.resume_once_read(row.reference)
     if isinstance(after, Draft):
         _withdraw(row)
         return row._replace(live=False, problem=None, fingerprint=after.fingerprint)
@@ -213,7 +226,7 @@ def _announce(part: _Part, change: _Change, new_posts: dict[str, list[object]]) 
         post = replace(after, id=now_live.reference)
     signals.on_published.send(state.current().app, post=post, **_options(part, post.id))
     if not row.live and post.notify:
-        new_posts[change.old_row_key].append(post.id)
+        new_posts[now_live.language].append(post.id)
         is_known_to_be_new = change.is_insert or isinstance(part.before, Draft)
         if not (is_known_to_be_new or row.reference or row.problem):
             publishing.hold(post.id, UNSEEN)

@@ -43,6 +43,7 @@ UNUSED_COLUMNS = {
 
 def _new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
+        "subscribe_former_links": [sa.Column("by_host", sa.Boolean)],
         "subscribe_tickets": [sa.Column("note", sa.Text)],
         "subscribe_relays": [sa.Column("cause", sa.Text)],
         "subscribe_subscribers": [sa.Column("joined_at", MOMENT), sa.Column("groups", sa.Text)],

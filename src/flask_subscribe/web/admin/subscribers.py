@@ -73,6 +73,8 @@ def add_subscriber() -> ResponseReturnValue:
         with session.transaction():
             message = actions.add(email, asdict(chosen), confirmed=form.consent.data, by="admin")
             actions.change_groups(email, add=form.groups.keys)
+            if form.groups.keys:
+                message += f" They are in {', '.join(form.groups.keys)}."
             row = rows.find(email)
     except Refused as refusal:
         error = str(refusal)
