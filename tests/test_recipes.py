@@ -20,6 +20,16 @@ RECIPES = (TESTS.parent / "docs/recipes.md").read_text("utf-8")
 READER = "reader@example.com"
 
 
+FETCH_THREE_WAYS = """url => Promise.all([
+    { body: new URLSearchParams({ email: "reader@example.com" }) },
+    { body: new URLSearchParams({ email: "reader@example.com" }), headers: { Accept: "application/json" } },
+    { body: '{"email": "reader@example.com"}', headers: { "Content-Type": "application/json" } },
+].map(async options => {
+    const response = await fetch(url, { method: "POST", ...options });
+    return [response.status, (await response.text()).includes("Check your inbox")];
+}))"""
+
+
 def example(heading, language="python"):
     section = RECIPES.partition(f"## {heading}")[2]
     return re.search(f"```{language}\n(.*?)```", section, re.S)[1]
@@ -169,6 +179,9 @@ def test_a_static_site(tmp_path, monkeypatch, time, visit):
             page.get_by_label("Email address").fill(READER)
             page.get_by_role("button").click()
             expect(page.get_by_role("heading")).to_have_text("Check your inbox")
+            answers = page.context.new_page()
+            answers.goto(site_url)
+            assert answers.evaluate(FETCH_THREE_WAYS, page.url) == [[200, True]] * 3
             site_link = page.get_by_role("link", name="Example", exact=True)
             expect(site_link).to_have_attribute("href", "https://blog.example/")
             app.test_client().post(outbox.tick()[0].link("/confirm/"))
@@ -176,7 +189,7 @@ def test_a_static_site(tmp_path, monkeypatch, time, visit):
             time.advance(hours=1)
             build_site("New", "Old")
             outbox.tick()
-            assert [mail.subject for mail in outbox.mail[1:]] == ["New"]
+            assert [mail.subject for mail in outbox.mail[3:]] == ["New"]
     tags = "utm_source=newsletter&amp;utm_medium=email&amp;utm_campaign=new"
     assert f'href="https://blog.example/?{tags}"' in outbox.mail[-1].html
     assert f'href="https://blog.example/New?{tags}"' in outbox.mail[-1].html

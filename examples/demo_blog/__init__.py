@@ -27,6 +27,8 @@ def create_app(config=None):
         SUBSCRIBE_BASE_TEMPLATE="base.html",
         SUBSCRIBE_POST_LANGUAGES="en, es",
         SUBSCRIBE_WELCOME=True,
+        SUBSCRIBE_REMINDER=True,
+        SUBSCRIBE_COUNT_CLICKS=True,
     )
     app.config.from_prefixed_env()
     app.config.update(config or {})

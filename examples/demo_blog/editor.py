@@ -53,7 +53,16 @@ def logout():
 @pages.get("/editor")
 def articles():
     everything = db.session.scalars(db.select(Article).order_by(Article.id.desc()))
-    return render_template("articles.html", articles=everything.all())
+    return render_template(
+        "articles.html", articles=everything.all(), copied="copied" in request.args
+    )
+
+
+@pages.post("/editor/backup")
+def backup():
+    mail.send_backup()
+    db.session.commit()
+    return redirect(url_for(".articles", copied=1))
 
 
 @pages.route("/editor/new", methods=["GET", "POST"])

@@ -3,7 +3,7 @@
 from flask import current_app, session, url_for
 from markupsafe import Markup
 
-from flask_subscribe import Post, Subscribe, Topic
+from flask_subscribe import Attachment, Post, Subscribe, Topic
 
 from .models import Article, Author, Project, db, now
 
@@ -50,10 +50,22 @@ def post_of(article):
 
 
 def tell_owner_of_sign_in():
-    """An email of the blog's own, through the same outbox."""
+    """An email of the blog's own, through the same outbox. Its category lets the owner stop it."""
     subscribe.send_email(
         current_app.config["SUBSCRIBE_OWNER_EMAIL"],
         template="mail/signed_in.mjml",
         subject="Somebody signed in to your blog",
         variables={"editor_path": url_for("editor.articles")},
+        category="sign-in",
+    )
+
+
+def send_backup():
+    articles = db.session.scalars(db.select(Article).order_by(Article.id))
+    markdown = "\n\n".join(f"# {article.title}\n\n{article.body}" for article in articles)
+    subscribe.send_email(
+        current_app.config["SUBSCRIBE_OWNER_EMAIL"],
+        subject="A copy of your posts",
+        text="They are all in the attached file.",
+        attachments=[Attachment("posts.txt", markdown.encode())],
     )

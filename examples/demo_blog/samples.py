@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from .mail import subscribe
 from .models import Article, Author, Project, db, now
 
 BODY = """This is a sample post. It is here to show how the blog and its emails look.
@@ -33,6 +34,13 @@ IN_EACH_LANGUAGE = {
     ),
 }
 
+LETTER = """Hello {{name|there}},
+
+This is a sample letter. It is marked public, so it has a page on the site.
+
+We have rebuilt the kiln. [See how it went](/projects/kiln), or come to the open day.
+"""
+
 
 def fill():
     if db.session.scalar(db.select(Project)):
@@ -56,4 +64,6 @@ def fill():
     # A draft that goes live is released however old its date, so the welcome email can list it.
     for number, draft in reversed(list(enumerate(drafts))):
         draft.published_at = now() - timedelta(days=3 + 6 * number)
+    db.session.commit()
+    subscribe.send_letter("News from the workshop", LETTER, public=True)
     db.session.commit()

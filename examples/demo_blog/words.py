@@ -10,6 +10,7 @@ SPANISH = {
         "Un blog de ejemplo que muestra flask-subscribe en acción."
     ),
     "Subscribe": "Suscribirse",
+    "Letters": "Cartas",
     "Privacy": "Privacidad",
     "Owner": "Administración",
     "Local inbox": "Buzón local",

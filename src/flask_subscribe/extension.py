@@ -17,7 +17,7 @@ from flask import Flask, has_app_context, request_finished, request_started
 from flask.globals import current_app
 
 from . import addresses, cli, hooks, signals, state, web
-from .actions import mailings, sending, subscribers
+from .actions import emails, mailings, sending, subscribers
 from .config import DEFAULT, Config
 from .emails.kinds import transactional
 from .errors import ConfigError, InvalidInput, Refused
@@ -26,10 +26,12 @@ from .mailings.posts import publishing
 from .mailings.watch import listeners, memory
 from .monitoring import progress
 from .outbox import lookup
+from .outbox.eligibility import Condition
 from .store import admin_settings, database, host_schema, session
 from .store.tables import sends
 from .subscribers import rows, search
 from .values import (
+    Attachment,
     Mailing,
     Post,
     Preview,
@@ -287,12 +289,13 @@ class Subscribe:
         *,
         groups: Sequence[str] = (),
         language: str | None = None,
+        public: bool = False,
     ) -> int:
         """Schedule a one-off letter to the list, and return its mailing's id."""
         from .actions import letters  # which loads the renderer
 
         with session.public_write():
-            return letters.send(subject, markdown, topics, send_at, groups, language)
+            return letters.send(subject, markdown, topics, send_at, groups, language, bool(public))
 
     def get_mailing(self, post_id: object) -> Mailing | None:
         """How a post's mail stands now. None for a post that we were never told of.
@@ -304,6 +307,12 @@ class Subscribe:
             first = memory.references_of(post_id)[0]
             found = progress.of_post(first, admin_settings.load())
         return found.public() if found else None
+
+    def mailings(self, kind: str | None = None) -> Iterator[Mailing]:
+        """Posts and letters, or one kind of them, newest first and read a page at a time."""
+        if kind not in (None, "post", "letter"):
+            raise InvalidInput(f"A kind is 'post' or 'letter', not {kind!r:.40}.")
+        return (found.public() for found in progress.for_the_host(kind))
 
     def release(self, post_id: object) -> Mailing | None:
         """Send a held post. This and the next three return what `get_mailing` then does."""
@@ -344,6 +353,8 @@ class Subscribe:
         sender: str | None = None,
         send_at: datetime | None = None,
         key: str | None = None,
+        attachments: Sequence[Attachment] | None = None,
+        category: str | None = None,
     ) -> Send:
         """Queue a transactional email. With a `key` that was used, return that send."""
         columns = transactional.Columns(
@@ -359,7 +370,20 @@ class Subscribe:
             text=text,
         )
         with session.public_write():
-            return sending.send_email(columns, sender, send_at, key)
+            return emails.send(
+                columns,
+                sender=sender,
+                send_at=send_at,
+                key=key,
+                files=attachments or (),
+                category=category,
+            )
+
+    def cancel_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
+        """Take back an email that has not started. Returns what `get_send` then does."""
+        which = _send_named(id, key)
+        with session.public_write():
+            return emails.cancel(which)
 
     def tick(self, seconds: float | None = None, max_emails: int | None = None) -> Tick:
         """Do what is due and fits the budget, in transactions of its own. Commit yours first."""
@@ -367,12 +391,16 @@ class Subscribe:
 
     def get_send(self, id: int | None = None, *, key: str | None = None) -> Send | None:
         """How a send stands now, by its id or its key."""
-        if (id is None) == (key is None):
-            raise InvalidInput("get_send takes either an id or a key.")
-        which = sends.c.id == id if key is None else sends.c.send_key == key
+        which = _send_named(id, key)
         with session.public_read():
             found = lookup.public_sends(which)
         return found[0] if found else None
+
+
+def _send_named(id: int | None, key: str | None) -> Condition:
+    if (id is None) == (key is None):
+        raise InvalidInput("Name a send by either its id or its key.")
+    return sends.c.id == id if key is None else sends.c.send_key == key
 
 
 def _choices(*values: object) -> dict[str, object]:

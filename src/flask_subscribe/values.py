@@ -1,8 +1,11 @@
 """The plain values that cross the public API."""
 
+import mimetypes
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
+from pathlib import PurePosixPath
 from typing import Literal, Protocol
 
 from .characters import is_one_line
@@ -26,6 +29,10 @@ def group_keys(keys: Iterable[str]) -> tuple[str, ...]:
     if len(checked) > MAX_GROUPS:
         raise InvalidInput(f"There can be at most {MAX_GROUPS} groups in one list.")
     return checked
+
+
+def category_key(key: str) -> str:
+    return _checked_keys([key], "category", "replies")[0]
 
 
 def _checked_keys(keys: Iterable[str], what: str, example: str) -> tuple[str, ...]:
@@ -110,7 +117,7 @@ class Subscriber:
 
 @dataclass(frozen=True)
 class Mailing:
-    """How a post's mail stood when it was read. The counts are of readers, on any cadence."""
+    """How a post's or a letter's mail stood when it was read. The counts are of readers, on any cadence."""
 
     status: str
     reason: str | None  # why it is held
@@ -125,6 +132,11 @@ class Mailing:
     unsubscribed: int = 0
     merged: int = 0  # of the sent and the waiting, those for whom it is in a digest
     teasers: int = 0  # of the sent, those who got only its teaser
+    kind: str = "post"
+    title: str = ""
+    url: str | None = None  # of the post, or of the page that a public letter has
+    released_at: datetime | None = None
+    clicks: dict[str, int] = field(default_factory=dict, hash=False)  # by URL, most first
 
 
 @dataclass(frozen=True)
@@ -158,6 +170,15 @@ class Tick:
     waiting: int  # emails that are still queued
 
 
+def extension_of(filename: str) -> str:
+    return PurePosixPath(filename).suffix.removeprefix(".").lower()
+
+
+_ANY_FILE = "application/octet-stream"
+_CONTENT_TYPE = re.compile(r'[\w.+-]+/[\w.+-]+(; ?[\w-]+=([\w.+-]+|"[\w .,+-]*"))*', re.ASCII)
+_CID = re.compile(r"[\w.@+=-]{1,200}", re.ASCII)
+
+
 @dataclass(frozen=True)
 class Attachment:
     """A file in an email. One with a `cid` is a picture that the HTML names as `cid:…`."""
@@ -165,8 +186,27 @@ class Attachment:
     filename: str
     data: bytes = field(repr=False)
     _: KW_ONLY
-    content_type: str | None = None
+    content_type: str | None = None  # by default, what the name suggests
     cid: str | None = None
+
+    def __post_init__(self) -> None:
+        name = self.filename
+        if not (isinstance(name, str) and is_one_line(name) and 0 < len(name.encode()) <= 255):
+            raise InvalidInput(f"A filename is one line of 1 to 255 bytes, not {name!r:.80}.")
+        if not isinstance(self.data, bytes | bytearray | memoryview):
+            raise InvalidInput(f"The data of {name!r} must be bytes. Encode text, and read a file.")
+        if self.cid is not None and not (isinstance(self.cid, str) and _CID.fullmatch(self.cid)):
+            raise InvalidInput(f"A cid is a word such as 'logo', not {self.cid!r:.80}.")
+        object.__setattr__(self, "data", bytes(self.data))
+        object.__setattr__(self, "content_type", self._checked_type())
+
+    def _checked_type(self) -> str:
+        guessed, _ = mimetypes.guess_type(f"file.{extension_of(self.filename)}")
+        kind = self.content_type or guessed or _ANY_FILE
+        if not (isinstance(kind, str) and len(kind) <= 200 and _CONTENT_TYPE.fullmatch(kind)):
+            raise InvalidInput(f"A content_type is such as 'image/png', not {kind!r:.80}.")
+        # MIME does not let a part of these types be encoded, so its bytes would not arrive intact.
+        return _ANY_FILE if kind.lower().startswith(("message/", "multipart/")) else kind
 
 
 class MessageSource(Protocol):

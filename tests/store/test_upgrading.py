@@ -76,8 +76,8 @@ def test_every_kind_of_row_opens_and_the_links_work(stored_blog, relay, time):
     links = json.loads((STORED / "0001-links.json").read_text())
     assert blog.cli("upgrade").exit_code == 0
     empty = [table for table in tables.metadata.tables.values() if not blog.sql(sa.select(table))]
-    not_in_format_1 = {tables.watched, tables.sources, tables.former_links, tables.deleted_counts}
-    not_in_format_1 |= {tables.memberships}
+    not_in_format_1 = {tables.watched, tables.sources, tables.former_links, tables.daily_counts}
+    not_in_format_1 |= {tables.memberships, tables.attachments, tables.categories, tables.clicks}
     assert set(empty) == not_in_format_1
     assert {send.kind for send in blog.sends()} == {
         "confirm",

@@ -23,6 +23,7 @@ def send(
     send_at: datetime | None,
     groups: Sequence[str],
     language: str | None,
+    public: bool,
 ) -> int:
     """Write and schedule a letter in one step. Returns its mailing's id."""
     if not isinstance(subject, str) or not isinstance(markdown, str):
@@ -33,7 +34,7 @@ def send(
         send_at = clock.as_utc(send_at)
     language = state.config().post_language(language)
     text = Text(
-        subject, markdown, topic_keys(topics), send_at, group_keys(groups), language
+        subject, markdown, topic_keys(topics), send_at, group_keys(groups), language, public
     ).tidied()
     letter_checks.check(text)
     draft = letters.create(text).row

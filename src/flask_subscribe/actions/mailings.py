@@ -5,7 +5,7 @@ Whoever steers one may have looked at it long ago, so each such verb first asks 
 
 from .. import clock
 from ..errors import Refused
-from ..mailings import transitions
+from ..mailings import public_letters, transitions
 from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..monitoring import progress
@@ -70,6 +70,12 @@ def send_now(mailing_id: int, before_its_date: bool, seen: int | None) -> str:
         raise Refused("The post is dated in the future, so its link may not work yet.")
     transitions.approve(found.mailing, clock.now())
     return "It is released with the next tick."
+
+
+def mark_public(mailing_id: int, public: bool) -> str:
+    """Before a letter goes out, this is part of its text."""
+    public_letters.mark(_lock_for("mark public", mailing_id).mailing, public)
+    return "The letter is public." if public else "The letter is no longer public."
 
 
 def retry(mailing_id: int) -> str:

@@ -1,14 +1,12 @@
-"""Sending single emails and tests, ticking, repeating what failed, and pausing a relay."""
+"""Sending tests, ticking, repeating what failed, and pausing a relay."""
 
 import math
 import threading
 from collections.abc import Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from .. import clock, signals, state
 from ..config import Config
-from ..emails.kinds import transactional
 from ..errors import InvalidInput, Refused
 from ..monitoring.relay_status import RelayQueue
 from ..outbox import transitions
@@ -21,13 +19,6 @@ from ..values import Post, Send, Tick
 
 if TYPE_CHECKING:
     from ..emails.render.rendering import Content
-
-
-def send_email(
-    columns: transactional.Columns, sender: str | None, send_at: datetime | None, key: str | None
-) -> Send:
-    """Queue one of the host's own emails. With a `key` that was used, return that send."""
-    return transactional.queue(columns, sender, send_at, key)
 
 
 def queue_test(post: Post, to: str, teaser: bool) -> Send:

@@ -117,6 +117,7 @@ class Config:
     archive_url = Setting(p.link, "/", "/archive")
     hold_minutes = Setting(p.whole(0, 1440), 0)
     welcome = Setting(p.flag, False)
+    reminder = Setting(p.flag, False)
     recent_posts = Setting(p.recent_posts, 0, 3)
     feed_url = optional(_url_or_path, "https://blog.example/feed.xml")
 
@@ -128,6 +129,7 @@ class Config:
     postal_address = optional(p.text, "1 Sample Street, Sampletown")
     words = Setting(w.parse, {}, {"post_subject": "New on {{site}}: {{title}}"})
     utm = Setting(p.utm_tags, False, {"source": "newsletter", "medium": "email"})
+    count_clicks = Setting(p.flag, False)
     base_template = optional(p.line, "base.html")
 
     template_url = optional(p.root_url, "https://templates.example/mail")

@@ -33,6 +33,10 @@ WORDS = {
     "confirm_intro": Wording(
         N_("One more step: confirm that you want new posts from {{site}} at this address.")
     ),
+    "reminder_subject": Wording(N_("Reminder: confirm your subscription to {{site}}")),
+    "reminder_intro": Wording(
+        N_("You asked for new posts from {{site}}. They start once you confirm this address.")
+    ),
     "manage_subject": Wording(N_("Your subscription to {{site}}")),
     "manage_intro": Wording(N_("Here is your link to see and change what you get from {{site}}.")),
     "welcome_subject": Wording(N_("Welcome to {{site}}")),

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..outbox import lookup, transitions
 from ..outbox.eligibility import WANTED, Condition
+from ..outbox.enqueue import FAIR_TURNS
 from ..outbox.lookup import QUEUE_ORDER, QUEUED
 from ..outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ..relays import relay_rows
@@ -29,7 +30,6 @@ from .leases import Lease
 from .recipients import DueSend, weight_within
 
 s = sends.c
-FAIR_TURNS = 5  # how many form emails a day one origin can cause before it counts as greedy
 _NEVER_TURNED_AWAY = s.setbacks == 0
 
 
@@ -126,7 +126,7 @@ class Claimer:
         if for_this_relay is None:
             return []
         not_passed_over = [~condition for condition in self._passed_over]
-        return _queues_of(lane, self._now, for_this_relay, *not_passed_over, *also)
+        return _queues_of(self._relay, lane, self._now, for_this_relay, *not_passed_over, *also)
 
     def _room(self, lane: Lane, queue: Queue, most: int, paced: bool = True) -> int:
         """How many recipients the budget allows. If none, the claim notes when it will again."""
@@ -247,10 +247,10 @@ def _lanes_with_mail(now: datetime) -> set[Lane]:
     return {lane for lane, first in zip(ALL_LANES, firsts, strict=True) if first}
 
 
-def _queues_of(lane: Lane, now: datetime, *also: Condition) -> list[Queue]:
+def _queues_of(relay: Relay, lane: Lane, now: datetime, *also: Condition) -> list[Queue]:
     """Only those that have a due send which meets the conditions."""
     due = (QUEUED, s.lane == lane, s.due_at <= now, *also)
-    if lane is Lane.BULK:
+    if lane is Lane.BULK and relay.sends_mailings:
         return _bulk_queues(due)
     if not _first_without_a_mailing(due):
         return []

@@ -25,6 +25,9 @@ ATTEMPTS_PER_CONNECTION = 3
 MAX_PROMPT_ATTEMPTS = 50
 MAX_PROMPT_BYTES = 5_000_000
 MAX_BATCH_BYTES = 5_000_000
+MAX_BYTES_AHEAD_OF_FILES = (
+    20_000_000  # with more in flight, an email's attachments are not read yet
+)
 FOLLOWING_WAITS = 3  # seconds
 
 
@@ -114,13 +117,19 @@ class ConnectionPool:
         """Bulk mail is prepared at the last moment, so that prompt mail can overtake it."""
         if not self.claimed:
             return False
+        if self.claimed[0].attachment_token and self._bytes_in_flight > MAX_BYTES_AHEAD_OF_FILES:
+            return False
         if self.relay.transport.batch_size > 1:
             return bool(self._next_batch) or self._ready.qsize() < self._size
         if len(self.in_flight) < ATTEMPTS_PER_CONNECTION * self._size:
             return True
         if not self.prompt_mail_is_next or len(self.in_flight) >= MAX_PROMPT_ATTEMPTS:
             return False
-        return sum(attempt.size for attempt in self.in_flight) < MAX_PROMPT_BYTES
+        return self._bytes_in_flight < MAX_PROMPT_BYTES
+
+    @property
+    def _bytes_in_flight(self) -> int:
+        return sum(attempt.size for attempt in self.in_flight)
 
     def accept(self, claim: Claim) -> None:
         if not self.unfinished:  # from here on, the database knows who is dead

@@ -17,14 +17,15 @@ from ..emails.messages import Addressed, Shared
 from ..emails.mime import Encoder
 from ..emails.render.rendering import Content
 from ..errors import InvalidInput, MessageError, TemplateError
+from ..outbox import attachments
 from ..outbox.states import CancelReason, Kind, Status
-from ..relays.relay import Relay
+from ..relays.relay import Relay, check_attachments
 from ..store import session
 from ..store.row_types import ClaimedSend
 from ..store.tables import sends
 from ..subscribers import lifecycle
 from ..transports.attempt import Attempt, Outcome, Verdict
-from ..values import Message
+from ..values import Attachment, Message
 from . import recipients
 
 ERASED = "Its content was erased, so it cannot be sent again. Queue a new email."
@@ -84,7 +85,7 @@ class Preparer:
         if test is None:
             raise MessageError("Its row was deleted.")
         email = transactional.Email([Mailbox("", send.recipient)], test.subject)
-        checked = Checked(email, lifecycle.known_dead(email.recipients))
+        checked = Checked(email, lifecycle.suppressed_for("bounce", email.recipients))
         sender = test.as_tested(relay.sender_of(send))
         return self._prepare_transactional(send, relay, checked, sender, test.content())
 
@@ -106,7 +107,8 @@ class Preparer:
             outcome.attempt.done = done
             return outcome
 
-        addressed = self._composer.transactional_mail(send, email, sender, content)
+        files = _attachments_of(send, sender, relay.config) if send.attachment_token else ()
+        addressed = self._composer.transactional_mail(send, email, sender, content, files)
         attempt = self._attempt(send, relay, recipients.in_turn(send, left), addressed)
         attempt.done = done
         attempt.over_budget = len(left) - len(attempt.addresses)
@@ -122,6 +124,14 @@ class Preparer:
         message = Message(send.message_id, relay.sender_of(send).envelope_from, envelope, addressed)
         size = addressed.make_ready(as_mime=relay.transport.wants_mime)
         return Attempt(send, message, addresses, size=size, unsettled_key=send.request_key)
+
+
+def _attachments_of(send: ClaimedSend, sender: Sender, config: Config) -> tuple[Attachment, ...]:
+    files = attachments.of(send.id)
+    if not files:
+        raise MessageError(ERASED)
+    check_attachments(files, sender.name, config)  # the provider may be another by now
+    return files
 
 
 def _unsent(send: ClaimedSend, verdict: Verdict, address: str = "") -> Outcome:
@@ -161,5 +171,5 @@ def _read(ids: list[int], *conditions: sa.ColumnElement[bool]) -> dict[int, Chec
         except InvalidInput as error:
             faults[send_id] = error
     addresses = [address for email in emails.values() for address in email.recipients]
-    dead = lifecycle.known_dead(addresses)
+    dead = lifecycle.suppressed_for("bounce", addresses)
     return {**faults, **{send_id: Checked(email, dead) for send_id, email in emails.items()}}

@@ -26,7 +26,9 @@ def _batch_of_queued(*where: Condition) -> sa.Select[Any]:
 
 
 _INSERTED = _batch_of_queued(s.lane == Lane.NEW)
-_QUEUED_AGAIN = _batch_of_queued(s.lane == Lane.HOST, s.mailing_id.is_(None), s.due_at.is_(None))
+_QUEUED_AGAIN = _batch_of_queued(
+    s.lane.in_((Lane.HOST, Lane.BULK)), s.mailing_id.is_(None), s.due_at.is_(None)
+)
 _STALE_FORM_MAIL = _batch_of_queued(s.lane == Lane.FORM, s.created_at <= sa.bindparam("queued_by"))
 
 

@@ -7,18 +7,19 @@ and it is claimed afresh.
 from collections import defaultdict
 from functools import cache
 
-from .. import state
+from .. import addresses, state
 from ..mailings.posts.listing import RecentPosts
 from ..outbox import packing, records, transitions
 from ..outbox.audience import Profile, edition_of
 from ..outbox.packing import Digest
 from ..outbox.states import SUBSCRIBED_MAIL, CancelReason, Kind
 from ..store.row_types import ClaimedSend, Version
+from ..subscribers import categories, lifecycle
 
 
 def sort_out(claimed: list[ClaimedSend], mailing_id: int | None) -> list[ClaimedSend]:
     """Returns those that should go. The others are cancelled, unpacked, or set aside to wait."""
-    wanted = _wanted_now(claimed)
+    wanted = _with_categories(_wanted_now(claimed))
     if mailing_id:
         wanted = _with_versions(wanted, mailing_id)
     return _with_contents(_with_recent_posts(wanted))
@@ -50,6 +51,26 @@ def _wanted_now(claimed: list[ClaimedSend]) -> list[ClaimedSend]:
 def _is_for_another_cadence(send: ClaimedSend, cadence: str | None) -> bool:
     """One that may have arrived is repeated as it was, under the same Message-ID."""
     return send.reader_cadence != cadence and not send.maybe_sent
+
+
+def _with_categories(sends: list[ClaimedSend]) -> list[ClaimedSend]:
+    in_one = {send.id: send for send in sends if send.category_id}
+    if not in_one:
+        return sends
+    found = categories.by_ids({send.category_id or 0 for send in in_one.values()})
+    to = {send.id: addresses.split_name(send.recipient).address for send in in_one.values()}
+    complained = lifecycle.suppressed_for("complaint", list(to.values()))
+    going, unwanted = [], []
+    for send in sends:
+        category = found.get(send.category_id or 0)
+        if category is None:
+            going.append(send)
+        elif category.allows(send.id) and to[send.id] not in complained:
+            going.append(send._replace(category=category.name, secret=category.secret))
+        else:
+            unwanted.append(send.id)
+    transitions.cancel_locked(CancelReason.UNWANTED, unwanted)
+    return going
 
 
 def _profile(send: ClaimedSend) -> Profile:

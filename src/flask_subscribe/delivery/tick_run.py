@@ -43,6 +43,7 @@ class Step(Enum):
     RELEASE = "Releasing posts"
     RESUME = "Ending readers' pauses"
     DIGESTS = "Queueing digests"
+    REMIND = "Queueing reminders"
     CANCEL = "Cancelling stopped mailings"
     ADMIT = "Admitting emails from plain SQL"
     RECOVER = "Recovering a stopped worker's emails"

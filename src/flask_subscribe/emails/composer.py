@@ -1,7 +1,7 @@
 """From a claimed send to its email, rendering each distinct email only once."""
 
 import time
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -16,14 +16,17 @@ from ..bounces import attribution
 from ..config import Config, extra_headers, host_names
 from ..config.senders import Sender
 from ..errors import MessageError
+from ..mailings import public_letters
 from ..outbox.states import BULK_MAIL, Kind
 from ..store import session
 from ..store.row_types import ClaimedSend, Version
 from ..store.tables import mailings
 from ..subscribers import links
+from ..values import Attachment
 from . import checks, mime
-from .kinds import list_mail, offers, post_texts, transactional
+from .kinds import category_mail, list_mail, offers, post_texts, transactional
 from .kinds.post_texts import PostText
+from .kinds.redirects import Counting, Redirects
 from .messages import Addressed, Shared, Values
 from .render import names
 from .render.rendering import Content, Reader, Renderer
@@ -40,6 +43,7 @@ class _LetterText(NamedTuple):
     title: str
     markdown: str
     language: str | None
+    public: bool
 
 
 class _Drafts:
@@ -56,7 +60,7 @@ class _Drafts:
         if self._content.for_reader:
             with i18n.speaking(language):
                 own = self._content.for_reader(Reader(name, token))
-            return self._shared(replace(own, pictures=self._content.pictures))
+            return self._shared(replace(own, attachments=self._content.attachments))
         slot = mime.value_slot("name") if name and self._has_a_name else None
         if slot not in self._by_name:
             self._by_name[slot] = self._shared(self._content.with_name(slot))
@@ -74,6 +78,7 @@ class Composer:
         self._remote: dict[str, Renderer] = {}
         self._writer = list_mail.Writer(config, self._renderer)
         self._encoder = self._writer.encoder
+        self._redirects = Redirects(config) if config.count_clicks else None
         self._drafts: dict[Hashable, _Drafts] = {}
         self._literal_html = Skeletons(finish=lambda html: html)
         self._list_headers: dict[tuple[str, str], list[str]] = {}
@@ -110,16 +115,35 @@ class Composer:
         email: transactional.Email,
         sender: Sender,
         content: Content | None = None,
+        files: tuple[Attachment, ...] = (),
     ) -> Addressed:
         """A test brings its `content` ready made."""
+        headers = []
+        if send.category:
+            content, url = self._in_category(send, email, sender)
+            headers.append(_one_click_headers(url))
         content = content or self._transactional_content(email, sender)
+        if files:
+            content = replace(content, attachments=files)
         reply_to = email.reply_to or ([sender.reply_to] if sender.reply_to else [])
         addressed = {"From": [sender.from_], "To": email.to, "Cc": email.cc, "Reply-To": reply_to}
-        headers = [mime.address_header(name, boxes) for name, boxes in addressed.items()]
+        headers += [mime.address_header(name, boxes) for name, boxes in addressed.items()]
         extra = extra_headers.merged(sender.headers, email.headers)
         headers += [extra_headers.written(name, value) for name, value in extra.items()]
         own_headers = self._stamp(send, extra) + "".join(headers)
         return Addressed(Shared(content, [], self._encoder), own_headers, {})
+
+    def _in_category(
+        self, send: ClaimedSend, email: transactional.Email, sender: Sender
+    ) -> tuple[Content, str]:
+        """With its link, which is also returned."""
+        assert send.category and send.category_id and send.secret
+        token = links.sign("category", send.category_id, send.secret)
+        with i18n.speaking(None):
+            ours = category_mail.variables(send.category, self.config.site_name, token)
+            email = replace(email, variables=email.variables | ours)
+            content, url = self._transactional_content(email, sender), ours["unsubscribe_url"]
+            return category_mail.with_link(content, ours["footer"], url), url
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
@@ -148,15 +172,17 @@ class Composer:
         match send.kind:
             case Kind.POST if version:
                 return (version, posts), lambda: self._write_post(version, posts)
-            case Kind.LETTER:
-                return version, lambda: writer.letter(*_letter(send.mailing_id))
+            case Kind.LETTER if version:
+                return version, lambda: self._write_letter(version.mailing_id)
             case Kind.DIGEST:
-                rest = (send.cadence or "", send.more)
-                return (posts, rest), lambda: writer.digest(self._listed(posts), *rest)
+                identity = (send.mailing_id, posts, send.cadence, send.more)
+                return identity, lambda: self._write_digest(send)
             case Kind.WELCOME:
                 return posts, lambda: writer.welcome(self._listed(posts))
             case Kind.CONFIRM:
                 return None, writer.confirm
+            case Kind.REMINDER:
+                return None, writer.reminder
             case Kind.MANAGE:
                 offered = self._offered_names(send)
                 return offered, lambda: writer.manage(offered)
@@ -177,10 +203,27 @@ class Composer:
 
     def _write_post(self, post: Version, earlier: tuple[Version, ...]) -> Content:
         row = post_texts.in_full(post)
-        content = self._writer.post(row, self._listed(earlier))
+        content = self._writer.post(row, self._listed(earlier), self._counting([post.mailing_id]))
         for warning in (*content.warnings, *checks.warnings(content.html or "", self.config)):
             state.log.warning("In the post %r: %s", row.title, warning)
         return content
+
+    def _write_letter(self, mailing_id: int) -> Content:
+        text = session.one(_LetterText, sa.select(mailings).filter_by(id=mailing_id))
+        url = public_letters.url_of(mailing_id) if text.public else None
+        counting = self._counting([mailing_id])
+        return self._writer.letter(text.title, text.markdown, text.language, url, counting)
+
+    def _write_digest(self, send: ClaimedSend) -> Content:
+        rows = self._listed(send.posts)
+        posts = {row.url: post.mailing_id for row, post in zip(rows, send.posts, strict=True)}
+        counting = self._counting([send.mailing_id] if send.mailing_id else [], posts)
+        return self._writer.digest(rows, send.cadence or "", send.more, counting)
+
+    def _counting(
+        self, mailing_ids: list[int], posts: Mapping[str, int] | None = None
+    ) -> Counting | None:
+        return self._redirects.counting(mailing_ids, posts or {}) if self._redirects else None
 
     def _listed(self, posts: tuple[Version, ...]) -> list[PostText]:
         """One post stands in many digests, and is read once for each of its versions."""
@@ -215,17 +258,16 @@ class Composer:
         return [
             *headers,
             mime.address_header("List-Id", [list_id]),
-            # On one line and never encoded, or mail clients ignore it.
-            f"List-Unsubscribe: <{list_mail.unsubscribe_url()}>\r\n",
-            "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n",
+            _one_click_headers(list_mail.unsubscribe_url()),
             "Precedence: bulk\r\n",
         ]
+
+
+def _one_click_headers(url: str) -> str:
+    """The URL is on one line and never encoded, or mail clients ignore it."""
+    return f"List-Unsubscribe: <{url}>\r\nList-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
 
 
 @lru_cache(maxsize=1)
 def _date(timestamp: int) -> str:
     return format_datetime(datetime.fromtimestamp(timestamp, UTC))
-
-
-def _letter(mailing_id: int | None) -> _LetterText:
-    return session.one(_LetterText, sa.select(mailings).filter_by(id=mailing_id))

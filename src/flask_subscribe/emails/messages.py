@@ -79,14 +79,6 @@ class Addressed:
         unfolded = lines.replace("\r\n ", " ").split("\r\n")
         return {name: value for name, _, value in (h.partition(": ") for h in unfolded if h)}
 
-    @cached_property
+    @property
     def attachments(self) -> tuple[Attachment, ...]:
-        return tuple(
-            Attachment(
-                picture.filename,
-                picture.data,
-                content_type=f"image/{picture.subtype}",
-                cid=picture.content_id,
-            )
-            for picture in self._shared.content.pictures
-        )
+        return self._shared.content.attachments

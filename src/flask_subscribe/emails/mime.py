@@ -7,13 +7,14 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from email.utils import formataddr
 from functools import lru_cache, partial
+from urllib.parse import quote
 
 from markupsafe import escape
 
 from ..addresses import Mailbox
 from ..transports.base import DotFree
+from ..values import Attachment
 from .memo import Memo
-from .post_html import Picture
 from .render.rendering import Content
 from .render.skeletons import Joined
 
@@ -26,6 +27,8 @@ _SLOT = re.compile(rf"{_EDGE}(token|text)_(\w+?){_EDGE}", re.ASCII)
 _ENCODED_EDGE = "\0"
 _BOUNDARY = "=_part"  # quoted-printable text can never hold "=_"
 _RELATED = "=_related"
+_MIXED = "=_mixed"
+_PLAIN_FILENAME = re.compile(r"[\w .,()-]+", re.ASCII)
 _LINE = 76  # the most characters in a line that has encoded text, by RFC 2045 and RFC 2047
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _UNFOLDABLE = re.compile(r"(?<!\S)\S{900}")
@@ -146,13 +149,20 @@ def _quoted_piece(value_encoding: str, text: str) -> bytes:
     return b"".join(parts)
 
 
-def _picture_part(picture: Picture) -> bytes:
-    return (
-        f"Content-Type: image/{picture.subtype}\r\n"
-        f"Content-ID: <{picture.content_id}>\r\n"
-        f'Content-Disposition: inline; filename="{picture.filename}"\r\n'
-        "Content-Transfer-Encoding: base64\r\n\r\n"
-    ).encode("ascii") + base64.encodebytes(picture.data).replace(b"\n", b"\r\n")
+def _file_part(file: Attachment, disposition: str) -> bytes:
+    content_type = str(file.content_type)
+    if content_type.startswith("text/") and "charset=" not in content_type.lower():
+        content_type += "; charset=utf-8"
+    filename = f'filename="{file.filename}"'
+    if not _PLAIN_FILENAME.fullmatch(file.filename):  # RFC 2231
+        filename = f"filename*=utf-8''{quote(file.filename, safe='')}"
+    headers = [
+        f"Content-Type: {content_type}\r\n",
+        f"Content-ID: <{file.cid}>\r\n" if file.cid else "",
+        f"Content-Disposition: {disposition}; {filename}\r\n",
+        "Content-Transfer-Encoding: base64\r\n\r\n",
+    ]
+    return "".join(headers).encode("ascii") + base64.encodebytes(file.data).replace(b"\n", b"\r\n")
 
 
 def _multipart(kind: str, boundary: str, parts: list[bytes]) -> bytes:
@@ -161,22 +171,22 @@ def _multipart(kind: str, boundary: str, parts: list[bytes]) -> bytes:
     return (delimiter + b"\r\n").join([header, *parts]) + delimiter + b"--\r\n"
 
 
-def with_pictures_inline(html: str, pictures: Iterable[Picture]) -> str:
+def with_pictures_inline(html: str, pictures: Iterable[Attachment]) -> str:
     """For a browser, which knows no `cid:`."""
     for picture in pictures:
-        html = html.replace(f"cid:{picture.content_id}", _data_url(picture))
+        html = html.replace(f"cid:{picture.cid}", _data_url(picture))
     return html
 
 
-def with_pictures_attached(html: str, pictures: Iterable[Picture]) -> str:
+def with_pictures_attached(html: str, pictures: Iterable[Attachment]) -> str:
     """Undoes `with_pictures_inline`."""
     for picture in pictures:
-        html = html.replace(f'"{_data_url(picture)}"', f'"cid:{picture.content_id}"')
+        html = html.replace(f'"{_data_url(picture)}"', f'"cid:{picture.cid}"')
     return html
 
 
-def _data_url(picture: Picture) -> str:
-    return f"data:image/{picture.subtype};base64,{base64.b64encode(picture.data).decode()}"
+def _data_url(picture: Attachment) -> str:
+    return f"data:{picture.content_type};base64,{base64.b64encode(picture.data).decode()}"
 
 
 class Encoder:
@@ -192,14 +202,17 @@ class Encoder:
         return len(self._quoted("html", content.html or ""))
 
     def body(self, content: Content) -> bytes:
-        text = self._part("plain", content.text)
-        if content.html is None:
-            return text
-        html = self._part("html", content.html)
-        if content.pictures:
-            parts = [html, *map(_picture_part, content.pictures)]
-            html = _multipart('related; type="text/html"', _RELATED, parts)
-        return _multipart("alternative", _BOUNDARY, [text, html])
+        body, files = self._part("plain", content.text), content.attachments
+        if content.html is not None:
+            html = self._part("html", content.html)
+            if pictures := [_file_part(file, "inline") for file in files if file.cid]:
+                html = _multipart('related; type="text/html"', _RELATED, [html, *pictures])
+            body = _multipart("alternative", _BOUNDARY, [body, html])
+            files = tuple(file for file in files if not file.cid)
+        if not files:
+            return body
+        parts = [_file_part(file, "attachment") for file in files]
+        return _multipart("mixed", _MIXED, [body, *parts])
 
     def _part(self, subtype: str, text: str) -> bytes:
         return (

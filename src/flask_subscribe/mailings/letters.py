@@ -44,6 +44,7 @@ class Text(NamedTuple):
     send_at: datetime | None  # None means as soon as possible
     groups: tuple[str, ...] = ()
     language: str | None = None
+    public: bool = False
 
     def tidied(self) -> "Text":
         """As it is stored. Browsers send either kind of line end."""
@@ -64,6 +65,7 @@ class LetterRow(NamedTuple):
     topics: tuple[str, ...]
     groups: tuple[str, ...]
     language: str | None
+    public: bool
     due_at: datetime | None
 
 
@@ -92,9 +94,8 @@ class Letter:
         """What the editor shows. It has no field for seconds."""
         latest = self.latest
         send_at = latest.due_at and latest.due_at.replace(second=0, microsecond=0)
-        return Text(
-            latest.title, latest.markdown, latest.topics, send_at, latest.groups, latest.language
-        )
+        audience = (latest.groups, latest.language, latest.public)
+        return Text(latest.title, latest.markdown, latest.topics, send_at, *audience)
 
     @property
     def is_scheduled(self) -> bool:
@@ -232,6 +233,7 @@ def _columns(text: Text, revision: int | None = None) -> dict[str, Any]:
         "topics": text.topics,
         "groups": text.groups,
         "language": text.language,
+        "public": text.public,
         "due_at": text.send_at,
         "revision": revision or secrets.randbelow(MAX_REVISION),
         "created_at": clock.now(),

@@ -133,7 +133,8 @@ def _relay(relay: RelayStatus) -> Problems:
 
 
 def _removed_sender(config: Config) -> Problems:
-    unknown = (QUEUED, s.lane == Lane.HOST, s.sender.not_in(config.sender_names))
+    hosts_own = (QUEUED, s.lane.in_((Lane.HOST, Lane.BULK)), s.mailing_id.is_(None))
+    unknown = (*hosts_own, s.sender.not_in(config.sender_names))
     if name := session.scalar(sa.select(s.sender).where(*unknown).limit(1)):
         what = f"Mail waits for the sender {name!r}, which is not in the settings."
         yield Problem(what, "Put it back in SUBSCRIBE_SENDERS.", stuck=True)

@@ -1,7 +1,8 @@
 """How far each mailing has come, and what was sent lately."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from enum import StrEnum
 from functools import cached_property
@@ -13,20 +14,23 @@ import sqlalchemy as sa
 from .. import clock
 from ..config import Config
 from ..delivery import broken_templates, heartbeat
+from ..emails.render import names
 from ..errors import ConfigError
-from ..mailings import interruptions, transitions
+from ..mailings import clicks, interruptions, public_letters, transitions
 from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..outbox import lookup, totals
 from ..outbox.eligibility import READER_IS_WILLING, Condition
-from ..outbox.states import UNSENT, Status
+from ..outbox.states import UNSENT, Kind, Status
 from ..outbox.totals import IN_DIGEST, Event
 from ..relays.relay import relay_of
-from ..store import batches, deleted_counts, session
+from ..store import admin_settings, batches, daily_counts, session
 from ..store.row_types import IdRow, MailingRow
 from ..store.tables import mailings, sends
 from ..values import Mailing
 from .relay_status import RelayQueue
+
+PAGE = 100
 
 m, s = mailings.c, sends.c
 
@@ -65,6 +69,7 @@ class Progress:
 
     mailing: MailingRow
     counts: Counter[str]  # as `totals.of` gives them
+    clicks: dict[str, int]  # by URL, most first
     finish: datetime | None = None  # of its own emails, if nothing leaves that open
     reasons: tuple[str, ...] = ()  # why its unsent mail waits
 
@@ -155,6 +160,8 @@ class Progress:
             actions.add("release")
         if not self.mailing.notify:
             actions.discard("send")  # which would mail nobody
+        if self.mailing.kind == Kind.LETTER and self.mailing.released_at and actions:
+            actions.add("mark public")
         if not self.failed:
             actions.discard("retry")
         return actions
@@ -164,6 +171,12 @@ class Progress:
         """Whether it is a post that its blog may not show yet."""
         published_at = self.mailing.published_at
         return published_at is not None and published_at > clock.now()
+
+    @property
+    def url(self) -> str | None:
+        if public_letters.has_a_page(self.mailing):
+            return public_letters.url_of(self.mailing.id)
+        return self.mailing.url
 
     def public(self) -> Mailing:
         refused_at_once = self._with(Status.BOUNCED) - self.counts[Event.BOUNCE_AFTER_ALL]
@@ -181,7 +194,16 @@ class Progress:
             unsubscribed=self.unsubscribed,
             merged=self.merged,
             teasers=self.teasers,
+            kind=self.mailing.kind,
+            title=_title_of(self.mailing),
+            url=self.url,
+            released_at=self.mailing.released_at,
+            clicks=self.clicks,
         )
+
+
+def _title_of(mailing: MailingRow) -> str:
+    return names.for_nobody(mailing.title) if mailing.kind == Kind.LETTER else mailing.title
 
 
 class ListedSend(NamedTuple):
@@ -209,9 +231,22 @@ def of_mailings(config: Config, *where: Condition, limit: int) -> list[Progress]
     if not listed:
         return []
     ids = [mailing.id for mailing in listed]
-    counts = totals.of(ids)
+    counts, followed = totals.of(ids), clicks.of(ids)
     waits = _Waits(config)
-    return [waits.explain(Progress(mailing, counts[mailing.id])) for mailing in listed]
+    return [waits.explain(Progress(row, counts[row.id], followed[row.id])) for row in listed]
+
+
+def for_the_host(kind: str | None) -> Iterator[Progress]:
+    """Newest first. No read stays open while the host's loop has one."""
+    of_kind = m.kind.in_([kind] if kind else [Kind.POST, Kind.LETTER])
+    page: list[Progress] = []
+    while True:
+        with session.public_read():
+            later = [listed_after(page[-1].mailing.id)] if page else []
+            page = of_mailings(admin_settings.load(), of_kind, *later, limit=PAGE)
+        if not page:
+            return
+        yield from page
 
 
 def listed_after(mailing_id: int) -> Condition:
@@ -241,7 +276,7 @@ class _Waits:
             reasons += (
                 f"For {_readers(found.owed)} it waits for a digest, or for a pause to end.",
             )
-        return Progress(found.mailing, found.counts, finish, reasons)
+        return replace(found, finish=finish, reasons=reasons)
 
     def _of_own_emails(self, mailing_id: int) -> tuple[datetime | None, tuple[str, ...]]:
         """When a mailing will be done, and why it is not yet."""
@@ -293,7 +328,7 @@ def sent_today(zone: ZoneInfo) -> int:
     today = clock.now().astimezone(zone).date()
     midnight = datetime.combine(today, time(), zone)
     on_record = session.count(sends, s.finished_at >= midnight, s.status == Status.SENT)
-    return on_record + deleted_counts.by_day("sent")[today]
+    return on_record + daily_counts.by_day("sent")[today]
 
 
 def recent(limit: int) -> list[ListedSend]:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from .. import clock
 from ..delivery import heartbeat
 from ..outbox import lookup
+from ..outbox.eligibility import Condition
 from ..outbox.lookup import QUEUED, QUEUED_BULK
 from ..outbox.states import Lane, Status
 from ..relays import budget, relay_rows
@@ -78,8 +79,7 @@ class RelayQueue:
         self.row = relay_rows.find(relay.name)
         self._due: list[_Group] = []  # in the order in which they will go
         self._retries: list[_Group] = []  # those that are not due yet, by mailing
-        if relay.sends_in(Lane.BULK) is not None:
-            self._read_bulk_mail()
+        self._read_bulk_mail()
         self._form = self._count_prompt(Lane.FORM)
         self._prompt = self._count_prompt(Lane.NEW) + self._count_prompt(Lane.HOST) + self._form
         self._bulk = sum(group.size for group in self._due + self._retries)
@@ -169,14 +169,23 @@ class RelayQueue:
         return self.row is not None and (self.row.stopped or self.row.paused_at is not None)
 
     def _read_bulk_mail(self) -> None:
-        stopped = {mailing.id for mailing in lookup.queued_mailings() if not mailing.running}
+        for_this_relay = self._relay.sends_in(Lane.BULK)
+        assert for_this_relay is not None
+        is_due = s.due_at <= self._now  # one with a later `send_at` does not wait yet
+        self._read_groups(s.mailing_id.is_(None), for_this_relay, is_due | lookup.PUT_OFF)
+        if self._relay.sends_mailings:
+            running = [mailing.id for mailing in lookup.queued_mailings() if mailing.running]
+            self._read_groups(session.among(s.mailing_id, running))
+        self._due.sort(key=lambda group: (group.due_at, group.mailing_id or 0))
+
+    def _read_groups(self, *where: Condition) -> None:
         last_due = sa.func.max(s.due_at).label("due_at")
-        groups = sa.select(s.mailing_id, last_due, sa.func.count().label("size")).where(QUEUED_BULK)
+        groups = sa.select(s.mailing_id, last_due, sa.func.count().label("size"))
+        groups = groups.where(QUEUED_BULK, *where)
         due = groups.where(s.due_at <= self._now).group_by(s.mailing_id, s.due_at)
         later = groups.where(s.due_at > self._now).group_by(s.mailing_id)
-        self._due = [g for g in session.rows(_Group, due) if g.mailing_id not in stopped]
-        self._due.sort(key=lambda group: (group.due_at, group.mailing_id or 0))
-        self._retries = [g for g in session.rows(_Group, later) if g.mailing_id not in stopped]
+        self._due += session.rows(_Group, due)
+        self._retries += session.rows(_Group, later)
 
     def _count_prompt(self, lane: Lane) -> int:
         for_this_relay = self._relay.sends_in(Lane.HOST if lane is Lane.NEW else lane)

@@ -28,6 +28,7 @@ _HAS_NOT_LEFT = (subscribers.c.status == "confirmed") | (
 )
 _READER_AGREES = sa.case(
     (sends.c.kind == Kind.CONFIRM, _CONFIRMATION_IS_OPEN),
+    (sends.c.kind == Kind.REMINDER, _CONFIRMATION_IS_OPEN & (subscribers.c.status == "pending")),
     (sends.c.kind == Kind.CHANGE, _CONFIRMATION_IS_OPEN),
     (sends.c.kind == Kind.MOVED, _HAS_NOT_LEFT),
     (sends.c.kind == Kind.MANAGE, subscribers.c.status != "suppressed"),

@@ -15,6 +15,7 @@ from .lookup import SendRow
 from .states import Kind, Lane
 
 ORIGIN_COUNTS_FOR = timedelta(days=1)
+FAIR_TURNS = 5  # how many form emails a day one origin can cause before it counts as greedy
 _COUNT_OF_ORIGIN = sa.select(sa.func.count()).where(
     sends.c.origin == sa.bindparam("origin"), sends.c.created_at > sa.bindparam("since")
 )

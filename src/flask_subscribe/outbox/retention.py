@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .. import addresses, clock
-from ..store import batches, by_key, deleted_counts, session
+from ..store import batches, by_key, daily_counts, session
 from ..store.tables import mailings, sends
-from . import totals
+from . import attachments, totals
 from .eligibility import Condition
 from .lookup import FATE, IS_ITS_RECORD, RECORD, WITH_DIGEST, has_status
 from .states import FINISHED, UNSENT, Kind, Lane, Status
@@ -39,6 +39,7 @@ class _Addressed(NamedTuple):
     cc: str | None
     bcc: str | None
     reply_to: str | None
+    attachment_token: str | None
 
 
 def erase_content(finished_by: datetime, failed_by: datetime) -> int:
@@ -67,7 +68,7 @@ def delete(*where: Condition, values: dict[str, Any] | None = None) -> None:
 def _delete(locked: list[_Doomed]) -> int:
     lately = clock.now() - timedelta(days=2)  # only today's count is ever shown
     sent_at = (send.finished_at for send in locked if send.status == Status.SENT)
-    deleted_counts.add("sent", (at for at in sent_at if at and at > lately))
+    daily_counts.add("sent", (at for at in sent_at if at and at > lately))
 
     records = []
     for digests in batches.of([send.id for send in locked if send.kind == Kind.DIGEST]):
@@ -146,14 +147,17 @@ def erase_address(email: str) -> None:
     local_part = {"local_part": email.partition("@")[0] + "@"}
     candidates = sa.select(sends).where(
         s.status.in_(FINISHED),
-        s.lane.in_((Lane.NEW, Lane.HOST)),
+        s.lane.in_((Lane.NEW, Lane.HOST, Lane.BULK)),
+        s.mailing_id.is_(None),
         sa.or_(*(sa.func.lower(c).contains(sa.bindparam("local_part")) for c in columns)),
     )
     may_name_them = dict.fromkeys(("subject", "error", "reply", "outcomes"))
-    for send_id, *lists in session.rows(_Addressed, candidates, local_part):
+    for send_id, *lists, has_files in session.rows(_Addressed, candidates, local_part):
         if any(addresses.mentions(text or "", email) for text in lists):
             others = {c.name: _without(email, text) for c, text in zip(columns, lists, strict=True)}
             by_key.update(sends, {"id": send_id}, **_ERASED, **may_name_them, **others)
+            if has_files:
+                attachments.delete(send_id)
 
 
 def _without(email: str, text: str | None) -> str | None:

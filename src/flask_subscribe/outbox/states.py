@@ -14,7 +14,7 @@ Each arrow is a function in `transitions.py` or `handover.py`:
                   |  | restore      v
                   |  +--------- CANCELLED
                   +---------------^
-                       cancel
+                  cancel, take_back
 
 A post's send is also the record that its reader is owed that post, as `records.py` explains. So it
 has two more statuses. `set_aside` makes a claimed one OWED, and `packing.py` makes an owed or queued
@@ -49,6 +49,7 @@ class Kind(StrEnum):
     LETTER = "letter"
     WELCOME = "welcome"
     CONFIRM = "confirm"
+    REMINDER = "reminder"  # to confirm
     MANAGE = "manage"
     CHANGE = "change"  # asks a reader's new address to confirm
     MOVED = "moved"  # tells their old address
@@ -80,6 +81,7 @@ class CancelReason(StrEnum):
     OFF_TOPIC = "off_topic"  # outside its audience; restored if that changes within an hour
     SUPPRESSED = "suppressed"  # an admin can send it again, once that is lifted
     BY_ADMIN = "by_admin"
+    BY_HOST = "by_host"
     EXPIRED = "expired"
     NO_POSTS = "no_posts"
     DEAD_ADDRESS = "dead_address"
@@ -97,6 +99,7 @@ _EXPLANATIONS = {
     CancelReason.OFF_TOPIC: "It is not for this reader's topics, groups or language.",
     CancelReason.SUPPRESSED: "The address was suppressed, after a bounce or a complaint.",
     CancelReason.BY_ADMIN: "Cancelled by an admin.",
+    CancelReason.BY_HOST: "Cancelled by the site.",
     CancelReason.EXPIRED: "It could not be sent within a day.",
     CancelReason.NO_POSTS: "No posts were left for it.",
     CancelReason.DEAD_ADDRESS: "The address is known to be dead.",

@@ -74,7 +74,7 @@ def admit(ids: list[int], sender_names: Collection[str]) -> None:
     now = sa.literal(clock.now(), s.due_at.type)
     _update(
         *these,
-        lane=Lane.HOST,
+        lane=sa.case((s.category_id.is_(None), Lane.HOST.value), else_=Lane.BULK.value),
         sender=sa.func.nullif(sa.func.lower(s.sender), ""),
         due_at=sa.func.coalesce(due_at, now),
         created_at=sa.func.coalesce(s.created_at, now),
@@ -230,6 +230,11 @@ def cancel_locked(reason: CancelReason, ids: Collection[int], *where: Condition)
         _cancel(reason, session.among(s.id, ids), *where)
 
 
+def take_back(reason: CancelReason, ids: Collection[int]) -> None:
+    """Cancel sends that have not started. A tick that has claimed one fails its last check."""
+    cancel_locked(reason, ids, has_status(*UNSENT), ~s.started)
+
+
 # Sends that wait, or that would come back if their post did.
 _STILL_OWED = has_status(Status.QUEUED, Status.OWED) | (s.cancel_reason == CancelReason.WITHDRAWN)
 
@@ -332,7 +337,7 @@ def undo_future_times(longest_lease: datetime) -> None:
     now = clock.now()
     # The host's `send_at` is the only time that is meant to be later, apart from retries.
     was_tried = (s.attempts > 0) | (s.setbacks > 0)
-    due_when_queued = (s.lane > Lane.HOST) | (s.due_at <= s.created_at)
+    due_when_queued = (s.kind != Kind.TRANSACTIONAL) | (s.due_at <= s.created_at)
     _update(QUEUED, s.due_at > now, was_tried | due_when_queued, due_at=now)
     _update(s.status.in_(UNSENT), s.created_at > now, created_at=now)
     _update(s.finished_at > now, finished_at=now)

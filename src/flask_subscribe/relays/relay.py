@@ -1,5 +1,6 @@
 """The relays that the settings describe, and which sends go to each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -19,6 +20,7 @@ from ..transports.base import Transport
 from ..transports.custom import CustomTransport
 from ..transports.smtp.client import SmtpTransport
 from ..transports.smtp.connecting import TokenSource
+from ..values import Attachment
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,32 @@ class Relay:
         return isinstance(self.transport, local.LocalInbox)
 
     def sender_of(self, send: ClaimedSend) -> Sender:
-        return self.senders[send.sender or self._default_sender(send.lane)]
+        return self.senders[send.sender or default_sender(send.lane, self.config)]
+
+    @property
+    def sends_mailings(self) -> bool:
+        return self.config.bulk_sender in self.senders
 
     def sends_in(self, lane: Lane) -> sa.ColumnElement[bool] | None:
         """The condition for its sends in a lane, or None if it has none there."""
-        is_default = self._default_sender(lane) in self.senders
-        if lane is not Lane.HOST:  # only transactional mail can name a sender
+        is_default = default_sender(lane, self.config) in self.senders
+        if lane is Lane.FORM:  # whose mail never names a sender
             return sa.true() if is_default else None
         named = sends.c.sender.in_(list(self.senders))
         return named | sends.c.sender.is_(None) if is_default else named
 
-    def _default_sender(self, lane: int) -> str:
-        return self.config.bulk_sender if lane == Lane.BULK else self.config.prompt_sender
+
+def default_sender(lane: int, config: Config) -> str:
+    return config.bulk_sender if lane == Lane.BULK else config.prompt_sender
+
+
+def check_attachments(files: Sequence[Attachment], sender: str, config: Config) -> None:
+    """Raises InvalidInput if the sender's provider cannot carry them."""
+    server = config.server_of(sender)
+    if isinstance(server, ProviderApi) and not hooks.transport_of(sender, config):
+        from ..transports.providers.client import provider_of  # which loads httpx
+
+        provider_of(server).check_attachments(files)
 
 
 def configured_relays(config: Config, last_tick: datetime | None = None) -> list[Relay]:

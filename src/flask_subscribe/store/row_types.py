@@ -54,6 +54,7 @@ class ConfirmationRow(NamedTuple):
     name: str | None
     new_email: str | None
     created_at: datetime
+    reminded_at: datetime | None
 
 
 class MailingRow(NamedTuple):
@@ -69,6 +70,8 @@ class MailingRow(NamedTuple):
     fanned_to: int | None
     revision: int
     title: str
+    url: str | None
+    public: bool
     topics: tuple[str, ...]
     groups: tuple[str, ...]
     language: str | None
@@ -159,7 +162,9 @@ class ClaimedSend(NamedTuple):
     weight: int
     outcomes: str | None
     erased: bool
-    secret: str | None
+    category_id: int | None
+    attachment_token: str | None
+    secret: str | None  # its subscriber's, or its category's
     topics: tuple[str, ...]
     groups: tuple[str, ...]
     reader_cadence: str | None
@@ -173,3 +178,4 @@ class ClaimedSend(NamedTuple):
     version: Version | None = None  # of its own mailing
     posts: tuple[Version, ...] = ()  # those that its email lists, newest first
     more: int = 0  # how many did not fit in a digest
+    category: str | None = None

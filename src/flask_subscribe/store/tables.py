@@ -73,6 +73,9 @@ confirmations = Table(
     Column("source_id", Id),  # the row of `sources` that counts it
     Column("name", String(100)),
     Column("new_email", String(254)),  # for a change of address
+    Column("remind_at", Moment),
+    Column("reminded_at", Moment),
+    Index("subscribe_confirmations_remind_at", "remind_at"),
     Index("subscribe_confirmations_new_email", "new_email"),
     Index("subscribe_confirmations_subscriber", "subscriber_id"),
     Index("subscribe_confirmations_age", "created_at"),
@@ -126,9 +129,9 @@ tickets = Table(
     Index("subscribe_tickets_expiry", "expires_at"),
 )
 
-# Joins, leaves and sent emails whose rows are deleted. Entries are only added, so nobody waits.
-deleted_counts = Table(
-    "subscribe_deleted_counts",
+# Events that no row records any more, by day. Entries are only added, so nobody waits.
+daily_counts = Table(
+    "subscribe_daily_counts",
     metadata,
     Column("id", Id, primary_key=True),
     Column("day", sa.Date, nullable=False),
@@ -171,6 +174,7 @@ mailings = Table(
     Column("groups", Keys),
     Column("teaser", LongText),
     Column("language", String(16)),
+    Column("public", Boolean, nullable=False, server_default=sa.false()),  # a letter with a page
     Index("subscribe_mailings_reference", "kind", "reference", "generation", unique=True),
     Index("subscribe_mailings_due", "status", "due_at"),
     Index("subscribe_mailings_fanning", "fanned_to"),
@@ -235,12 +239,52 @@ sends = Table(
     Column("origin", String(32)),  # for a day, a keyed hash of the network that caused form mail
     Column("turn", Integer, nullable=False, server_default="0"),  # its origin's earlier emails
     Column("from_name", Text),  # of a test, in place of its sender's
+    Column("category_id", Id),
+    Column("attachment_token", String(32)),  # random, if it has attachments
     Index("subscribe_sends_queue", "status", "lane", "mailing_id", "due_at", "id"),
     Index("subscribe_sends_once", "subscriber_id", "mailing_id", unique=True),
     Index("subscribe_sends_key", "send_key", unique=True),
     Index("subscribe_sends_finished", "finished_at"),
     Index("subscribe_sends_erase", "erase_from"),
     Index("subscribe_sends_origin", "origin"),
+    Index("subscribe_sends_category_id", "category_id"),
+)
+
+# The files of a transactional email, in pieces.
+attachments = Table(
+    "subscribe_attachments",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("send_id", Id, nullable=False),
+    Column("position", Integer, nullable=False),  # of its file
+    Column("filename", Text, nullable=False),
+    Column("content_type", Text, nullable=False),
+    Column("cid", Text),
+    Column("data", Bytes, nullable=False),
+    Index("subscribe_attachments_send_id", "send_id"),
+)
+
+# One address's standing in one category of the host's own mail.
+categories = Table(
+    "subscribe_categories",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("address_hash", String(64), nullable=False),  # as in `optouts`
+    Column("name", String(200), nullable=False),
+    Column("secret", String(32), nullable=False),  # signs its link
+    Column("stopped", Boolean, nullable=False, server_default=sa.false()),
+    Column("cancelled_through", Id, nullable=False, server_default="0"),  # a send's id
+    Index("subscribe_categories_address", "address_hash", "name", unique=True),
+)
+
+# How often each link of a mailing was followed. It says neither by whom nor when.
+clicks = Table(
+    "subscribe_clicks",
+    metadata,
+    Column("mailing_id", Id, primary_key=True, autoincrement=False),
+    Column("url_hash", String(64), primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("times", Id, nullable=False),
 )
 
 # Entries that add up to each mailing's totals. `outbox/totals.py` explains them.

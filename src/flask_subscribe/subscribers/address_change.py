@@ -13,6 +13,7 @@ from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations
 from ..values import topic_keys
 from . import (
+    categories,
     daily_limit,
     former_links,
     groups,
@@ -129,6 +130,7 @@ def _move(
     """`occupant` is the subscriber who has the new address already, if any."""
     if reason := optouts.reason_of(row):
         optouts.record({row.email: reason})  # which the row no longer says of the old address
+    categories.follow_a_move(row.email, new_email)
     if occupant and occupant.status == "confirmed":
         moved = _merge_into(occupant, row)
     else:

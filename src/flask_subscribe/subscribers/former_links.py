@@ -132,6 +132,12 @@ def readers_who_had(email: str) -> list[int]:
     return [reader for pair in pairs for reader in pair if reader is not None]
 
 
+def hashes_before(subscriber_id: int) -> list[str]:
+    """Of the addresses that a reader has moved from."""
+    query = sa.select(_first.c.address_hash).where(_IS_SECOND, f.successor_id == subscriber_id)
+    return session.scalars(query.where(_first.c.successor_id.is_(None)))
+
+
 def with_merged(subscriber_ids: list[int]) -> list[int]:
     """These ids, and those of the subscriptions that moves have merged into them."""
     earlier = sa.select(f.subscriber_id).where(_IS_SECOND, f.successor_id.in_(subscriber_ids))

@@ -17,7 +17,7 @@ from ..store import after_commit, by_key, session
 from ..store.columns import storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
-from . import former_links, optouts, rows
+from . import categories, former_links, optouts, rows
 from .preferences import Preferences, next_digest
 
 UNDO_WITHIN = timedelta(minutes=10)
@@ -46,7 +46,7 @@ def _become_confirmed(row: SubscriberRow, **values: Any) -> None:
 def void_confirmations(row: SubscriberRow) -> None:
     unused = confirmations.update().where(confirmations.c.status != "used")
     session.execute(unused.filter_by(subscriber_id=row.id).values(status="void"))
-    transitions.cancel_for(row.id, Kind.CONFIRM, Kind.CHANGE)
+    transitions.cancel_for(row.id, Kind.CONFIRM, Kind.REMINDER, Kind.CHANGE)
 
 
 def _stop_mail_about_moves(email: str) -> None:
@@ -81,6 +81,7 @@ def unsubscribe(email: str, by: str, mailing_id: int | None = None) -> None:
     if successor := _follow(email, row, "unsubscribed"):
         unsubscribe(successor.email, by, mailing_id)
     _stop_mail_about_moves(email)
+    categories.cancel_waiting(email, row)
     if row is None:
         optouts.record({email: "unsubscribed"})
         return
@@ -135,6 +136,8 @@ def suppress(email: str, reason: str, detail: str) -> bool:
     if successor := _follow(email, row, reason):
         suppress(successor.email, reason, _FOR_A_FORMER_ADDRESS)
     _stop_mail_about_moves(email)
+    if reason == "complaint":
+        categories.cancel_waiting(email, row)
     if row is None:
         optouts.record({email: reason})
     elif optouts.stricter(reason, optouts.reason_of(row)):
@@ -200,8 +203,8 @@ def barred(email: str, row: SubscriberRow | None) -> str | None:
     return "moved" if not is_taken and former_links.moved_from([email]) else None
 
 
-def known_dead(emails: list[str]) -> set[str]:
-    bounced = sa.select(subscribers.c.email).filter_by(status="suppressed", reason="bounce")
+def suppressed_for(reason: str, emails: list[str]) -> set[str]:
+    query = sa.select(subscribers.c.email).filter_by(status="suppressed", reason=reason)
     among_them = subscribers.c.email.in_(sa.bindparam("emails", expanding=True))
-    dead = set(session.scalars(bounced.where(among_them), {"emails": emails}))
-    return dead | {email for email, why in optouts.reasons(emails).items() if why == "bounce"}
+    found = set(session.scalars(query.where(among_them), {"emails": emails}))
+    return found | {email for email, why in optouts.reasons(emails).items() if why == reason}

@@ -16,7 +16,7 @@ from itsdangerous.signer import SigningAlgorithm
 
 from .. import clock
 from ..store.row_types import SubscriberRow
-from . import former_links, rows
+from . import categories, former_links, rows
 
 CONFIRM_LIFETIME = timedelta(days=7)
 # `preferences` is the manage link in bulk mail, which gets forwarded and so can do less.
@@ -25,6 +25,7 @@ LIFETIMES = {
     "manage": timedelta(days=30),
     "preferences": timedelta(days=30),
     "unsubscribe": None,
+    "category": None,  # it has a category's id and secret, in place of a subscriber's
 }
 _TOKEN = re.compile(r"((?:[0-9a-f]{1,15}\.){1,3})[\w-]{43}", re.ASCII)
 
@@ -123,6 +124,13 @@ def read(token: str, *purposes: str) -> Link | None:
     row = rows.by_id(numbers[0]) if numbers else None
     if row and (purpose := _purpose(token, row.secret, purposes)):
         return Link(purpose, row, *numbers[1:])
+    return None
+
+
+def read_category(token: str) -> categories.Category | None:
+    for category in categories.by_ids(_numbers(token)[:1]).values():
+        if _purpose(token, category.secret, ("category",)):
+            return category
     return None
 
 

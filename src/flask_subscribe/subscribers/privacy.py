@@ -12,10 +12,10 @@ from ..outbox import records, retention
 from ..outbox.audience import Profile, editions
 from ..outbox.eligibility import Condition
 from ..outbox.states import UNSENT, Kind
-from ..store import after_commit, by_key, deleted_counts, session
+from ..store import after_commit, by_key, daily_counts, session
 from ..store.row_types import SubscriberRow
 from ..store.tables import confirmations, inbox, mailings, sends, subscribers
-from . import former_links, groups, links, optouts, rows
+from . import categories, former_links, groups, links, optouts, rows
 
 _PERSONAL_COLUMNS = (
     "email name status cadence topics groups timezone language paused_until"
@@ -63,6 +63,7 @@ def personal_data(row: SubscriberRow) -> dict[str, Any]:
     requests = session.rows(_Request, sa.select(confirmations).filter_by(subscriber_id=row.id))
     return {
         **{name: getattr(row, name) for name in _PERSONAL_COLUMNS},
+        "stopped_categories": categories.stopped_by(row.email),
         "requests": [request._asdict() for request in requests],
         "emails": [
             {name: getattr(email, name) for name in _PERSONAL_EMAIL_COLUMNS}
@@ -99,8 +100,8 @@ def delete_merged(row: SubscriberRow) -> None:
 
 def _delete_rows(deleted: Sequence[SubscriberRow]) -> None:
     ids = [row.id for row in deleted]
-    deleted_counts.add("joined", (row.confirmed_at for row in deleted))
-    deleted_counts.add("left", (row.left_at for row in deleted if row.confirmed_at))
+    daily_counts.add("joined", (row.confirmed_at for row in deleted))
+    daily_counts.add("left", (row.left_at for row in deleted if row.confirmed_at))
     groups.forget(ids)
     session.execute(confirmations.delete().where(confirmations.c.subscriber_id.in_(ids)))
     session.execute(subscribers.delete().where(subscribers.c.id.in_(ids)))
@@ -110,6 +111,7 @@ def erase(email: str) -> None:
     """Delete what we have about an address. Erasing is an opt-out too, so a keyed hash stays."""
     records.lock()  # or else a fan-out could write their address again
     row = rows.lock_address(email)
+    categories.cancel_waiting(email, row)
     if row:
         retention.keep_notices_of_moves(row.id, row.language)
         _delete(

@@ -18,7 +18,7 @@ from ..errors import InvalidAddress
 from ..outbox.audience import Audience, in_a_group, takes
 from ..outbox.eligibility import Condition
 from ..outbox.states import Kind
-from ..store import deleted_counts, session
+from ..store import daily_counts, session
 from ..store.columns import has_key, storable
 from ..store.row_types import SubscriberRow
 from ..store.tables import subscribers
@@ -63,7 +63,7 @@ def joins_and_leaves(days: int, zone: ZoneInfo) -> list[tuple[date, int, int]]:
         return session.counts_by(recent.c.back)
 
     joins, leaves = per_day(s.confirmed_at), per_day(s.left_at, s.confirmed_at.is_not(None))
-    joined, left = deleted_counts.by_day("joined"), deleted_counts.by_day("left")
+    joined, left = daily_counts.by_day("joined"), daily_counts.by_day("left")
     return [
         (day, joins.get(n, 0) + joined[day], leaves.get(n, 0) + left[day])
         for n, day in reversed(list(enumerate(dates)))

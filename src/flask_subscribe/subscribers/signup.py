@@ -19,7 +19,7 @@ from ..outbox.states import UNSENT, Kind, Lane, Status
 from ..store import after_commit, by_key, session
 from ..store.row_types import ConfirmationRow, SubscriberRow
 from ..store.tables import confirmations, sends, subscribers
-from . import daily_limit, former_links, lifecycle, optouts, preferences, rows, sources
+from . import daily_limit, former_links, lifecycle, optouts, preferences, reminders, rows, sources
 from .daily_limit import Asker
 from .preferences import Preferences
 
@@ -29,7 +29,7 @@ ADDED_BY = {"host": "added by the site", "admin": "added by an admin"}  # in the
 c = confirmations.c
 _IS_OPEN = (c.subscriber_id == sa.bindparam("reader"), c.status == "open", c.new_email.is_(None))
 _OPEN_REQUESTS = session.select(ConfirmationRow, confirmations).where(*_IS_OPEN).order_by(c.id)
-_USE_REQUESTS = confirmations.update().where(*_IS_OPEN).values(status="used")
+_USE_REQUESTS = confirmations.update().where(*_IS_OPEN).values(status="used", remind_at=None)
 
 
 class _MailedLink(NamedTuple):
@@ -83,7 +83,9 @@ def request(
         if created:
             rows.delete(row)
         return False
-    confirmation = _record(row, wanted, source, "open")
+    # What an admin sends to a known address is a reminder itself, and that may be an import.
+    may_remind = may_mail and (created or asker.is_limited)
+    confirmation = _record(row, wanted, source, "open", reminders.due_at() if may_remind else None)
     if row.status == "pending":
         rows.write(row, **asdict(total))
     if count_for is not None:
@@ -93,8 +95,14 @@ def request(
     return may_mail
 
 
-def _record(row: SubscriberRow, wanted: Preferences, source: str, status: str) -> int:
-    asked = {"source": source, "created_at": clock.now(), **asdict(wanted)}
+def _record(
+    row: SubscriberRow,
+    wanted: Preferences,
+    source: str,
+    status: str,
+    remind_at: datetime | None = None,
+) -> int:
+    asked = {"source": source, "created_at": clock.now(), "remind_at": remind_at, **asdict(wanted)}
     return session.insert(confirmations, subscriber_id=row.id, status=status, **asked)
 
 
@@ -214,7 +222,7 @@ def confirmation(row: SubscriberRow, confirmation_id: int) -> ConfirmationRow | 
     return by_key.find(ConfirmationRow, confirmations, id=confirmation_id, subscriber_id=row.id)
 
 
-def confirm(email: str, confirmation_id: int) -> None:
+def confirm(email: str, confirmation_id: int, link_issued: int) -> None:
     row = rows.lock(email)
     if row is None:
         return
@@ -227,6 +235,7 @@ def confirm(email: str, confirmation_id: int) -> None:
         preferences.apply(row, chosen)
     elif lifecycle.barred(email, row) != "complaint":
         _join_by_own_word(row, chosen, asked.source)
+        reminders.count_confirmation(asked, link_issued)
 
 
 def _use_requests(row: SubscriberRow) -> Preferences:

@@ -3,18 +3,21 @@
 from flask import Flask, request_finished
 
 from ..config import Config
-from . import admin, compat, cron, inbox, token_pages, webhooks
+from . import admin, clicks, compat, cron, inbox, letters, token_pages, webhooks
 from .blueprint import blueprint
-from .manage import entry, unsubscribe
+from .manage import categories, entry, unsubscribe
 from .signup import confirm, form
 
 __all__ = [
+    "categories",
+    "clicks",
     "compat",
     "confirm",
     "cron",
     "entry",
     "form",
     "inbox",
+    "letters",
     "register",
     "token_pages",
     "unsubscribe",

@@ -15,7 +15,7 @@ from .blueprint import AS_FOLDER, VARIANT, blueprint
 MAX_FORM_BYTES = 64_000
 
 # Mail providers and crons call these from a few addresses, and a refused opt-out is a lost one.
-_NEVER_LIMITED = ("unsubscribe", "webhook", "tick", "stylesheet")
+_NEVER_LIMITED = ("unsubscribe", "leave_category", "follow_link", "webhook", "tick", "stylesheet")
 
 
 class _LimitedBody(io.RawIOBase):

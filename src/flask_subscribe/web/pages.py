@@ -179,7 +179,7 @@ def _forget_language(_error: BaseException | None) -> None:
 
 @blueprint.after_request
 def _keep_private(response: Response) -> Response:
-    public = ("subscribe.form", "subscribe.static", "subscribe.stylesheet")
+    public = [f"subscribe.{name}" for name in ("form", "letters", "letter", "static", "stylesheet")]
     if request.endpoint not in public or request.method == "POST":
         if not response.cache_control.private:
             response.headers["Cache-Control"] = "no-store"
@@ -192,9 +192,10 @@ def _keep_private(response: Response) -> Response:
 
 @blueprint.after_request
 def _answer_forms_on_other_hosts(response: Response) -> Response:
-    """A frozen page's script must be able to read the answer, which is the same for everybody."""
-    if request.endpoint == "subscribe.form" and response.is_json:
+    """A static site's script may read the answer, which needs no cookie and is the same for all."""
+    if request.endpoint == "subscribe.form" and request.method in ("POST", "OPTIONS"):
         response.access_control_allow_origin = "*"
+        response.headers["Access-Control-Allow-Headers"] = "Content-Type"
     return response
 
 

@@ -13,6 +13,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from ...config import merge_tags
 from ...config.wording import NAME
 from ...errors import InvalidInput
+from ..post_html.conversion import resolve_link
 from ..render import names
 
 # While Markdown is parsed, a placeholder is one plain word. Its braces would keep emphasis from
@@ -69,7 +70,8 @@ def _all_of(tokens: Sequence[Token]) -> Iterator[Token]:
         yield from _all_of(token.children or ())
 
 
-def as_html(markdown: str) -> str:
+def as_html(markdown: str, base: str = "") -> str:
+    """With a `base`, links that are relative are resolved against it."""
     tokens, placeholders = _parse(markdown, NAME)
 
     def mark(found: re.Match[str]) -> str:
@@ -82,11 +84,17 @@ def as_html(markdown: str) -> str:
         if token.type == "text" and not in_autolink:
             token.content = _STAND_IN_OR_URL.sub(mark, token.content)
         for name in token.attrs.keys() & {"href", "src"}:
-            token.attrs[name] = _as_meant(str(token.attrs[name]))
+            token.attrs[name] = _resolved(base, _as_meant(str(token.attrs[name])))
     parser = _parser()
     html: str = parser.renderer.render(tokens, parser.options, {})
     # The others are in code or in an address, and go back as they were typed.
     return _STAND_IN.sub(lambda found: escape(placeholders[int(found["index"])][0]), html)
+
+
+def _resolved(base: str, link: str) -> str:
+    if not base or link.startswith("#"):
+        return link
+    return resolve_link(base, link) or link
 
 
 def _as_meant(link: str) -> str:

@@ -23,14 +23,16 @@ from ..render.rendering import Content, Reader, Renderer
 from . import post_views, utm
 from .post_texts import PostText
 from .post_views import PostView
+from .redirects import Counting
 
-KINDS = ("post", "digest", "letter", "confirm", "manage", "welcome", "change", "moved")
+KINDS = ("post", "digest", "letter", "confirm", "reminder", "manage", "welcome", "change", "moved")
 SAMPLE_READER = Reader("Sample Reader", lambda purpose: f"sample-{purpose}")
 IN_FULL = 20  # posts in a digest. Each further one gets a line
 # The purpose of the link without which a kind of email must not go.
 _REQUIRED_LINKS: dict[str, str] = {
     **dict.fromkeys(SUBSCRIBED_MAIL, "unsubscribe"),
     "confirm": "confirm",
+    "reminder": "confirm",
     "change": "confirm",
     "manage": "manage",
 }
@@ -88,7 +90,9 @@ class Writer:
     def site_variables(self, accent: str | None = None) -> dict[str, Any]:
         return dict(self._site(i18n.language(), accent))
 
-    def post(self, row: PostText, recent: Sequence[PostText] = ()) -> Content:
+    def post(
+        self, row: PostText, recent: Sequence[PostText] = (), counting: Counting | None = None
+    ) -> Content:
         heading, listed = post_views.without_body(row, self._config), self._list(recent)
         values = {"title": row.title, "author": row.author or ""}
         own: dict[str, Any] = {"recent": listed, "subscribe_url": self._link("form")}
@@ -96,17 +100,19 @@ class Writer:
         if row.subject:
             own["subject"] = row.subject
         if not row.html:
-            return self._write("post", values, row.accent, post=heading, **own)
+            return self._write("post", values, row.accent, counting, post=heading, **own)
         body = post_html.Body(row.html, heading.url, row.title)
 
         def write() -> Content:
             view = post_views.with_body(heading, row, body)
-            return self._write("post", values, row.accent, post=view, **own)
+            return self._write("post", values, row.accent, counting, post=view, **own)
 
         content = _shrunk_to_fit(body, write, self.encoder)
-        return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
+        return replace(content, attachments=body.pictures, warnings=tuple(body.warnings))
 
-    def digest(self, rows: list[PostText], cadence: str, more: int = 0) -> Content:
+    def digest(
+        self, rows: list[PostText], cadence: str, more: int = 0, counting: Counting | None = None
+    ) -> Content:
         count = len(rows)
         # A digest is sent after its period, and may be late, so "This month" would be untrue.
         periods = {
@@ -127,13 +133,21 @@ class Writer:
         def write(in_full: int) -> Content:
             posts = self._list(rows[:in_full])
             posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
-            return self._write("digest", values, posts=posts, more=more, **own)
+            return self._write("digest", values, None, counting, posts=posts, more=more, **own)
 
         content = write(IN_FULL)
         # Better every title than some posts in full.
         return write(0) if mime.would_be_clipped(content, self.encoder) else content
 
-    def letter(self, title: str, markdown: str, language: str | None = None) -> Content:
+    def letter(
+        self,
+        title: str,
+        markdown: str,
+        language: str | None = None,
+        url: str | None = None,
+        counting: Counting | None = None,
+    ) -> Content:
+        """`url` is that of its page, if it is public."""
         from . import letter_markdown  # which loads the Markdown parser
 
         title = names.marked(title)
@@ -141,12 +155,18 @@ class Writer:
         if not body.is_whole:
             raise InvalidInput("This letter has too much markup to fit in an email.")
         letter = {"title": title, "html": body.html(), "text": body.text(), "opening": body.opening}
+        letter["url"] = url or ""
         own: dict[str, Any] = {"subject": title, "letter": letter, **i18n.html_language(language)}
-        content = self._write("letter", {}, **own)
-        return replace(content, pictures=body.pictures, warnings=tuple(body.warnings))
+        content = self._write("letter", {}, None, counting, **own)
+        if counting and mime.would_be_clipped(content, self.encoder):  # a letter is never cut
+            content = self._write("letter", {}, **own)
+        return replace(content, attachments=body.pictures, warnings=tuple(body.warnings))
 
     def confirm(self) -> Content:
         return self._write("confirm", {}, confirm_url=self._link("confirm", "confirm"))
+
+    def reminder(self) -> Content:
+        return self._write("reminder", {}, confirm_url=self._link("confirm", "confirm"))
 
     def manage(self, offered: Sequence[str] | None = None) -> Content:
         """If the link offers to add something, `offered` has those topics' names that are known."""
@@ -181,7 +201,12 @@ class Writer:
         return names.marked(_(wording.WORDS[name].default) if text is None else text)
 
     def _write(
-        self, kind: str, values: dict[str, Any], accent: str | None = None, **own: Any
+        self,
+        kind: str,
+        values: dict[str, Any],
+        accent: str | None = None,
+        counting: Counting | None = None,
+        **own: Any,
     ) -> Content:
         variables = self.site_variables(accent)
         for part in ("subject", "intro"):
@@ -196,6 +221,7 @@ class Writer:
         is_shared = not any(_is_personal(variables.get(key)) for key in uses.computed)
         if is_shared and not uses.reworks_output:
             content = render(variables, mime.slot)
+            content = counting(content, content) if counting else content
             return content if kind in _NAMED_MAIL else content.with_name(None)
 
         personal = [key for key, value in variables.items() if _is_personal(value)]
@@ -209,7 +235,11 @@ class Writer:
             urlsplit.cache_clear()  # type: ignore[attr-defined]
             return content.with_name(None)
 
-        return replace(for_reader(SAMPLE_READER), for_reader=for_reader)
+        sample = for_reader(SAMPLE_READER)
+        if counting is None:
+            return replace(sample, for_reader=for_reader)
+        counted = counting(sample, sample)
+        return replace(counted, for_reader=lambda reader: counting(for_reader(reader), sample))
 
     def _render(
         self, kind: str, campaign: str, variables: dict[str, Any], token: Callable[[str], str]

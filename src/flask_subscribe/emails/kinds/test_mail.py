@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ... import addresses
 from ...addresses import Mailbox
 from ...config.senders import Sender
+from ...values import Attachment, extension_of
 from .. import mime
-from ..post_html import Picture
 from ..render.rendering import Content
 
 
@@ -24,8 +24,8 @@ class Columns(NamedTuple):
 
     def content(self) -> Content:
         pictures = tuple(
-            Picture(content_id, subtype, base64.b64decode(data))
-            for content_id, subtype, data in json.loads(self.variables or "[]")
+            Attachment(f"{cid.partition('@')[0]}.{subtype}", base64.b64decode(data), cid=cid)
+            for cid, subtype, data in json.loads(self.variables or "[]")
         )
         return Content(self.subject, self.text, self.html, pictures)
 
@@ -41,8 +41,8 @@ class Columns(NamedTuple):
 def columns(content: Content, sender: Sender) -> Columns:
     """`content` is a preview, so its pictures are inline, as Gmail would not show them."""
     pictures = [
-        (picture.content_id, picture.subtype, base64.b64encode(picture.data).decode())
-        for picture in content.pictures
+        (picture.cid, extension_of(picture.filename), base64.b64encode(picture.data).decode())
+        for picture in content.attachments
     ]
     return Columns(
         sender=sender.name,
@@ -50,6 +50,6 @@ def columns(content: Content, sender: Sender) -> Columns:
         reply_to=sender.reply_to.as_text() if sender.reply_to else None,
         subject=content.subject,
         text=content.text,
-        html=mime.with_pictures_attached(content.html or "", content.pictures),
+        html=mime.with_pictures_attached(content.html or "", content.attachments),
         variables=json.dumps(pictures),
     )

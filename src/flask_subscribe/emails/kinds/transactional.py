@@ -2,23 +2,21 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, NamedTuple
 
-from ... import addresses, clock, state
+from ... import addresses
 from ...addresses import Mailbox
-from ...characters import is_one_line
 from ...config import extra_headers
 from ...errors import InvalidInput
-from ...outbox import enqueue
-from ...outbox.states import Kind, Lane, Status
 from ...store.columns import storable
-from ...values import Send
+from ...values import Attachment
 
 EXTENSIONS = (".mjml", ".html", ".txt")  # of templates
 MAX_RECIPIENTS = 50
+MAX_FILES = 100
+MAX_FILE_BYTES = 10_000_000  # of all an email's attachments
 MAX_BYTES = {
     "recipient": 25_000,
     "cc": 25_000,
@@ -146,25 +144,14 @@ def as_json(name: str, value: Mapping[str, Any] | None) -> str | None:
         raise InvalidInput(f"{name} must be a dict that JSON can hold: {error}") from None
 
 
-def queue(columns: Columns, sender: str | None, send_at: datetime | None, key: str | None) -> Send:
-    read(columns)
-    if columns.html and not columns.text:  # which we will have to parse, to make the text
-        from .. import post_html
-
-        post_html.check_cost(columns.html)
-    if sender is not None:
-        sender = str(sender).lower()
-        if sender not in state.config().sender_names:
-            raise InvalidInput(f"The sender {sender!r} is not in SUBSCRIBE_SENDERS.")
-    if not isinstance(send_at, datetime | None):
-        raise InvalidInput("send_at must be a datetime.")
-    if key is not None and not (isinstance(key, str) and is_one_line(key) and 0 < len(key) <= 200):
-        raise InvalidInput("key must be one line of 1 to 200 characters.")
-    values = {**columns._asdict(), "sender": sender, "due_at": clock.as_utc(send_at or clock.now())}
-    if key is not None:
-        return enqueue.queue_once(key, Kind.TRANSACTIONAL, Lane.HOST, **values)
-    send_id = enqueue.queue(Kind.TRANSACTIONAL, Lane.HOST, **values)
-    kind, status = Kind.TRANSACTIONAL.value, Status.QUEUED.value
-    return Send(
-        send_id, kind, str(columns.recipient), status, attempts=0, error=None, message_id=None
-    )
+def checked_files(files: Iterable[Attachment]) -> list[Attachment]:
+    listed = list(files) if isinstance(files, Iterable) else [files]
+    if not all(isinstance(file, Attachment) for file in listed):
+        raise InvalidInput("attachments is a list, such as [Attachment('a.pdf', data)].")
+    if len(listed) > MAX_FILES or sum(len(file.data) for file in listed) > MAX_FILE_BYTES:
+        limit = f"{MAX_FILES} attachments, of 10 MB ({MAX_FILE_BYTES:,} bytes) in all"
+        raise InvalidInput(f"An email can have at most {limit}.")
+    cids = [file.cid for file in listed if file.cid]
+    if len(set(cids)) < len(cids):
+        raise InvalidInput("Two attachments have the same cid.")
+    return listed

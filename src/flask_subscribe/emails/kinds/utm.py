@@ -18,7 +18,7 @@ from ..render.skeletons import Document
 MAX_SLUG = 50  # characters
 
 # The inliner has written every attribute as name="value".
-_HREF = re.compile(r'(<a(?:\s+[^\s<>="]+="[^"]*")*?\s+href=")([^"]*)')
+HREF = re.compile(r'(<a(?:\s+[^\s<>="]+="[^"]*")*?\s+href=")([^"]*)')
 # Parentheses belong to a URL only in pairs, since the text part puts links inside them.
 _URL = re.compile(r'[Hh](?i:ttps?)://(?:[^\s<>"()]+|\([^\s<>"()]*\))++')
 _PUNCTUATION = ".,;:!?'*]~"
@@ -44,7 +44,7 @@ class Tagger:
 
     def tagged(self, content: Content) -> Content:
         assert content.html and content.document
-        markup = _HREF.sub(lambda found: found[1] + self._tagged_hrefs[found[2]], content.html)
+        markup = HREF.sub(lambda found: found[1] + self._tagged_hrefs[found[2]], content.html)
         return replace(content, html=markup, text=self._in_text(content.text, content.document))
 
     def _tag_href(self, href: str) -> str:

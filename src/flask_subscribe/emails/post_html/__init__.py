@@ -5,7 +5,7 @@ show, or as a labelled link, which comes with a warning. `body.py` lists the pas
 """
 
 from .body import Body, as_text, opening
-from .conversion import Picture, examples, hrefs
+from .conversion import examples, hrefs
 from .images import unshown_format
 from .markup import Html
 from .parsing import check_cost
@@ -14,7 +14,6 @@ from .plain_text import shorten
 __all__ = [
     "Body",
     "Html",
-    "Picture",
     "as_text",
     "check_cost",
     "examples",

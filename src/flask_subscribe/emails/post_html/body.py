@@ -7,6 +7,7 @@ from operator import call
 from ... import hooks
 from ...errors import InvalidInput
 from ...i18n import gettext as _
+from ...values import Attachment
 from . import (
     code,
     formulas,
@@ -20,7 +21,7 @@ from . import (
     tables,
     widgets,
 )
-from .conversion import Conversion, Picture, examples
+from .conversion import Conversion, examples
 from .tree import HEADINGS, Element, Node, Replacement, is_blank, rewrite
 
 Pass = Callable[[Element, Conversion], Replacement]
@@ -88,7 +89,7 @@ class Body:
         return [*self._post.warnings, missing]
 
     @property
-    def pictures(self) -> tuple[Picture, ...]:
+    def pictures(self) -> tuple[Attachment, ...]:
         shown = {image.get("src") for image in self._root.find_all("img")}
         return tuple(picture for name, picture in self._post.pictures.items() if name in shown)
 

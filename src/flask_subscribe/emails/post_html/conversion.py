@@ -8,27 +8,15 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser
 
 from ... import state
+from ...values import Attachment
 from .tree import Element, link
-
-
-@dataclass(frozen=True)
-class Picture:
-    """An image that travels inside the email, and that its HTML names as `cid:…`."""
-
-    content_id: str
-    subtype: str
-    data: bytes
-
-    @property
-    def filename(self) -> str:
-        return f"{self.content_id.partition('@')[0]}.{self.subtype}"
 
 
 @dataclass
 class Conversion:
     url: str
     title: str = ""
-    pictures: dict[str, Picture] = field(default_factory=dict)  # by their `src`
+    pictures: dict[str, Attachment] = field(default_factory=dict)  # by their `src`
     decorations: set[str] = field(default_factory=set)  # the `src` of those that need no alt text
     _warnings: Counter[str] = field(default_factory=Counter)
 

@@ -6,7 +6,8 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from ...i18n import gettext as _
-from .conversion import Conversion, Picture, resolve
+from ...values import Attachment
+from .conversion import Conversion, resolve
 from .tree import Element, Replacement, decoration, is_blank
 
 # Which of an image's many addresses to mail: lazy loaders', `srcset`'s and `<picture>`'s.
@@ -194,12 +195,12 @@ def _attach(data_url: str, post: Conversion) -> str | None:
     except ValueError:
         return None
     subtype = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
-    content_id = f"{hashlib.sha256(data).hexdigest()[:20]}@post"
-    source = f"cid:{content_id}"
+    name = hashlib.sha256(data).hexdigest()[:20]
+    source = f"cid:{name}@post"
     if source in post.pictures:
         return source
     room = MAX_PICTURE_BYTES - sum(len(picture.data) for picture in post.pictures.values())
     if subtype is None or len(data) > room or len(post.pictures) == MAX_PICTURES:
         return None
-    post.pictures[source] = Picture(content_id, subtype, data)
+    post.pictures[source] = Attachment(f"{name}.{subtype}", data, cid=f"{name}@post")
     return source

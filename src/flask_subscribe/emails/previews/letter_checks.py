@@ -5,6 +5,7 @@ from datetime import timedelta
 from ... import clock, hooks, state
 from ...config import merge_tags, wording
 from ...errors import InvalidInput
+from ...mailings import public_letters
 from ...mailings.letters import Text
 from ...store import admin_settings
 from ...subscribers.preferences import MAX_TOPICS
@@ -39,6 +40,8 @@ def check(text: Text) -> Content:
         raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
     if unknown := set(text.topics) - {topic.key for topic in hooks.topics()}:
         raise InvalidInput(f"The topic {min(unknown)!r} is not on offer.")
+    if text.public and text.groups:
+        raise InvalidInput(public_letters.NOT_FOR_A_GROUP)
     state.config().post_language(text.language)
     if text.send_at and not -GRACE < text.send_at - clock.now() < FURTHEST:
         raise InvalidInput("Choose a time within the next year, or none to send now.")

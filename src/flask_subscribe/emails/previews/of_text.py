@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
-from ... import clock, i18n
+from ... import clock, i18n, urls
 from ...config import Config
 from ...errors import InvalidInput
 from ...mailings.letters import Text
@@ -49,7 +49,8 @@ def letter(text: Text, config: Config, language: str | None = None) -> Content:
     """An admin's own letter, as its readers will see it."""
 
     def write(writer: Writer) -> Content:
-        content = writer.letter(text.title, text.markdown, text.language)
+        url = urls.url_for("subscribe.letters") if text.public else None  # it may have no page yet
+        content = writer.letter(text.title, text.markdown, text.language, url)
         if mime.would_be_clipped(content):
             raise InvalidInput("This letter is so long that mail clients would cut off its footer.")
         return content
@@ -97,6 +98,7 @@ def sample(kind: str, config: Config, language: str | None = None) -> Content:
         "digest": lambda writer: writer.digest(rows, "weekly"),
         "letter": lambda writer: writer.letter("A sample letter", _LETTER),
         "confirm": Writer.confirm,
+        "reminder": Writer.reminder,
         "manage": Writer.manage,
         "welcome": lambda writer: writer.welcome(rows),
         "change": Writer.change,
@@ -113,6 +115,6 @@ def written(write: Callable[[Writer], Content], config: Config, language: str | 
     return replace(
         content,
         text=text,
-        html=mime.with_pictures_inline(html, content.pictures),
+        html=mime.with_pictures_inline(html, content.attachments),
         warnings=(*content.warnings, *checks.warnings(html, config)),
     )

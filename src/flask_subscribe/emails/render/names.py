@@ -68,6 +68,11 @@ def filled(text: str, name: str | None) -> str:
     return _CUT_MARK.sub("", text) if is_in(text) or _CLOSE in text else text
 
 
+def for_nobody(text: str) -> str:
+    """Plain text with `{{name|fallback}}` in it, as a public page shows it."""
+    return filled(marked(text), None)
+
+
 def filled_html(html: str, name: str | None) -> str:
     if name is not None:
         return filled(html, str(escape(name)))

@@ -14,6 +14,7 @@ from mjml import mjml2html
 
 from ... import i18n, urls
 from ...errors import MessageError, SubscribeError, TemplateError
+from ...values import Attachment
 from .. import post_html
 from . import dark_mode, mjml_source, names, partials, templates
 from .skeletons import Document, Skeletons
@@ -33,7 +34,7 @@ class Content:
     subject: str
     text: str
     html: str | None = None
-    pictures: tuple[post_html.Picture, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     warnings: tuple[str, ...] = ()  # for the writer, about what mail could not show
     # The HTML as it was rendered, which can be searched without parsing it.
     document: Document | None = field(default=None, compare=False, repr=False)

@@ -19,7 +19,7 @@ from ...outbox import totals
 from ...outbox.states import ALL_LANES, PROMPT_LANES, Lane
 from ...relays.relay import configured_relays
 from ...store import admin_settings, database, dialects, session
-from ...subscribers import digest_schedule, pauses
+from ...subscribers import digest_schedule, pauses, reminders
 from . import cleanup, due, time_gaps
 
 TIME_BOX = 50  # seconds
@@ -85,6 +85,7 @@ def _queue_what_is_due(config: Config, run: TickRun) -> None:
             or take(Step.RELEASE, times.release, release.release_next)
             or run.steps.attempt(Step.CANCEL, queue_upkeep.cancel_stopped)
             or take(Step.DIGESTS, times.packing, partial(digests.pack_next, config))
+            or take(Step.REMIND, times.reminder, reminders.queue_next)
         )
 
     run.steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)

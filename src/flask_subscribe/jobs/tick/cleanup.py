@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from ... import clock
 from ...config import Config, parsers
-from ...outbox import enqueue, retention
-from ...store import batches, deleted_counts, key_values, session
+from ...outbox import attachments, enqueue, retention
+from ...store import batches, daily_counts, key_values, session
 from ...store.tables import (
     confirmations,
     former_links,
@@ -21,7 +21,7 @@ from ...store.tables import (
     tickets,
     uploads,
 )
-from ...store.tables import deleted_counts as counts
+from ...store.tables import daily_counts as counts
 from ...subscribers import links, privacy
 from ...subscribers.sources import KEEP_DAYS as SOURCE_DAYS
 
@@ -71,13 +71,14 @@ def _chores(config: Config) -> list[Callable[[], int]]:
         partial(retention.forget_origins, now - enqueue.ORIGIN_COUNTS_FOR),
         partial(privacy.purge, config, batches.SIZE),
         partial(retention.delete_finished, ago(days=config.keep_sends_days)),
+        attachments.delete_erased,
         delete(
             confirmations,
             confirmations.c.created_at <= ago(days=CONFIRMATION_DAYS),
             ~link_may_be_in_use,
         ),
         delete(sources, sources.c.day < ago(days=SOURCE_DAYS).date()),
-        delete(counts, counts.c.day < ago(days=deleted_counts.KEEP_DAYS).date()),
+        delete(counts, counts.c.day < ago(days=daily_counts.KEEP_DAYS).date()),
         delete(former_links, former_links.c.expires_at <= now),
         delete(tickets, tickets.c.expires_at <= now),
         delete(ledger, of_any_relay, ledger.c.at <= ago(seconds=parsers.MAX_WINDOW)),

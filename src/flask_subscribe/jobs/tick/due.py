@@ -18,7 +18,7 @@ from ...outbox.states import ALL_LANES, Lane
 from ...store import admin_settings, session
 from ...store.columns import NOW
 from ...store.tables import relays, sends
-from ...subscribers import digest_schedule, pauses
+from ...subscribers import digest_schedule, pauses, reminders
 
 s = sends.c
 
@@ -30,6 +30,7 @@ class Times(NamedTuple):
     pause: datetime | None
     release: datetime | None
     packing: datetime | None
+    reminder: datetime | None
     lease: datetime | None
 
     @classmethod
@@ -44,6 +45,7 @@ _QUERIES = [
     pauses.NEXT_END,
     release.NEXT_RELEASE,
     digest_schedule.NEXT_TURN,
+    reminders.NEXT_DUE,
     leases.next_expiry(),
 ]
 

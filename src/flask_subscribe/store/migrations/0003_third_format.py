@@ -25,6 +25,7 @@ down_revision = "0002"
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=6), "mysql", "mariadb")
 LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")
+BYTES = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
 OPTIONS: dict[str, Any] = {
     "mysql_charset": "utf8mb4",
     "mysql_collate": "utf8mb4_bin",
@@ -44,6 +45,10 @@ UNUSED_COLUMNS = {
 def _new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
         "subscribe_former_links": [sa.Column("by_host", sa.Boolean)],
+        "subscribe_confirmations": [
+            sa.Column("remind_at", MOMENT),
+            sa.Column("reminded_at", MOMENT),
+        ],
         "subscribe_tickets": [sa.Column("note", sa.Text)],
         "subscribe_relays": [sa.Column("cause", sa.Text)],
         "subscribe_subscribers": [sa.Column("joined_at", MOMENT), sa.Column("groups", sa.Text)],
@@ -56,6 +61,7 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("groups", sa.Text),
             sa.Column("teaser", LONG_TEXT),
             sa.Column("language", sa.String(16)),
+            sa.Column("public", sa.Boolean, nullable=False, server_default=sa.false()),
         ],
         "subscribe_sends": [
             sa.Column("digest_id", ID),
@@ -66,13 +72,38 @@ def _new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("language", sa.String(16)),
             sa.Column("dated_at", MOMENT),
             sa.Column("request_key", sa.String(64)),
+            sa.Column("category_id", ID),
+            sa.Column("attachment_token", sa.String(32)),
         ],
     }
 
 
 def _new_tables() -> dict[str, list[sa.Column[Any]]]:
     return {
-        "subscribe_deleted_counts": [
+        "subscribe_attachments": [
+            sa.Column("id", ID, primary_key=True),
+            sa.Column("send_id", ID, nullable=False),
+            sa.Column("position", sa.Integer, nullable=False),
+            sa.Column("filename", sa.Text, nullable=False),
+            sa.Column("content_type", sa.Text, nullable=False),
+            sa.Column("cid", sa.Text),
+            sa.Column("data", BYTES, nullable=False),
+        ],
+        "subscribe_categories": [
+            sa.Column("id", ID, primary_key=True),
+            sa.Column("address_hash", sa.String(64), nullable=False),
+            sa.Column("name", sa.String(200), nullable=False),
+            sa.Column("secret", sa.String(32), nullable=False),
+            sa.Column("stopped", sa.Boolean, nullable=False, server_default=sa.false()),
+            sa.Column("cancelled_through", ID, nullable=False, server_default="0"),
+        ],
+        "subscribe_clicks": [
+            sa.Column("mailing_id", ID, primary_key=True, autoincrement=False),
+            sa.Column("url_hash", sa.String(64), primary_key=True),
+            sa.Column("url", sa.Text, nullable=False),
+            sa.Column("times", ID, nullable=False),
+        ],
+        "subscribe_daily_counts": [
             sa.Column("id", ID, primary_key=True),
             sa.Column("day", sa.Date, nullable=False),
             sa.Column("event", sa.String(16), nullable=False),
@@ -99,11 +130,20 @@ def _new_tables() -> dict[str, list[sa.Column[Any]]]:
     }
 
 
-NEW_INDEXES = [
-    ("subscribe_memberships", "subscriber_id"),
-    ("subscribe_memberships", "address_hash"),
-    ("subscribe_watched_posts", "post_id"),
-    ("subscribe_watched_posts", "reference"),
+def _without_nulls(column: str) -> dict[str, Any]:
+    return {f"{name}_where": sa.text(f"{column} IS NOT NULL") for name in ("postgresql", "sqlite")}
+
+
+# Each has its table, the end of its name, its columns and its options.
+NEW_INDEXES: list[tuple[str, str, list[str], dict[str, Any]]] = [
+    ("subscribe_attachments", "send_id", ["send_id"], {}),
+    ("subscribe_categories", "address", ["address_hash", "name"], {"unique": True}),
+    ("subscribe_confirmations", "remind_at", ["remind_at"], _without_nulls("remind_at")),
+    ("subscribe_memberships", "subscriber_id", ["subscriber_id"], {}),
+    ("subscribe_memberships", "address_hash", ["address_hash"], {}),
+    ("subscribe_sends", "category_id", ["category_id"], _without_nulls("category_id")),
+    ("subscribe_watched_posts", "post_id", ["post_id"], {}),
+    ("subscribe_watched_posts", "reference", ["reference"], {}),
 ]
 
 
@@ -115,9 +155,9 @@ def upgrade(op: Operations) -> None:
     for table, columns in _new_tables().items():
         if op.get_context().as_sql or not sa.inspect(op.get_bind()).has_table(table):
             op.create_table(table, *columns, **OPTIONS)
-    for table, name in NEW_INDEXES:
+    for table, name, indexed, options in NEW_INDEXES:
         if not _has_index(op, table, f"{table}_{name}", in_empty_database=False):
-            op.create_index(f"{table}_{name}", table, [name])
+            op.create_index(f"{table}_{name}", table, indexed, **options)
     if not op.get_context().as_sql:  # printed SQL is for an empty database
         _convert_once(op.get_bind())
     _drop_what_is_unused(op)

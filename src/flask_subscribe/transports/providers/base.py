@@ -1,6 +1,7 @@
 """What a provider's module has to say: its request, and the meaning of its answers."""
 
 import base64
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,13 +11,24 @@ import httpx
 
 from ...config.parsers import is_loopback
 from ...config.provider_url import ProviderApi
-from ...values import Attachment, Message
+from ...errors import InvalidInput
+from ...values import Attachment, Message, extension_of
 from ..attempt import Batch, Failure, Verdict
 
 # A stranger can choose an address, so it must not decide what an answer means.
 _ADDRESSES = re.compile(r"[^\s@\"]{1,64}@[^\s\"]+")
 # These may be about one email only. At such a stage it is set back, and other mail gets its turn.
 _STAGES = {Failure.SENDER_REFUSED: "mail", Failure.NO_STREAM: "mail", Failure.UNKNOWN_ANSWER: "end"}
+
+
+# The extensions that SES refuses, and so Resend, which sends through it.
+PROGRAMS = frozenset(
+    "ade adp app asp bas bat cer chm cmd com cpl crt csh der exe fxp gadget hlp hta inf ins isp its"
+    " js jse ksh lib lnk mad maf mag mam maq mar mas mat mau mav maw mda mdb mde mdt mdw mdz msc"
+    " msh msh1 msh2 mshxml msh1xml msh2xml msi msp mst ops pcd pif plg prf prg reg scf scr sct shb"
+    " shs sys ps1 ps1xml ps2 ps2xml psc1 psc2 tmp url vb vbe vbs vps vsmacros vss vst vsw vxd ws"
+    " wsc wsf wsh xnk".split()
+)
 
 
 class Rule(NamedTuple):
@@ -34,6 +46,8 @@ class Provider(ABC):
     wants_mime: ClassVar[bool] = False
     has_keys: ClassVar[bool] = False  # for idempotency
     default_batch_size: ClassVar[int] = 1
+    refused_extensions: ClassVar[frozenset[str]] = frozenset()
+    most_attached_bytes: ClassVar[float] = math.inf  # if that is less than our own limit
 
     def __init__(self, api: ProviderApi) -> None:
         self.api = api
@@ -51,6 +65,22 @@ class Provider(ABC):
     def accepted(self, response: httpx.Response, batch: Batch) -> list[Verdict]:
         """For a 2xx. It raises LookupError, TypeError or ValueError if that is misshapen."""
         return [self.took(response.json()["id"])]
+
+    def objection_to(self, file: Attachment) -> str | None:
+        """Why it could not carry an attachment as it is."""
+        if extension_of(file.filename) in self.refused_extensions:
+            return "refuses files of that type"
+        if not file.data and not self.wants_mime:
+            return "refuses an empty file"
+        return None
+
+    def check_attachments(self, files: Sequence[Attachment]) -> None:
+        for file in files:
+            if objection := self.objection_to(file):
+                raise InvalidInput(f"{file.filename!r} cannot be sent: {self.title} {objection}.")
+        if sum(len(file.data) for file in files) > self.most_attached_bytes:
+            limit = f"{self.most_attached_bytes:,} bytes"
+            raise InvalidInput(f"{self.title} carries at most {limit} of attachments.")
 
     def passes_check(self, response: httpx.Response) -> bool:
         return response.is_success

@@ -7,9 +7,16 @@ from html import escape
 import httpx
 
 from ...addresses import Mailbox
+from ...values import Attachment, extension_of
 from ..attempt import Batch, Failure, Verdict
 from .addressing import addressing_of, as_objects, other_headers
 from .base import Provider, Rule, in_base64, reference, without_empty
+
+_EXTENSIONS = frozenset(
+    "aif aifc aiff avi bmp cgm css csv doc docm docx eps ez flac gif htm html ics jpeg jpg m4a m4v"
+    " mkv mobi mov mp3 mp4 mpeg mpg msg ods odt ogg pdf png ppt pptx pub rtf shtml tar tif tiff txt"
+    " wav wma wmv xls xlsx xml zip".split()
+)
 
 
 class Brevo(Provider):
@@ -22,11 +29,19 @@ class Brevo(Provider):
         Rule((400, 403), "account_under_validation|not yet activated", Failure.ACCOUNT_STOPPED),
         Rule((401,), "", Failure.KEY_REFUSED),
         Rule((400,), "email is not valid in (to|cc|bcc)", "fail"),
+        Rule((400,), "unsupported file format|attachment", "fail"),
         Rule((400,), r"\bsender\b", Failure.SENDER_REFUSED),
     )
 
     def log_in(self, request: httpx.Request) -> None:
         request.headers["api-key"] = self.api.key
+
+    def objection_to(self, file: Attachment) -> str | None:
+        if file.cid:
+            return "shows no attached picture in the body. Link to it, or leave out its cid"
+        if extension_of(file.filename) not in _EXTENSIONS:
+            return "refuses files of that type"
+        return super().objection_to(file)
 
     def request(self, batch: Batch) -> httpx.Request:
         (message,) = batch.messages
@@ -46,7 +61,7 @@ class Brevo(Provider):
             textContent=message.text,
             htmlContent=message.html or _as_html(message.text),
             headers=headers,
-            # It shows no picture in the body, so those arrive as attachments too.
+            # A post's pasted pictures arrive below it, as ordinary attachments.
             attachment=[{"name": a.filename, "content": in_base64(a)} for a in message.attachments],
         )
         return self.post("/v3/smtp/email", json=email)

@@ -47,12 +47,17 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+def provider_of(api: ProviderApi) -> Provider:
+    module = importlib.import_module(f".{api.name}", __package__)
+    provider: Provider = getattr(module, api.name.capitalize())(api)
+    return provider
+
+
 class ProviderTransport:
     has_budget = True
 
     def __init__(self, api: ProviderApi) -> None:
-        module = importlib.import_module(f".{api.name}", __package__)
-        self.provider: Provider = getattr(module, api.name.capitalize())(api)
+        self.provider = provider_of(api)
         self.batch_size = api.batch or self.provider.default_batch_size
         self.wants_mime = self.provider.wants_mime
         # A 429 stops all connections at once. The circuit breaker hears of it a moment later.

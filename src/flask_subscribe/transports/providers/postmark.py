@@ -18,6 +18,11 @@ def _code(*codes: int) -> str:
 class Postmark(Provider):
     title = "Postmark"
     check_path = "/server"
+    refused_extensions = frozenset(
+        "bat bin chm com cpl crt exe hlp hta inf ins isp jse lnk mdb msc msi msp mst pcd pif reg"
+        " scr sct shs vba vbe vbs wsf wsh wsl".split()
+    )
+    most_attached_bytes = 7_000_000  # its 10 MB are counted in base64
     rules = (
         Rule((401,), "", Failure.KEY_REFUSED),
         Rule((422,), _code(10), Failure.KEY_REFUSED),
@@ -26,6 +31,8 @@ class Postmark(Provider):
         Rule((422,), _code(412, 413), Failure.ACCOUNT_STOPPED),
         Rule((422,), _code(1235, 1236), Failure.NO_STREAM),
         Rule((422,), _code(406), "suppress"),
+        Rule((422,), _code(411), "fail"),  # a forbidden attachment
+        Rule((413,), "", "fail"),
         # Code 300 is any invalid request. Only the words say whose address it is about.
         Rule((422,), r"(invalid|error parsing) '(to|cc|bcc)'", "fail"),
         Rule((422,), r"(invalid|error parsing) 'from'", Failure.SENDER_REFUSED),

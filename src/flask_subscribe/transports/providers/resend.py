@@ -7,7 +7,7 @@ import httpx
 from ...values import Message
 from ..attempt import Batch, Failure, Verdict
 from .addressing import addressing_of, other_headers, spelled
-from .base import Provider, Rule, in_base64, reference, without_empty
+from .base import PROGRAMS, Provider, Rule, in_base64, reference, without_empty
 
 # To Resend's own test address. It never changes, so that asking twice gets one answer.
 _PROBE = {
@@ -22,6 +22,7 @@ class Resend(Provider):
     check_path = "/domains"
     has_keys = True
     default_batch_size = 100
+    refused_extensions = PROGRAMS
     rules = (
         Rule((409,), "invalid_idempotent_request", Failure.KEY_WAS_USED),
         Rule((409,), "concurrent_idempotent_requests", Failure.PROVIDER_DOWN),
@@ -30,6 +31,7 @@ class Resend(Provider):
         Rule((403,), "domain|testing emails", Failure.SENDER_REFUSED),
         Rule((400, 422), "invalid_from_address|invalid `from`", Failure.SENDER_REFUSED),
         Rule((400, 422), "invalid `(to|cc|bcc)`|the `(to|cc|bcc)` field", "fail"),
+        Rule((400, 422), "invalid_attachment", "fail"),
     )
 
     def log_in(self, request: httpx.Request) -> None:

@@ -2,6 +2,7 @@
 
 import httpx
 
+from ...values import Attachment
 from ..attempt import Batch, Failure, Verdict
 from .addressing import addressing_of, as_objects, other_headers
 from .base import Provider, Rule, in_base64, reference, without_empty
@@ -26,12 +27,18 @@ class Sendgrid(Provider):
         Rule((403,), "sender identity|from address", Failure.SENDER_REFUSED),
         Rule((401, 403), "", Failure.KEY_REFUSED),
         Rule((400,), r'"field": ?"personalizations\.\d+\.(to|cc|bcc)\.\d+\.email"', "fail"),
+        Rule((400,), r'"field": ?"attachments\b', "fail"),
         Rule((400,), r'"field": ?"from\b', Failure.SENDER_REFUSED),
         Rule((413,), "", "fail"),
     )
 
     def log_in(self, request: httpx.Request) -> None:
         request.headers["Authorization"] = f"Bearer {self.api.key}"
+
+    def objection_to(self, file: Attachment) -> str | None:
+        if ";" in str(file.content_type):
+            return "takes no parameter in a content_type"
+        return super().objection_to(file)
 
     def request(self, batch: Batch) -> httpx.Request:
         (message,) = batch.messages

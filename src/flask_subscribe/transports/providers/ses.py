@@ -14,7 +14,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from ..attempt import Batch, Failure, Verdict
 from ..base import ConnectionLost
 from .addressing import addressing_of
-from .base import Provider, Rule, reference, without_empty
+from .base import PROGRAMS, Provider, Rule, reference, without_empty
 
 _UNTRACKED = {"Tracking": {"OpenTrackingEnabled": "DISABLED", "ClickTrackingEnabled": "DISABLED"}}
 
@@ -29,12 +29,14 @@ class Ses(Provider):
     title = "Amazon SES"
     check_path = "/v2/email/account"
     wants_mime = True
+    refused_extensions = PROGRAMS
     rules = (
         Rule((400, 429), "daily (message|sending) quota|LimitExceeded", Failure.QUOTA_USED_UP),
         Rule((400,), "Throttl|sending rate", Failure.RATE_LIMITED),
         Rule((400,), "SendingPaused|AccountSuspended", Failure.ACCOUNT_STOPPED),
         Rule((400,), "MailFromDomainNotVerified|not verified", Failure.SENDER_REFUSED),
         Rule((401, 403), "", Failure.KEY_REFUSED),
+        Rule((400,), "illegal filename|contains a virus", "fail"),
         Rule((413,), "", "fail"),
     )
     _token = ""  # of the temporary credentials that signed last

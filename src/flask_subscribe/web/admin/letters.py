@@ -12,6 +12,7 @@ from typing import Any
 
 from flask import Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from wtforms import BooleanField
 
 from ... import clock, i18n, state
 from ...actions import letters as actions
@@ -40,6 +41,7 @@ class LetterForm(ActionForm):
     topics = TopicsField(default=())
     groups = GroupsField(default=())
     language = TextField()
+    public = BooleanField()
     at = TextField()  # when to send it, in the site's time zone; empty means now
     nonce = TextField(filters=[lambda nonce: nonce or secrets.token_hex(16)])
     seen = TextField()  # the revisions that the page has shown or saved, separated by spaces
@@ -55,6 +57,7 @@ class LetterForm(ActionForm):
         form.topics.data = list(text.topics)
         form.groups.data = list(text.groups)
         form.language.data = text.language or ""
+        form.public.data = text.public
         form.seen.data = str(letter.latest.revision)
         if text.send_at:
             form.at.data = f"{text.send_at.astimezone(zone()):%Y-%m-%dT%H:%M}"
@@ -68,7 +71,7 @@ class LetterForm(ActionForm):
             raise InvalidInput(f"A letter can have at most {MAX_TOPICS} topics.")
         topics = topic_keys(self.topics.keys)
         language = state.config().post_language(self.language.data)
-        audience = (self.groups.keys, language)
+        audience = (self.groups.keys, language, self.public.data)
         return Text(self.title.data, self.markdown.data, topics, self.moment(), *audience)
 
     def readers(self) -> int:

@@ -28,10 +28,11 @@ from . import test_results
 from .blueprint import PAGE_SIZE, done, number, page, topic_names
 
 SHOWN = 20
+ACTIONS = ("pause", "resume", "cancel", "send", "retry", "resend", "show", "hide")
 
 
 class SteerForm(Form):
-    action = TextField(validators=[AnyOf(["pause", "resume", "cancel", "send", "retry", "resend"])])
+    action = TextField(validators=[AnyOf(ACTIONS)])
     send = IntegerField(validators=[Optional(), NumberRange(1, MAX_ID)])  # to send again
     sure = BooleanField()  # the admin has answered the question that the action asks
 
@@ -70,6 +71,7 @@ def mailing(id: int) -> ResponseReturnValue:
         seen=request.args.get("live", found[0].mailing.revision, type=int),
         unlisted=found[0].failed - progress.failures_on_record(id) if found[0].failed else 0,
         now=clock.now(),
+        counts_clicks=state.config().count_clicks,
         **({} if is_refresh else _email_variables(id)),
     )
 
@@ -103,6 +105,8 @@ def _steer(mailing_id: int, form: SteerForm) -> str:
             return actions.cancel(mailing_id)
         case "send":
             return actions.send_now(mailing_id, before_its_date=form.sure.data, seen=seen)
+        case "show" | "hide":
+            return actions.mark_public(mailing_id, form.action.data == "show")
         case "retry":
             return actions.retry(mailing_id)
     return actions.resend(mailing_id, form.send.data or 0)

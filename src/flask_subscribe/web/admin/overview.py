@@ -3,13 +3,14 @@
 from flask import Response, abort
 from flask.typing import ResponseReturnValue
 
+from ... import state
 from ...actions import sending
 from ...errors import Refused
 from ...monitoring import progress
 from ...monitoring.status import report
 from ...outbox import lookup
 from ...store import admin_settings, session
-from ...subscribers import digest_schedule, search, sources
+from ...subscribers import digest_schedule, reminders, search, sources
 from .blueprint import done, page, topic_names, zone
 from .forms import RelayForm
 
@@ -28,6 +29,7 @@ def overview() -> Response:
         next_digest=digest_schedule.next_digest_at(),
         sources=sources.busiest(CHART_DAYS),
         source_days=CHART_DAYS,
+        reminders=reminders.results() if state.config().reminder else None,
         recent=progress.recent(8),
         bounces=search.recently_suppressed(8),
     )

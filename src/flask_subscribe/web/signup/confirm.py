@@ -37,7 +37,7 @@ def confirm(token: str) -> ResponseReturnValue:
     if page := _ask("pages/confirm.html", email=reader.email, subscribed=subscribed, **shown):
         return page
     with session.transaction():
-        signup.confirm(reader.email, asked.id)
+        signup.confirm(reader.email, asked.id, link.issued)
     link = open_link(token, "confirm")
     if isinstance(link, links.FormerLink):
         return _former_link(token, link)

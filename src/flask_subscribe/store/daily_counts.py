@@ -1,4 +1,4 @@
-"""What deleted rows counted for, by day, so that erasing a reader does not change the past."""
+"""Counts by day that outlive their rows, so that deleting a reader does not change the past."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,11 +10,12 @@ import sqlalchemy as sa
 
 from .. import clock, state
 from . import session
-from .tables import deleted_counts
+from .tables import daily_counts
 
 KEEP_DAYS = 31
-Event = Literal["joined", "left", "sent"]
-c = deleted_counts.c
+# The first three are counted here only once their rows are deleted.
+Event = Literal["joined", "left", "sent", "reminded", "came back"]
+c = daily_counts.c
 
 
 def add(event: Event, moments: Iterable[datetime | None]) -> None:
@@ -23,7 +24,7 @@ def add(event: Event, moments: Iterable[datetime | None]) -> None:
     by_day = Counter(moment.astimezone(zone).date() for moment in recent)
     if by_day:
         entries = [{"day": day, "event": event, "count": count} for day, count in by_day.items()]
-        session.execute(deleted_counts.insert(), entries)
+        session.execute(daily_counts.insert(), entries)
 
 
 def by_day(event: Event) -> Counter[date]:
