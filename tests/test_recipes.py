@@ -228,3 +228,16 @@ def test_a_frozen_form_posts_to_the_running_app(app, tmp_path, visit):
             page.get_by_role("button", name="Subscribe").click()
             expect(page.get_by_role("status")).to_contain_text("Check your inbox")
             assert outbox.tick()[0].link("/confirm/").startswith(f"{base_url}/subscribe/")
+
+
+def test_public_letters_can_be_frozen(make_blog, time):
+    def link_to_them(app):
+        page = """<a href="{{ url_for('subscribe.letters') }}">Letters</a>"""
+        app.add_url_rule("/about.html", "about", lambda: render_template_string(page))
+
+    blog = make_blog(before=link_to_them)
+    id = blog.call("send_letter", "News", "Sample words", public=True)
+    blog.tick()
+    with pytest.warns(MissingURLGeneratorWarning):
+        Freezer(blog.app).freeze()
+    assert "Sample words" in (blog.folder / f"build/subscribe/letters/{id}/index.html").read_text()

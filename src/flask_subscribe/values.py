@@ -201,8 +201,8 @@ class Attachment:
         object.__setattr__(self, "content_type", self._checked_type())
 
     def _checked_type(self) -> str:
-        guessed, _ = mimetypes.guess_type(f"file.{extension_of(self.filename)}")
-        kind = self.content_type or guessed or _ANY_FILE
+        guessed, compression = mimetypes.guess_type(f"file.{extension_of(self.filename)}")
+        kind = self.content_type or (None if compression else guessed) or _ANY_FILE
         if not (isinstance(kind, str) and len(kind) <= 200 and _CONTENT_TYPE.fullmatch(kind)):
             raise InvalidInput(f"A content_type is such as 'image/png', not {kind!r:.80}.")
         # MIME does not let a part of these types be encoded, so its bytes would not arrive intact.

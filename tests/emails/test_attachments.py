@@ -49,6 +49,7 @@ def test_names_in_any_script_and_types_from_names(blog, relay):
         'a "b"; c=\\d%20.csv': "text/csv",
         "é" * 125 + ".txt": "text/plain",
         "site.tar.gz": "application/octet-stream",
+        "site.tgz": "application/octet-stream",
         "forwarded.eml": "application/octet-stream",
     }
     send(blog, *(Attachment(name, "é\n".encode()) for name in types))

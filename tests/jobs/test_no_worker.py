@@ -107,6 +107,7 @@ def test_the_demo_under_gunicorn_with_curl_as_its_cron(through, tmp_path, provid
         "SUBSCRIBE_PROVIDER_URL": api.url,
         "SUBSCRIBE_TICK_SECRET": "sample-secret",
         "SUBSCRIBE_RUNNER": "request",
+        "SUBSCRIBE_BUDGET": "1000/hour",
         "WTF_CSRF_ENABLED": "false",
     }
     environment = {**os.environ, **{f"FLASK_{key}": value for key, value in settings.items()}}

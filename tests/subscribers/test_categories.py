@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support.blog import path
 from support.browser import press, violations
+from support.links import link
 
 from flask_subscribe import InvalidInput, clock
 from flask_subscribe.subscribers import lifecycle
@@ -35,11 +36,11 @@ def test_one_click_stops_that_category_and_nothing_else(blog, relay, time):
     later = send(blog, days=1)
     blog.tick()
     (mail,) = relay.mail
-    link = mail.link("/unsubscribe/")
-    assert mail.message["List-Unsubscribe"] == f"<{link}>" and link in mail.text
-    assert blog.open(link).status_code == 200 and status(blog, later) == "queued"
+    url = mail.link("/unsubscribe/")
+    assert mail.message["List-Unsubscribe"] == f"<{url}>" and url in mail.text
+    assert blog.open(url).status_code == 200 and status(blog, later) == "queued"
 
-    assert blog.press(link, **{"List-Unsubscribe": "One-Click"}).status_code == 200
+    assert blog.press(url, **{"List-Unsubscribe": "One-Click"}).status_code == 200
     assert status(blog, later) == send(blog).status == "cancelled"
     send(blog, "tips")
     blog.publish()
@@ -148,9 +149,9 @@ def test_refusals(blog, more):
 def test_a_forged_link_is_unknown(blog, relay):
     send(blog)
     blog.tick()
-    link = relay.mail[0].link("/unsubscribe/")
-    assert blog.press(link[:-3] + "AAA").status_code == 404
-    assert blog.press(link.replace("/category", "")).status_code == 404
+    url = relay.mail[0].link("/unsubscribe/")
+    assert blog.press(url[:-3] + "AAA").status_code == 404
+    assert blog.press(url.replace("/category", "")).status_code == 404
 
 
 @pytest.mark.every_database
@@ -167,3 +168,43 @@ def test_cancel_send_takes_back_what_has_not_started(blog, relay):
     )
     blog.tick()
     assert answers[0].status == status(blog, claimed) == "cancelled" and len(relay.mail) == 1
+
+
+def test_cancel_send_leaves_an_email_that_has_reached_somebody(blog, relay):
+    relay.refuse("rcpt", "451 Later", only=["other@example.com"])
+    partly = send(blog, None, cc="other@example.com")
+    blog.tick()
+    assert blog.call("cancel_send", partly.id).status == "queued"
+
+
+def test_a_link_from_before_a_move_stops_it_at_the_new_address_too(blog, relay):
+    blog.add()
+    send(blog)
+    blog.tick()
+    blog.call("change_email", TO, "new@example.com")
+    blog.press(relay.mail[0].link("/unsubscribe/"))
+    assert send(blog, to="new@example.com").status == "cancelled"
+
+
+def test_undoing_an_unsubscribe_brings_a_series_back(blog, relay, time):
+    blog.add()
+    series = send(blog, days=1)
+    blog.press(link(blog, "unsubscribe"))
+    blog.press(link(blog, "unsubscribe") + "/undo")
+    blog.tick()
+    assert status(blog, series) == "queued"
+    time.advance(days=1)
+    blog.tick()
+    assert status(blog, series) == "sent"
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+def test_requests_that_mail_the_same_people_do_not_wait_for_each_other(blog, relay, database):
+    send(blog, "other")
+    with blog.transaction():
+        blog.subscribe.cancel_send(key="unknown")
+        blog.subscribe.send_email(TO, subject="One", text="One", category="replies")
+        send(blog, key="new")  # in a transaction of its own, which commits first
+    blog.tick()
+    blog.press(next(m for m in relay.mail if m.subject == "One").text.split()[-1])
+    assert len(relay.mail) == 3 and send(blog).status == "cancelled"

@@ -15,7 +15,7 @@ from ..outbox import attachments, enqueue, lookup, transitions
 from ..outbox.eligibility import Condition
 from ..outbox.states import CancelReason, Kind, Lane, Status
 from ..relays.relay import check_attachments, default_sender
-from ..store import session
+from ..store import by_key, session
 from ..store.tables import sends
 from ..subscribers import categories, lifecycle
 from ..values import Attachment, Send, category_key
@@ -76,7 +76,7 @@ def _queue_in_category(
     if any(header.lower().startswith("list-unsubscribe") for header in email.headers):
         raise InvalidInput("An email with a category gets its List-Unsubscribe headers from us.")
     (address,) = email.recipients
-    category = categories.lock(address, name)
+    category = categories.of(address, name)
     queued = _queue(Lane.BULK, key, files, {**values, "category_id": category.id})
     if category.stopped or lifecycle.suppressed_for("complaint", [address]):
         its_own = (sends.c.id == queued.id) & (sends.c.category_id == category.id)
@@ -111,6 +111,11 @@ def cancel(which: Condition) -> Send | None:
 
 
 def _take_back(reason: CancelReason, which: Condition) -> Send | None:
-    query = sa.select(sends).where(which)
-    transitions.take_back(reason, [send.id for send in session.locked(lookup.SendRow, query)])
-    return next((send.public() for send in session.locked(lookup.SendRow, query)), None)
+    # Found first, since on MariaDB a locking read that finds nothing locks the gap.
+    send_id = session.scalar(sa.select(sends.c.id).where(which))
+    if send_id is None:
+        return None
+    reached_nobody = ~sends.c.maybe_sent & sends.c.reply.is_(None)
+    transitions.take_back(reason, [send_id], reached_nobody)
+    latest = by_key.lock(lookup.SendRow, sends, id=send_id)
+    return latest.public() if latest else None

@@ -29,6 +29,7 @@ class NamedSend(NamedTuple):
     status: str
     message_id: str
     mailing_id: int | None
+    category_id: int | None
     relay: str
     recipient: str | None
     cc: str | None

@@ -7,7 +7,7 @@ from .. import clock
 from ..outbox import late_reports, totals
 from ..store import key_values
 from ..store.columns import storable
-from ..subscribers import lifecycle
+from ..subscribers import categories, lifecycle
 from .attribution import NamedSend
 
 REMEMBERED_FOR = timedelta(days=400)
@@ -38,6 +38,8 @@ def act_on(event: BounceEvent, identity: str, cause: NamedSend | None) -> None:
     mailing_id = cause.mailing_id if cause else None
     if meaning == "unsubscribed":
         lifecycle.unsubscribe(address, by="provider", mailing_id=mailing_id)
+        if cause and cause.category_id:
+            categories.stop(categories.by_ids([cause.category_id])[cause.category_id])
     elif meaning == "complaint":
         lifecycle.suppress(address, "complaint", detail)
         if cause and mailing_id and is_new(f"complaint:{cause.id}"):

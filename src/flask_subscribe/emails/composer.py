@@ -141,8 +141,9 @@ class Composer:
         token = links.sign("category", send.category_id, send.secret)
         with i18n.speaking(None):
             ours = category_mail.variables(send.category, self.config.site_name, token)
-            email = replace(email, variables=email.variables | ours)
-            content, url = self._transactional_content(email, sender), ours["unsubscribe_url"]
+            url = ours["unsubscribe_url"]
+            email = replace(email, variables=ours | email.variables | {"unsubscribe_url": url})
+            content = self._transactional_content(email, sender)
             return category_mail.with_link(content, ours["footer"], url), url
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:

@@ -230,9 +230,9 @@ def cancel_locked(reason: CancelReason, ids: Collection[int], *where: Condition)
         _cancel(reason, session.among(s.id, ids), *where)
 
 
-def take_back(reason: CancelReason, ids: Collection[int]) -> None:
+def take_back(reason: CancelReason, ids: Collection[int], *where: Condition) -> None:
     """Cancel sends that have not started. A tick that has claimed one fails its last check."""
-    cancel_locked(reason, ids, has_status(*UNSENT), ~s.started)
+    cancel_locked(reason, ids, has_status(*UNSENT), ~s.started, *where)
 
 
 # Sends that wait, or that would come back if their post did.

@@ -274,7 +274,7 @@ categories = Table(
     Column("secret", String(32), nullable=False),  # signs its link
     Column("stopped", Boolean, nullable=False, server_default=sa.false()),
     Column("cancelled_through", Id, nullable=False, server_default="0"),  # a send's id
-    Index("subscribe_categories_address", "address_hash", "name", unique=True),
+    Index("subscribe_categories_address", "address_hash", "name"),
 )
 
 # How often each link of a mailing was followed. It says neither by whom nor when.

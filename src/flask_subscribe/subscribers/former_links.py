@@ -138,6 +138,12 @@ def hashes_before(subscriber_id: int) -> list[str]:
     return session.scalars(query.where(_first.c.successor_id.is_(None)))
 
 
+def hashes_after(address_hash: str) -> list[str]:
+    """Of the address that the reader who moved from this one has now."""
+    query = sa.select(f.address_hash).where(_IS_SECOND, _first.c.address_hash == address_hash)
+    return session.scalars(query.where(_first.c.successor_id.is_(None)))
+
+
 def with_merged(subscriber_ids: list[int]) -> list[int]:
     """These ids, and those of the subscriptions that moves have merged into them."""
     earlier = sa.select(f.subscriber_id).where(_IS_SECOND, f.successor_id.in_(subscriber_ids))

@@ -81,12 +81,12 @@ def unsubscribe(email: str, by: str, mailing_id: int | None = None) -> None:
     if successor := _follow(email, row, "unsubscribed"):
         unsubscribe(successor.email, by, mailing_id)
     _stop_mail_about_moves(email)
+    now = clock.now()
     categories.cancel_waiting(email, row)
     if row is None:
         optouts.record({email: "unsubscribed"})
         return
     void_confirmations(row)
-    now = clock.now()
     transitions.cancel_for(row.id, Kind.MOVED, *SUBSCRIBED_MAIL)
     if row.status == "suppressed":
         rows.write(row, prior_status="unsubscribed")
@@ -121,6 +121,7 @@ def undo(email: str) -> bool:
     if row and row.left_at and can_undo(row):
         _become_confirmed(row, **next_digest(Preferences.of(row), after=row.left_at))
         records.reopen(row.id, row.left_at)
+        categories.reopen(row, row.left_at)
         if row.left_from:
             totals.note_event(row.left_from, totals.Event.UNSUBSCRIBE, -1)
         return True

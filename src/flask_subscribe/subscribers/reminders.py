@@ -1,7 +1,7 @@
 """The one reminder to confirm, for SUBSCRIBE_REMINDER.
 
-Each request that mails a confirmation has a `remind_at`. Only a reader's last one reminds them, so
-a day has passed since they were last mailed.
+Each request that mails a confirmation has a `remind_at`. Only a reader's last one reminds them, and
+only once a day has passed since they were last mailed.
 """
 
 from datetime import datetime, timedelta
@@ -19,6 +19,7 @@ from ..store.tables import confirmations, sends, subscribers
 from . import daily_limit, lifecycle
 
 AFTER = timedelta(days=1)
+TIME_TO_ANSWER = timedelta(hours=12)  # the least that is left until the reader is deleted
 BATCH = 100
 
 c = confirmations.c
@@ -64,7 +65,14 @@ def _remind(row: SubscriberRow) -> bool:
         return False
     if row.status != "pending" or lifecycle.barred(row.email, row):
         return False
-    if not _was_mailed(row, request) or not daily_limit.take(row.email):
+    mailed_at = _last_mailed_at(row)
+    if mailed_at is None:  # its confirmation bounced, or expired in a flood of sign-ups
+        return False
+    if mailed_at + AFTER > clock.now():
+        by_key.update(confirmations, {"id": request.id}, remind_at=mailed_at + AFTER)
+        return False
+    deleted_at = mailed_at + timedelta(days=state.config().keep_pending_days)
+    if deleted_at - clock.now() < TIME_TO_ANSWER or not daily_limit.take(row.email):
         return False
     by_key.update(confirmations, {"id": request.id}, reminded_at=clock.now())
     enqueue.queue(
@@ -88,10 +96,13 @@ def _request_to_repeat(row: SubscriberRow) -> _Request | None:
     return last if last.remind_at and last.remind_at <= clock.now() else None
 
 
-def _was_mailed(row: SubscriberRow, request: _Request) -> bool:
-    """Not if its confirmation bounced, or expired in a flood of sign-ups."""
-    its_email = sa.select(sends.c.id).filter_by(subscriber_id=row.id, confirmation_id=request.id)
-    return session.exists(its_email.where(has_status(Status.SENT)))
+def _last_mailed_at(row: SubscriberRow) -> datetime | None:
+    theirs = (
+        sends.c.subscriber_id == row.id,
+        sends.c.kind == Kind.CONFIRM,
+        has_status(Status.SENT),
+    )
+    return max(session.scalars(sa.select(sends.c.finished_at).where(*theirs)), default=None)
 
 
 def count_confirmation(asked: ConfirmationRow, link_issued: int) -> None:

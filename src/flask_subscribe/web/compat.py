@@ -94,9 +94,9 @@ def live_url_for(endpoint: str, **values: Any) -> str:
 
 
 @blueprint.url_defaults
-def _freeze_the_form_as_a_folder(endpoint: str, values: dict[str, Any]) -> None:
+def _freeze_pages_as_folders(endpoint: str, values: dict[str, Any]) -> None:
     """A file named `subscribe` could not be saved beside the folder that has our style sheet."""
-    if endpoint == "subscribe.form" and _is_frozen():
+    if endpoint in ("subscribe.form", "subscribe.letters", "subscribe.letter") and _is_frozen():
         values[VARIANT] = AS_FOLDER
 
 

@@ -11,12 +11,13 @@ from .. import i18n, state, urls
 from ..emails.render import names
 from ..mailings import public_letters
 from . import pages
-from .blueprint import ID, MAX_ID, blueprint
+from .blueprint import AS_FOLDER, ID, MAX_ID, VARIANT, blueprint
 from .signup.form import subscribe_form
 
 PAGE_SIZE = 50
 
 
+@blueprint.get("/letters/", defaults={VARIANT: AS_FOLDER})
 @blueprint.get("/letters")
 def letters() -> Response:
     number = request.args.get("page", 1, type=int)
@@ -31,6 +32,7 @@ def letters() -> Response:
     )
 
 
+@blueprint.get(f"/letters/<{ID}:id>/", defaults={VARIANT: AS_FOLDER})
 @blueprint.get(f"/letters/<{ID}:id>")
 def letter(id: int) -> Response:
     found = public_letters.find(id) or abort(404)

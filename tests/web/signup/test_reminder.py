@@ -102,3 +102,20 @@ def test_confirming_stops_one_that_is_queued(blog, relay, time):
     blog.cli("resume")
     blog.tick()
     assert len(relay.mail) == 1
+
+
+def test_the_day_counts_from_when_the_confirmation_went(blog, relay, time):
+    blog.submit()
+    after(blog, time, hours=23)
+    after(blog, time, hours=23)
+    assert len(relay.mail) == 1
+    after(blog, time, hours=1)
+    assert len(relay.mail) == 2
+
+
+def test_none_whose_link_would_be_dead(make_blog, relay, time):
+    blog = make_blog(reminder=True, keep_pending_days=1)
+    blog.submit()
+    blog.tick()
+    after(blog, time, days=1)
+    assert len(relay.mail) == 1

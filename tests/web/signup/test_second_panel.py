@@ -6,6 +6,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 from support.links import READER, link, link_to_last_request
 
+from flask_subscribe import clock
+
 OFFER = "Press Save to finish."
 
 
@@ -70,7 +72,7 @@ def test_requests_add_up_and_either_link_confirms_them_all(blog):
         "<i>Sample",
     )
     blog.press(first)
-    assert blog.get(READER) == replace(pending, status="confirmed")
+    assert blog.get(READER) == replace(pending, status="confirmed", confirmed_at=clock.now())
     assert "You are subscribed" in blog.open(second).text
 
 
@@ -86,7 +88,7 @@ def test_asking_a_pending_reader_again_keeps_their_choices(blog, owner, by):
         blog.cli("add", READER)
     assert len(blog.sends()) == 2
     blog.press(link_to_last_request(blog, "confirm"))
-    assert blog.get(READER) == replace(before, status="confirmed")
+    assert blog.get(READER) == replace(before, status="confirmed", confirmed_at=clock.now())
     assert (before.topics, before.language) == (["atlas"], "es")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from markupsafe import Markup
 
@@ -15,12 +16,12 @@ _FOOTER = Markup(
 _END = re.compile(r"</body\s*>|</html\s*>|\Z", re.IGNORECASE)
 
 
-def variables(category: str, site_name: str, token: str) -> dict[str, str]:
+def variables(category: str, site_name: str, token: str) -> dict[str, Any]:
     """What the layout's footer needs. The link's page is all that there is to manage."""
     url = urls.url_for("subscribe.leave_category", token=token)
     words = _("You can stop “%(category)s” emails from %(site)s at any time.")
     footer = words % {"category": category, "site": site_name}
-    return {"footer": footer, "unsubscribe_url": url, "manage_url": url}
+    return {"footer": footer, "unsubscribe_url": url, "manage_url": url, "hides_manage_url": True}
 
 
 def with_link(content: Content, footer: str, url: str) -> Content:

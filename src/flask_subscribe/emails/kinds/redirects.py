@@ -82,4 +82,5 @@ def _shows_an_address(markup: str, href: str) -> bool:
     """Filters take a link for phishing if its text names one site and it leads to another."""
     text = _TAG.sub("", markup).lower()
     host = (_host_of(href) or "").removeprefix("www.")
-    return "://" in text or "www." in text or host in text
+    may_spell_it = "xn--" in host and "." in text  # in the letters that its name stands for
+    return "://" in text or "www." in text or host in text or may_spell_it

@@ -137,7 +137,7 @@ def _without_nulls(column: str) -> dict[str, Any]:
 # Each has its table, the end of its name, its columns and its options.
 NEW_INDEXES: list[tuple[str, str, list[str], dict[str, Any]]] = [
     ("subscribe_attachments", "send_id", ["send_id"], {}),
-    ("subscribe_categories", "address", ["address_hash", "name"], {"unique": True}),
+    ("subscribe_categories", "address", ["address_hash", "name"], {}),
     ("subscribe_confirmations", "remind_at", ["remind_at"], _without_nulls("remind_at")),
     ("subscribe_memberships", "subscriber_id", ["subscriber_id"], {}),
     ("subscribe_memberships", "address_hash", ["address_hash"], {}),

@@ -27,7 +27,7 @@ def leave_category(token: str) -> ResponseReturnValue:
     category = _category(token)
     if request.method == "POST":
         with session.transaction():
-            categories.stop(category.id)
+            categories.stop(category)
         if "from_page" in request.args:  # a mail client must not be redirected
             return _back_to_the_page(token)
         category = category._replace(stopped=True)
@@ -44,5 +44,5 @@ def leave_category(token: str) -> ResponseReturnValue:
 def rejoin_category(token: str) -> ResponseReturnValue:
     category = _category(token)
     with session.transaction():
-        categories.start_again(category.id)
+        categories.start_again(category)
     return _back_to_the_page(token, back=1)
