@@ -153,3 +153,15 @@ def test_a_table_needs_no_scrolling_on_a_phone(blog, show, columns):
     page = show(preview(blog, html=f"<table>{row * 3}</table>").html)
     assert page.evaluate("[...document.querySelectorAll('.wide')].every(e => e.scrollWidth <= 320)")
     assert style(page, ".data td", "wordBreak") == "normal"
+
+
+def test_in_a_browser_small_pictures_stay_small_and_a_right_to_left_title_is_right(blog, browser):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="300" height="300"/>'
+    html = '<p>a <img src="/a.png" height="20"> <img src="/b.png" class="emoji"> b</p>'
+    page = browser.new_page()
+    page.route("**/*.png", lambda route: route.fulfill(body=svg, content_type="image/svg+xml"))
+    page.set_content(preview(blog, title="Python چیست و چرا", excerpt="خلاصه", html=html).html)
+    assert [image.bounding_box()["height"] for image in page.locator("img").all()] == [20, 18]
+    for selector in ("h1", ".subtitle", ".byline"):
+        assert "right" in page.locator(selector).evaluate("e => getComputedStyle(e).textAlign")
+    page.close()

@@ -87,6 +87,16 @@ AS_TEXT = {
         f"<mjx-container><svg></svg><mjx-assistive-mml>{math(HALF)}</mjx-assistive-mml></mjx-container>",
         "1/2",
     ),
+    "MathJax's loader": ('<script src="/mathjax/tex-chtml.js"></script>a', "a"),
+    "progress": ('<progress value="3" max="4"></progress>', "3/4"),
+    "a labelled rating": (
+        '<span role="img" aria-label="4 of 5"><svg width="16"></svg></span>',
+        "4 of 5",
+    ),
+    "a link within a word": (
+        '<a href="https://a.example/">LEB</a>s, <a href="https://a.example/">b</a>.',
+        "LEBs (https://a.example/), b (https://a.example/).",
+    ),
     "hidden": (
         'a<p hidden>x</p><i style="color:red; DISPLAY: none">x</i><b class="sr-only">x</b>'
         "<template>x</template><dialog>x</dialog><noscript>x</noscript>",
@@ -166,23 +176,6 @@ def test_content_that_arrives_whole(convert, html, text):
 
 
 @pytest.mark.parametrize(
-    "html, tex",
-    [
-        (math("<mtable></mtable>", r"\begin{matrix}a\end{matrix}"), r"\begin{matrix}a\end{matrix}"),
-        (math('<mi mathvariant="bold">x</mi>', r"\mathbf{x}"), r"\mathbf{x}"),
-        (math(f"<mn>2</mn>{HALF}", r"2\frac12"), r"2\frac12"),
-        (r"<p>$\frac12$</p>", r"$\frac12$"),
-        ('<span class="MathJax">ab</span><script type="math/tex">a<b</script>', "a<b"),
-        (r"<p>\(a_1 * b\)</p>", r"\(a_1 * b\)"),
-    ],
-)
-def test_a_hard_formula_arrives_as_its_tex(convert, html, tex):
-    converted = convert(html)
-    assert converted.text == tex
-    assert "TeX" in converted.warnings[0]
-
-
-@pytest.mark.parametrize(
     "html, label, url",
     [
         ("<mjx-container><svg></svg></mjx-container>", "formula", URL),
@@ -190,6 +183,7 @@ def test_a_hard_formula_arrives_as_its_tex(convert, html, tex):
         ('<pre class="mermaid">a --> b</pre>', "picture", URL),
         ('<svg viewBox="0 0 60 30"><rect/></svg>', "picture", URL),
         ("<canvas></canvas>", "embedded content", URL),
+        ('<p>Rated <svg width="16"><path/></svg> today</p>', "on the site", URL),
         ("<x-globe></x-globe>", "embedded content", URL),
         ('<iframe src="https://maps.example/embed" title="A map"></iframe>', "A map", URL),
         ("<form><input><button>Send</button></form>", "form", URL),
@@ -276,6 +270,8 @@ def test_an_image_has_the_size_that_outlook_needs(blog, convert, html, width, he
         ),
         ('<a class="wp-block-button__link" href="/">a</a>', "td.button > a"),
         ('<div class="output_stream"><pre>a</pre></div>', "td.output"),
+        ("<figure><figcaption>a</figcaption></figure>", "div.figure > div.caption"),
+        ("<p>Python چیست و چرا مهم است</p><p dir=ltr>b</p><p>a</p>", "p:not([dir])"),
         ("<strike>a</strike>", "s"),
         ('<span style="text-decoration: line-through">a</span>', "s"),
         ('<span class="docutils literal">a</span>', "code"),
@@ -287,6 +283,35 @@ def test_an_image_has_the_size_that_outlook_needs(blog, convert, html, width, he
 )
 def test_formatting_arrives(convert, html, selector):
     assert convert(html).words_in(selector) == ["a"]
+
+
+PLAYER = (
+    '<div class="animation"><img id="frame"><br><input type="range"><button>–</button>'
+    '<button><img src="data:image/png;base64,AAAA"></button><form><input type="radio"> Loop</form></div>'
+    "<script>anim = new Animation(frames)</script>"
+)
+CHART = "<div><script>Plotly.a()</script></div><div><script>Plotly.newPlot()</script></div>"
+STARS = "<p>" + '<svg class="icon-star" aria-hidden="true"><path/></svg>' * 5 + "</p>"
+
+
+@pytest.mark.parametrize("html", [PLAYER, CHART, STARS])
+def test_a_widget_gives_one_link_and_nothing_else(convert, html):
+    converted = convert(html)
+    assert converted.words_in("a") == [converted.tree.text().strip()] and converted.warnings
+
+
+def test_a_picture_with_no_alt_text_leaves_a_trace_in_the_text(convert):
+    assert (
+        convert('<p>a <img src="/a.png"> <img src="/b.png" alt="b"></p>').text == "a [picture] [b]"
+    )
+
+
+def test_only_outlook_gets_breaks_in_a_long_line_of_code(convert):
+    line = "    call(" + "argument, " * 12 + "x" * 70 + ")"
+    converted = convert(f"<pre>short\n<span class=k>if</span>{line}</pre>")
+    assert converted.words_in("pre") == [converted.text] == [f"short\nif{line}"]
+    for_outlook = re.sub("<!.*?->", "\n", str(converted.html))
+    assert max(map(len, re.sub("<.*?>", "", for_outlook).split("\n"))) <= 60
 
 
 def test_an_image_keeps_its_share_of_a_narrower_column(convert):

@@ -41,8 +41,7 @@ def test_a_post_is_shrunk_before_it_is_cut(blog, relay, html):
     [
         ("{}", "<h2>Heading</h2><p>Start {} of some words, end.</p>"),
         ("<div>Bare text<ul>{}</ul></div>", "<li>Start {} из нескольких слов, end.</li>"),
-        ("<pre>{}</pre>", "Start {} of some words, end.\n"),
-        ("<table>{}</table>", "<tr><td>Start {}</td><td>end.</td></tr>"),
+        ("{}", '<div><p>Start {} end.</p><p>As in:</p><div class="prompt">In [1]:</div></div>'),
     ],
 )
 def test_a_post_that_is_too_long_is_cut_at_a_block(blog, relay, caplog, frame, block):
@@ -51,6 +50,25 @@ def test_a_post_that_is_too_long_is_cut_at_a_block(blog, relay, caplog, frame, b
     assert body.count("Start ") == body.count("end.") > 150
     assert "end.\n\nContinue reading: https://blog.example/posts/1" in mail.text
     assert "too long" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        f"<pre>{LINE * 9_000}</pre>",
+        "<table>" + ("<tr>" + "<td>12345.6</td>" * 23) * 400 + "</table>",
+    ],
+    ids=["listing", "table"],
+)
+def test_the_costliest_block_becomes_a_link_before_any_prose_is_cut(blog, relay, costly):
+    prose = "<p>Some words of prose.</p>" * 500
+    mail = mailed(blog, relay, f"<pre>short</pre>{costly}{prose}<p>The end.</p>")
+    assert "short" in mail.text and "The end." in mail.text and "Continue reading" not in mail.html
+    assert mail.html.count("See the whole") == 1
+
+
+def test_a_cell_has_no_style_of_its_own(blog):
+    assert "<td>12</td>" in preview(blog, html="<table><tr><td>12<td>13</table>").html
 
 
 def test_one_endless_paragraph_is_cut_at_a_word(blog):
@@ -84,6 +102,7 @@ for html in [
     f'<p><font face="{"a" * 500_000}">' + "<p>word" * 50_000,
     "<p>" + '<img src="/a.png">' * 19_000,
     "<div>" * 100_000,
+    "$a$ " * 100_000 + "\\\\( $$ \\\\begin{align}" * 50_000,
     "<style>a~p~p~p~p~p, a * * * p {display: none}</style>" + "<div>" * 40 + "<p>word" * 9000,
     "<blockquote><ul><li><table><tr><td>word" * 5000,
     "<p " + " ".join(f"a{n}=1" for n in range(100_000)) + ">",
@@ -95,4 +114,4 @@ for html in [
 
 def test_costly_posts_are_cut_under_a_cap_on_memory_and_time():
     output = subprocess.check_output([sys.executable, "-c", UNDER_A_CAP], cwd=TESTS, text=True)
-    assert [int(count) > 0 for count in output.split()] == [True] * 8
+    assert [int(count) > 0 for count in output.split()] == [True] * 9

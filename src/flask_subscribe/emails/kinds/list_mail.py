@@ -151,11 +151,11 @@ class Writer:
         from . import letter_markdown  # which loads the Markdown parser
 
         title = names.marked(title)
-        body = post_html.Body(letter_markdown.as_html(markdown), urls.absolute("/"))
+        body = post_html.Body(letter_markdown.as_html(markdown), urls.absolute("/"), has_tex=False)
         if not body.is_whole:
             raise InvalidInput("This letter has too much markup to fit in an email.")
         letter = {"title": title, "html": body.html(), "text": body.text(), "opening": body.opening}
-        letter["url"] = url or ""
+        letter |= {"url": url or "", "dir": post_views.direction(title)}
         own: dict[str, Any] = {"subject": title, "letter": letter, **i18n.html_language(language)}
         content = self._write("letter", {}, None, counting, **own)
         if counting and mime.would_be_clipped(content, self.encoder):  # a letter is never cut
@@ -307,15 +307,19 @@ def _shrunk_to_fit(
     """The email with as much of the body as mail clients will show."""
     if body.size < 2 * mime.CLIP_LIMIT and not mime.would_be_clipped(content := write(), encoder):
         return content
-    body.drop_colors()
+    body.drop_decoration()
     if body.size > 3 * mime.CLIP_LIMIT:  # not worth rendering
+        body.link_costly_blocks(3 * mime.CLIP_LIMIT)
+    if body.size > 3 * mime.CLIP_LIMIT:
         body.cut_to(3 * mime.CLIP_LIMIT)
     while True:
         content = write()
         share_that_fits = mime.CLIP_LIMIT / encoder.html_size(content)
         if share_that_fits >= 1 or body.size < 1000:  # or else the template itself is too large
             return content
-        body.cut_to(int(body.size * share_that_fits * 0.93))
+        size = int(body.size * share_that_fits * 0.95)
+        if not body.link_costly_blocks(size):
+            body.cut_to(size)
 
 
 def _link(endpoint: str, purpose: str | None, language: str = "en") -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import time
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 from ... import hooks, i18n, urls
@@ -33,10 +33,19 @@ class PostView(Constant):
     is_cut: bool = False
     is_brief: bool = False  # a digest has only a line for it
 
+    @cached_property
+    def dir(self) -> str:
+        return direction(f"{self.title} {self.excerpt or ''}")
+
     @property
     def paragraphs(self) -> list[list[str]]:
         """The excerpt's paragraphs, each as its lines."""
         return [each.split("\n") for each in self.excerpt.split("\n\n")] if self.excerpt else []
+
+
+def direction(text: str) -> str:
+    """For the attribute `dir`. With `auto` alone, a heading would keep its column's alignment."""
+    return "rtl" if post_html.is_right_to_left(text) else "auto"
 
 
 def image_url(url: str | None) -> str | None:

@@ -7,7 +7,7 @@ show, or as a labelled link, which comes with a warning. `body.py` lists the pas
 from .body import Body, as_text, opening
 from .conversion import examples, hrefs
 from .images import unshown_format
-from .markup import Html
+from .markup import Html, is_right_to_left
 from .parsing import check_cost
 from .plain_text import shorten
 
@@ -18,6 +18,7 @@ __all__ = [
     "check_cost",
     "examples",
     "hrefs",
+    "is_right_to_left",
     "opening",
     "shorten",
     "unshown_format",

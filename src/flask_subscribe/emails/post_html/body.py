@@ -1,7 +1,6 @@
 """A post's body, from the HTML of its page to the HTML and the text of its email."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from operator import call
 
 from ... import hooks
@@ -18,11 +17,12 @@ from . import (
     parsing,
     plain_text,
     prose,
+    shortening,
     tables,
     widgets,
 )
 from .conversion import Conversion, examples
-from .tree import HEADINGS, Element, Node, Replacement, is_blank, rewrite
+from .tree import Element, Replacement, rewrite
 
 Pass = Callable[[Element, Conversion], Replacement]
 
@@ -41,7 +41,6 @@ PASSES: list[Pass] = [
     widgets.convert_embed,
     images.convert,
     image_layout.convert_gallery,
-    tables.convert,
     prose.convert_formatting,
 ]
 
@@ -49,9 +48,9 @@ PASSES: list[Pass] = [
 class Body:
     """It can be made smaller, step by step, until its email fits."""
 
-    def __init__(self, html: str, url: str, title: str = "") -> None:
+    def __init__(self, html: str, url: str, title: str = "", has_tex: bool = True) -> None:
         self._post = Conversion(url, title)
-        self._root, self.is_whole = _converted(html, self._post)
+        self._root, self.is_whole = _converted(html, self._post, has_tex)
         if not self.is_whole:
             self._post.warn(f"{parsing.TOO_COMPLEX} The email has only the start of the post.")
         self._opening_image = images.opening_image(self._root)
@@ -70,6 +69,7 @@ class Body:
                 source = image.attrs["src"] = hooks.rewrite_image(source)
             if lacks_alt:
                 self._without_alt.add(source)
+                image.as_text = _("[picture]")
             if not image.get("alt") and not images.shows_everywhere(source):
                 image.attrs["alt"] = _("See the picture on the site")
 
@@ -99,13 +99,17 @@ class Body:
 
     @property
     def size(self) -> int:
-        return _size_of(self._root)
+        return shortening.size_of(self._root)
 
-    def drop_colors(self) -> None:
-        rewrite(self._root, code.without_colors)
+    def drop_decoration(self) -> None:
+        rewrite(self._root, code.without_decoration)
+
+    def link_costly_blocks(self, size: int) -> bool:
+        """False if no table or listing is worth giving up to get down to that size."""
+        return shortening.link_costly_blocks(self._root, size, self._post)
 
     def cut_to(self, size: int) -> None:
-        self._root = _cut(self._root, size)
+        self._root = shortening.cut(self._root, size)
         if self.is_whole:
             self._post.warn(
                 "The post is too long for an email, so it ends with “Continue reading”."
@@ -113,15 +117,19 @@ class Body:
         self.is_whole = False
 
 
-def _converted(html: str, post: Conversion) -> tuple[Element, bool]:
+def _converted(html: str, post: Conversion, has_tex: bool = True) -> tuple[Element, bool]:
     content, is_whole = parsing.parse(html)
     root = Element("div", [content])  # so that the passes are offered the outermost element too
     for convert in PASSES:
         _run(convert, root, post)
-    formulas.warn_of_raw_tex(root, post)
+    if has_tex:  # once it is known what is code
+        formulas.convert_tex(root, post)
+    _run(tables.convert, root, post)
     image_layout.fit(root, post)
     markup.simplify(root, post)
     prose.drop_repeated_title(root, post)
+    widgets.drop_repeated_stand_ins(root)
+    code.mark_where_lines_wrap(root)
     return root, is_whole
 
 
@@ -143,54 +151,3 @@ def as_text(html: str, derive: plain_text.Derive = call) -> str:
         root, lambda each: [] if each.tag in ("script", "title") or hidden.is_hidden(each) else None
     )
     return plain_text.as_text(root, derive) + "\n"
-
-
-# Cutting a post that is too long, between two blocks if it can.
-
-_TAG_SIZE = 40  # with its inlined style, roughly
-
-
-def _size_of(node: Node) -> int:
-    """A measure that grows as the encoded email does."""
-    if isinstance(node, str):
-        return len(node.encode())
-    own = _TAG_SIZE + sum(map(len, node.attrs.values()))
-    return own + sum(map(_size_of, node.children))
-
-
-def _cut(root: Element, size: int) -> Element:
-    """A copy with no more than that size."""
-    start = _start_of(root, size, worth_splitting=size // 4)
-    while start.children and _says_nothing_alone(start.children[-1]):
-        start.children.pop()
-    return start
-
-
-def _start_of(element: Element, room: int, worth_splitting: int) -> Element:
-    """A block is split only if leaving it out would waste much of the room."""
-    kept: list[Node] = []
-    for child in element.children:
-        size = _size_of(child)
-        if size <= room:
-            kept.append(child)
-            room -= size
-            continue
-        if isinstance(child, str):
-            kept.append(_words_that_fit(child, room, element.tag))
-        elif room > worth_splitting and child.children:
-            kept.append(_start_of(child, room - _TAG_SIZE, worth_splitting))
-        break
-    if element.tag == "pre":  # to the end of a whole line
-        ends = [index for index, node in enumerate(kept) if isinstance(node, str) and "\n" in node]
-        if ends:
-            kept[ends[-1] :] = [str(kept[ends[-1]]).rpartition("\n")[0]]
-    return replace(element, children=kept)
-
-
-def _words_that_fit(text: str, room: int, tag: str) -> str:
-    start = text.encode()[: max(room, 0)].decode(errors="ignore")
-    return start if tag == "pre" else (start.rpartition(" ")[0] or start) + " …"
-
-
-def _says_nothing_alone(node: Node) -> bool:
-    return is_blank(node) or (isinstance(node, Element) and node.tag in {*HEADINGS, "hr"})

@@ -1,5 +1,7 @@
 """Blocks of code: without line numbers, and with five colours in place of a highlighter's many."""
 
+import re
+
 from .conversion import Conversion
 from .tree import Element, Node, Replacement, is_block, rewrite, rows_of
 
@@ -22,6 +24,9 @@ _BLOCKS = frozenset({"ql-code-block-container"})
 _OUTPUTS = frozenset({"output_text", "output_stream", "jp-OutputArea-output"})  # nbconvert's
 _PROMPTS = frozenset({"prompt", "jp-InputPrompt", "jp-OutputPrompt"})
 _KEPT = frozenset("a b del em i img ins mark s strong sub sup u".split())
+
+COLUMNS = 58  # that fit in the email's box for code, in any usual font
+_WORD_OR_LINE_END = re.compile(rf"\n|[^\S\n]+|\S{{1,{COLUMNS}}}")
 
 
 def convert(element: Element, _post: Conversion) -> Replacement:
@@ -50,9 +55,37 @@ def _is_code(element: Element) -> bool:
     return element.tag in _TAGS or element.has_class(_BLOCKS) or is_from_an_ide
 
 
-def without_colors(element: Element) -> Replacement:
-    """For a post that is too large. A colour costs many times the letters that it colours."""
+def without_decoration(element: Element) -> Replacement:
+    """For a post that is too large. A colour or a tint costs many times the letters that have it."""
+    if element.tag == "code":
+        element.tag = "tt"  # which needs no style to be monospaced
     return element.children if element.look in _COLORS else None
+
+
+def mark_where_lines_wrap(root: Element) -> None:
+    """Outlook for Windows wraps no line of code, and would widen the whole email for it."""
+    for block in root.find_all("pre"):
+        _wrap(block, 0)
+
+
+def _wrap(element: Element, column: int) -> int:
+    """Returns the column at which the element ends."""
+    children: list[Node] = []
+    for child in element.children:
+        if isinstance(child, Element):
+            column = _wrap(child, column)
+            children.append(child)
+            continue
+        start = 0
+        for word in _WORD_OR_LINE_END.finditer(child):
+            width = len(word[0].expandtabs())
+            if column and column + width > COLUMNS and word[0].strip():
+                children += [child[start : word.start()], Element("wbr")]
+                start, column = word.start(), 0
+            column = 0 if word[0] == "\n" else column + width
+        children.append(child[start:])
+    element.children = children
+    return column
 
 
 def _beside_line_numbers(table: Element) -> list[Node] | None:

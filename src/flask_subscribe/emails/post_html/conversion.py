@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import urljoin
 
+from math_core import LatexToMathML
 from selectolax.lexbor import LexborHTMLParser
 
 from ... import state
@@ -18,7 +20,14 @@ class Conversion:
     title: str = ""
     pictures: dict[str, Attachment] = field(default_factory=dict)  # by their `src`
     decorations: set[str] = field(default_factory=set)  # the `src` of those that need no alt text
+    formulas: int = 0  # how many were read as TeX
+    macros: set[str] = field(default_factory=set)  # the commands that those define
     _warnings: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def tex_parser(self) -> LatexToMathML:
+        """It numbers the post's equations."""
+        return LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
 
     def warn(self, message: str) -> None:
         self._warnings[message] += 1

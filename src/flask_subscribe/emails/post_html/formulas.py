@@ -1,44 +1,82 @@
-"""KaTeX, MathJax and MathML. A formula becomes a line of text, or else its TeX, or else a link."""
+"""Formulas: KaTeX's, MathJax's, MathML, and TeX that the page's script would typeset."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from math_core import LatexError
 
 from ...i18n import gettext as _
+from . import mathml, parsing
 from .conversion import Conversion
-from .tree import Element, Replacement, is_blank
+from .tree import Element, Node, Replacement, is_blank
 
 _TAGS = frozenset({"math", "mjx-container"})
 _DISPLAYED = frozenset({"katex-display", "MathJax_Display", "MathJax_SVG_Display", "MJXc-display"})
 _CLASSES = _DISPLAYED | {"katex", "ql-formula", "MathJax", "MathJax_SVG", "MathJax_CHTML"}
-_RAW_TEX = re.compile(r"\\\)|\\\]|\$\$|\\begin\{|\$[^$\s]{0,20}[\\^_][^$]{1,200}\$")
-_CODE = frozenset({"pre", "code", "script", "textarea"})
 
-SHOWN_AS_TEX = "A formula is shown as its TeX source, since mail cannot typeset it."
+MAX_FORMULAS = 5_000  # in a post. An email has no room for more
+MAX_COMMANDS = 500  # and braces, in one. The parser would overflow its stack on deep nesting
+
+# What MathJax knows and the parser does not, with the same thing in other words.
+_SYNONYMS = {
+    r"% <!\[CDATA\[|%\]\]>|^latex |\\(?:notag|nonumber)\b": " ",  # kramdown's and WordPress's
+    r"(?<=\\begin\{)(?:split|eqnarray\*?)(?=\})|(?<=\\end\{)(?:split|eqnarray\*?)(?=\})": "aligned",
+    r"\\[mh]box\b": r"\\text",
+    r"\\(?:text)?color\{#\w+\}|\\(?:tiny|small|(?:script|footnote|normal)size|[lL]arge)\b": " ",
+    r"\s": " ",
+}
+_TEXT = re.compile(r"(\\text(?:bf|it|rm|tt|sf)?\{)([^{}]*)\}")
+_DEFINITION = re.compile(r"\\(?:\w*command|[gex]?def|let|DeclareMath\w+)(?![a-z])\W*(\w*)")
+_COMMAND = re.compile(r"\\([A-Za-z]+)")
 
 
 def convert(element: Element, post: Conversion) -> Replacement:
     if _is_source(element):
-        return [_as_tex(element.text(), "display" in element.get("type"), post)]
+        return [_shown(_from_tex(element.text(), post), "display" in element.get("type"), post)]
     if not _is_formula(element):
         _drop_copies_of_sources(element)
         return None
     math = element if element.tag == "math" else element.find("math")
     displayed = element.has_class(_DISPLAYED) or element.get("display") in ("block", "true")
-    if math and (line := _as_line(math)):
-        return [Element("div" if displayed else "span", [line], look="formula")]
-    if tex := _tex_of(element, math):
-        return [_as_tex(tex, displayed, post)]
-    return [post.stand_in("A formula", _("[formula on the site]"))]
+    formula = mathml.convert(math) if math else None
+    if formula is None and (tex := _tex_of(element, math)):
+        formula = _from_tex(tex, post)
+    return [_shown(formula, displayed, post)]
 
 
-def warn_of_raw_tex(element: Element, post: Conversion) -> None:
-    """The page's script typesets it, while mail shows it as it was typed."""
-    for child in element.children:
-        if isinstance(child, str):
-            if _RAW_TEX.search(child):
-                post.warn(SHOWN_AS_TEX)
-        elif child.tag not in _CODE:
-            warn_of_raw_tex(child, post)
+def _shown(formula: Element | None, displayed: bool, post: Conversion) -> Element:
+    formula = formula or post.stand_in("A formula", _("[formula on the site]"))
+    return Element("div", [formula], look="formula") if displayed else formula
+
+
+def _from_tex(tex: str, post: Conversion) -> Element | None:
+    post.formulas += 1
+    # A post's own macro is never expanded, since it could nest without end.
+    defined = _DEFINITION.findall(tex)
+    post.macros.update(defined)
+    if defined or not post.macros.isdisjoint(_COMMAND.findall(tex)):
+        return None
+    if tex.count("{") + tex.count("\\") > MAX_COMMANDS:
+        return None
+    tex = re.sub(r"(?<!\\)%.*\n", "", tex)  # a comment ends with its line
+    for pattern, synonym in _SYNONYMS.items():
+        tex = re.sub(pattern, synonym, tex)
+    tex = _TEXT.sub(_as_mathjax_reads_it, tex)
+    try:
+        markup = post.tex_parser.convert_with_global_state(tex, displaystyle=True)
+    except LatexError:
+        return None
+    root, is_whole = parsing.parse(markup)
+    math = root.find("math")
+    return mathml.convert(math) if math and is_whole else None
+
+
+def _as_mathjax_reads_it(text: re.Match[str]) -> str:
+    """Within words, `_` is a character, and dollar signs lead back into mathematics."""
+    pieces = text[2].split("$")
+    pieces[::2] = [text[1] + re.sub(r"(?<!\\)_", r"\\_", words) + "}" for words in pieces[::2]]
+    return "{" + " ".join(pieces) + "}"
 
 
 def _is_formula(element: Element) -> bool:
@@ -69,121 +107,83 @@ def _tex_of(element: Element, math: Element | None) -> str:
     )
 
 
-def _as_tex(tex: str, displayed: bool, post: Conversion) -> Element:
-    post.warn(SHOWN_AS_TEX)
-    tex = re.sub(r"% <!\[CDATA\[|%\]\]>", "", tex)  # kramdown wraps it so
-    code = Element("code", [" ".join(tex.split())])
-    return Element("div", [code], look="formula") if displayed else code
+# TeX in a post's own text.
+
+_CODE = frozenset({"pre", "code", "kbd", "samp"})
+_ENVIRONMENT = r"(?:equation|align|aligned|gather|multline|eqnarray|cases|[pbvB]?matrix)\*?"
+# No formula holds its own opening sign, so a search for an end that is not there stops early.
+_TEX = re.compile(
+    rf"""(?<!\\)\$\$(?P<two_dollars>(?:\\.|[^$\\]|\$(?!\$))++)\$\$
+      | \\\[(?P<brackets>(?:\\[^][]|[^\\])++)\\\]
+      | \\\((?P<parentheses>(?:\\[^()]|[^\\])++)\\\)
+      | (?P<environment>\\begin\{{(?P<name>{_ENVIRONMENT})\}}(?:(?!\\(?:begin|end)\{{(?P=name)\}}).)++\\end\{{(?P=name)\}})
+      | (?<![\\$])\$(?P<dollar>(?:\\.|[^$\\])++)\$
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_SURELY_TEX = re.compile(r"\\[A-Za-z$]|\^|_\{")
+_OPERATOR = re.compile(r"[=<>+|]|\b[A-Za-z][_(]")
+_WORD_AMONG_OTHERS = re.compile(r"(?:^|\s)[^\W\d_]{2,}[,.;:]?\s|\s\(?[^\W\d_]{2,}$|[\u2e80-\ud7af]")
+_STARTS_A_NAME = re.compile(r"(?!(?:th|st|nd|rd|s)\b)[A-Za-z0-9_{(]")  # or a price
+_LEFT_OVER = re.compile(r"\\begin\{|\\[a-z]{3,}\{[^$]{1,200}\$|\\\)|\\\]")
 
 
-# MathML as one line of text, such as (a + b)/2 or x². What could be misread is not attempted.
-
-_RAISED = dict(zip("0123456789+-−=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ", strict=True))
-_LOWERED = dict(zip("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎", strict=True))
-_PRIMES = frozenset("′″‴°∘")
-_SPACED = frozenset("=≠≈≡<>≤≥+−-±×⋅·÷→←⇒⇔∈∉⊂⊆∝∼")
-# Beside these, a fraction needs no brackets.
-_LOOSE = frozenset("=≠≈≡<>≤≥+−-±→⇒⇔∈,.;")
-_LOOSE_BEFORE, _LOOSE_AFTER = _LOOSE | {"", "(", "["}, _LOOSE | {"", ")", "]"}
-_INVISIBLE = dict.fromkeys((0x2061, 0x2062, 0x2063, 0x2064, 0x200B), "")
-_ROWS = frozenset({"math", "mrow", "mstyle", "mpadded", "semantics"})
-_ONE_TERM = re.compile(r"[\d.]+|\w[₀-₉]*")
-
-
-class _TooHard(Exception):
-    pass
+def convert_tex(element: Element, post: Conversion) -> None:
+    """A formula may run over line breaks, as MathJax lets it."""
+    children: list[Node] = []
+    for is_text, nodes in groupby(element.children, _is_text_or_break):
+        if is_text:
+            children += _with_formulas(list(nodes), post)
+            continue
+        for child in nodes:
+            assert isinstance(child, Element)
+            if child.tag not in _CODE and child.as_text is None:
+                convert_tex(child, post)
+            children.append(child)
+    element.children = children
 
 
-def _as_line(math: Element) -> str | None:
-    try:
-        return " ".join(_line(math).split())
-    except _TooHard:
-        return None
+def _is_text_or_break(node: Node) -> bool:
+    return isinstance(node, str) or node.tag == "br"
 
 
-def _line(element: Element) -> str:
-    if element.get("mathvariant") not in ("", "normal", "italic"):
-        raise _TooHard  # a bold x is another thing than x
-    match element.tag, element.elements():
-        case "mi" | "mn" | "mo" | "mtext", []:
-            return element.text().translate(_INVISIBLE)
-        case "mspace", _:
-            return " "
-        case "annotation" | "annotation-xml", _:
-            return ""
-        case tag, parts if tag in _ROWS:
-            return _row(parts)
-        case "mfrac", [top, bottom] if not element.get("linethickness").startswith("0"):
-            return f"{_term(_line(top))}/{_term(_line(bottom))}"
-        case "msqrt", parts:
-            return f"√({_row(parts)})"
-        case "msup", [base, raised]:
-            return _base(base) + _script(raised, "^", _RAISED)
-        case "msub", [base, lowered]:
-            return _base(base) + _script(lowered, "_", _LOWERED)
-        case "msubsup", [base, lowered, raised]:
-            return _base(base) + _script(lowered, "_", _LOWERED) + _script(raised, "^", _RAISED)
-    raise _TooHard
+def _with_formulas(nodes: list[Node], post: Conversion) -> Iterator[Node]:
+    text = "".join(node if isinstance(node, str) else "\0" for node in nodes)  # which HTML lacks
+    if "$" not in text and "\\" not in text:
+        yield from nodes
+        return
+    done = position = 0
+    while post.formulas < MAX_FORMULAS and (found := _TEX.search(text, position)):
+        kind = next(name for name, value in found.groupdict().items() if value)
+        tex = found[kind].replace("\0", "\n")
+        if "dollar" in kind and not _is_tex(tex, kind, found):
+            position = found.start() + 1
+            continue
+        yield from _as_it_is(text[done : found.start()], post)
+        yield _shown(_from_tex(tex, post), kind not in ("dollar", "parentheses"), post)
+        done = position = found.end()
+    yield from _as_it_is(text[done:], post)
 
 
-def _row(parts: list[Element]) -> str:
-    shown = [(part, piece) for part in parts if (piece := _line(part))]
-    pieces = ["", *(piece for _part, piece in shown), ""]
-    written = []
-    for index, (part, piece) in enumerate(shown):
-        before, after = pieces[index], pieces[index + 2]
-        if before[-1:].isdecimal() and piece[0].isdecimal():
-            raise _TooHard  # two numbers side by side would run into one
-        if part.tag == "mo" and piece in _SPACED and before not in _LOOSE_BEFORE:
-            piece = f" {piece} "
-        elif piece == ",":
-            piece = "," if before.isdecimal() and after.isdecimal() else ", "
-        elif _is_fraction(part) and not (before in _LOOSE_BEFORE and after in _LOOSE_AFTER):
-            piece = f"({piece})"
-        elif _is_a_name(part):
-            piece = (
-                (" " if before[-1:].isalnum() else "")
-                + piece
-                + (" " if after[:1].isalnum() else "")
-            )
-        written.append(piece)
-    return "".join(written)
+def _is_tex(text: str, kind: str, found: re.Match[str]) -> bool:
+    """Or else its dollar signs belong to prices, or to a program's variables."""
+    is_sure = bool(_SURELY_TEX.search(text))
+    is_a_letter = len(text.strip()) == 1 and text.strip().isalpha()
+    before = found.string[found.start() - 1 : found.start()]
+    ends_a_word = before.isascii() and before.isalnum()  # as in US$ or 5$
+    if ends_a_word or _STARTS_A_NAME.match(found.string, found.end()):
+        return (is_sure or (is_a_letter and text.islower())) and text == text.strip()
+    if is_sure or is_a_letter:
+        return True
+    if kind == "dollar" and text != text.strip():
+        return not text[0].isdecimal() and bool(_OPERATOR.search(text))
+    return bool(_OPERATOR.search(text)) or not _WORD_AMONG_OTHERS.search(text)
 
 
-def _is_a_name(element: Element) -> bool:
-    """Such as sin or log₂, which must stand apart from the letters around it."""
-    parts = element.elements()
-    if not parts:
-        return len(element.words()) > 1 and element.words().isalpha()
-    is_one_thing = element.tag.startswith("msu") or not any(map(_is_visible, parts[1:]))
-    return is_one_thing and _is_a_name(parts[0])
-
-
-def _is_visible(element: Element) -> bool:
-    return bool(element.words().translate(_INVISIBLE))
-
-
-def _is_fraction(element: Element) -> bool:
-    if element.tag in _ROWS:
-        return any(map(_is_fraction, element.elements()))
-    return element.tag == "mfrac"
-
-
-def _term(text: str) -> str:
-    text = text.strip()
-    return text if _ONE_TERM.fullmatch(text) else f"({text})"
-
-
-def _base(base: Element) -> str:
-    text = _line(base).strip()
-    is_one_sign = base.tag in ("mi", "mn", "mo", "mtext") or (text.isalpha() and _is_a_name(base))
-    return text if is_one_sign or not text else _term(text)
-
-
-def _script(script: Element, sign: str, small: dict[str, str]) -> str:
-    text = re.sub(r" (?=\W)|(?<=\W) ", "", " ".join(_line(script).split()))
-    if set(text) <= _PRIMES:
-        return text.replace("∘", "°")
-    if all(character in small for character in text):
-        return "".join(small[character] for character in text)
-    return f"{sign}({text})"  # always in brackets, since x_ij could be read as x_i times j
+def _as_it_is(text: str, post: Conversion) -> Iterator[Node]:
+    if _LEFT_OVER.search(text):
+        post.warn("A formula is shown as its TeX source, since markup or a lost sign breaks it up.")
+    first, *others = text.split("\0")
+    yield first
+    for line in others:
+        yield from (Element("br"), line)

@@ -5,8 +5,10 @@ in a line of text, its boundaries too.
 """
 
 import re
-import unicodedata
+from dataclasses import replace
 from html import escape
+from itertools import islice
+from unicodedata import bidirectional
 
 import nh3
 from markupsafe import Markup
@@ -103,7 +105,7 @@ def _without_idle_wrapper(element: Element) -> list[Node]:
         if not is_block(element):
             return element.children
         return [element] if is_gap else [Element("div")]  # which still parts the words around it
-    if element.attrs or element.look:
+    if element.attrs or element.look or element.as_text:
         return [element]
     has_only_blocks = all(is_block(child) or is_blank(child) for child in element.children)
     if element.tag == "span" or (element.tag == "div" and has_only_blocks):
@@ -123,18 +125,23 @@ def _without_idle_boundaries(nodes: list[Node]) -> list[Node]:
 
 
 def _runs_right_to_left(element: Element) -> bool:
-    """By its first letter."""
-    for text in (node for node in element.walk() if isinstance(node, str)):
-        for character in text[:200]:
-            kind = unicodedata.bidirectional(character)
-            if kind in ("L", "R", "AL"):
-                return kind != "L"
-    return False
+    texts = (node[:200] for node in element.walk() if isinstance(node, str))
+    return is_right_to_left("".join(islice(texts, 10)))
+
+
+def is_right_to_left(text: str) -> bool:
+    """If its first letter is, or most are. Such text often opens with a name in Latin letters."""
+    if text.isascii():
+        return False
+    kinds = [kind for kind in map(bidirectional, text[:200]) if kind in ("L", "R", "AL")]
+    return bool(kinds) and (kinds[0] != "L" or kinds.count("L") < len(kinds) / 2)
 
 
 # Writing it out. What needs padding goes in a table cell, as Outlook for Windows pads no other.
 
-_EMPTY = frozenset({"br", "hr", "img"})
+_EMPTY = frozenset({"br", "hr", "img", "wbr"})
+_OUTLOOKS_BREAK = "<!--[if mso]><br><![endif]-->"
+_AS_DIVS = {"figure": "figure", "figcaption": "caption"}  # Outlook styles no tag that it lacks
 _BOXED_LOOKS = frozenset({"callout", "embed", "button"})
 _BOXED_TAGS = {"pre": "code", "blockquote": "quote"}
 _LAYOUT = 'role="presentation" cellpadding="0" cellspacing="0"'
@@ -157,19 +164,23 @@ def as_html(root: Element) -> Html:
     # The passes leave nothing unsafe. The sanitizer makes sure of it.
     cleaned = nh3.clean(
         "".join(map(_html, root.children)),
-        tags=set(_TAGS),
+        tags={*_TAGS, "tt", "wbr"},
         attributes={"*": _SAFE_ATTRIBUTES},
-        filter_style_properties={"color", "width"},
+        filter_style_properties={"color", "width", "height"},
         url_schemes={"http", "https", "mailto", "tel", "cid"},
         link_rel=None,
     )
-    return Html(cleaned)
+    return Html(cleaned.replace("<wbr>", _OUTLOOKS_BREAK))
 
 
 def _html(node: Node) -> str:
     if isinstance(node, str):
         return escape(node, quote=False)
     content = "".join(map(_html, node.children))
+    if node.tag == "span" and not (node.attrs or node.look):  # it is there for the text part
+        return content
+    if node.tag in _AS_DIVS:
+        node = replace(node, tag="div", look=_AS_DIVS[node.tag])
     if node.look in _BOXED_LOOKS:
         return _box(node.look, content, node)
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in _attributes(node).items())
@@ -192,6 +203,8 @@ def _attributes(element: Element) -> dict[str, str]:
         attributes["style"] = f"color:{color}"
     if share := attributes.pop("share", None):
         attributes["style"] = f"width:{share}"
+    if element.tag == "img" and "height" in attributes:  # or MJML's `height: auto` would win
+        attributes["style"] = f"height:{attributes['height']}px"
     if element.tag == "th":  # which would be centred over cells that are not
         attributes.setdefault("align", "left")
     return attributes

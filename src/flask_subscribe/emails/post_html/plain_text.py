@@ -6,12 +6,16 @@ It is meant to be read as it is, so nothing is escaped.
 import re
 import textwrap
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import zip_longest
 from operator import call
 
 from .tree import HEADINGS, Element, Node, collapse_white_space, is_block, number_in
 
 # Calls a function on some texts. A caller whose texts are only stand-ins puts that off.
 Derive = Callable[..., str]
+
+_END_OF_A_WORD = re.compile(r"^['’]?[^\W\u2e80-\ud7af]+")  # not in scripts that have no spaces
 
 
 def as_text(root: Element, derive: Derive = call) -> str:
@@ -22,13 +26,27 @@ def _blocks(element: Element, derive: Derive) -> list[str]:
     """An element's content, as paragraphs."""
     blocks: list[str] = []
     line: list[str] = []
-    for child in element.children:
+    for child in _with_whole_words(element.children):
         if isinstance(child, Element) and is_block(child):
             blocks += _paragraph(line) + _block(child, derive)
             line = []
         else:
             line.append(_inline(child, derive))
     return blocks + _paragraph(line)
+
+
+def _with_whole_words(nodes: list[Node]) -> Iterator[Node]:
+    """Each link takes what follows it without a space, so that its address splits no word."""
+    taken = 0
+    for node, following in zip_longest(nodes, nodes[1:]):
+        if isinstance(node, str):
+            yield node[taken:]
+            taken = 0
+        elif node.tag == "a" and isinstance(following, str):
+            taken = len(re.split(r"\s", following, maxsplit=1)[0])
+            yield replace(node, attrs={**node.attrs, "followed-by": following[:taken]})
+        else:
+            yield node
 
 
 def _paragraph(pieces: list[str]) -> list[str]:
@@ -117,6 +135,8 @@ def _table(table: Element, derive: Derive) -> list[str]:
 def _inline(node: Node, derive: Derive) -> str:
     if isinstance(node, str):
         return collapse_white_space(node)
+    if node.as_text is not None:
+        return node.as_text
     if node.tag == "br":
         return "\n"
     if node.tag == "img":
@@ -125,7 +145,7 @@ def _inline(node: Node, derive: Derive) -> str:
     bare = text.strip()
     match node.tag:
         case "a":
-            return _link(text, node.get("href"), derive)
+            return _link(text, node.get("href"), node.get("followed-by"), derive)
         case "sup" if bare and not re.match(r"\[|(st|nd|rd|th|[®™*†])$", bare):  # not [3] or 3rd
             return "^" + _grouped(bare)
         case "sub" if bare:
@@ -139,7 +159,7 @@ def _inline(node: Node, derive: Derive) -> str:
 
 def _inline_content(element: Element, derive: Derive) -> str:
     pieces = []
-    for child in element.children:
+    for child in _with_whole_words(element.children):
         if isinstance(child, Element) and is_block(child):  # as in a link around a whole card
             pieces.append("\n" + "\n".join(_block(child, derive)) + "\n")
         else:
@@ -151,22 +171,24 @@ def _grouped(text: str) -> str:
     return text if re.fullmatch(r"[-+−]?\w+", text) else f"({text})"
 
 
-def _link(text: str, url: str, derive: Derive) -> str:
+def _link(text: str, url: str, following: str, derive: Derive) -> str:
     if not url or url.startswith("#"):
-        return text
+        return text + following
     if not text.strip():
-        return url
+        return url + following
     words = text.rstrip()
-    return (
-        words
-        + derive(_address, words.lstrip(), collapse_white_space(url))
-        + text.removeprefix(words)
-    )
+    url, space = collapse_white_space(url), text.removeprefix(words)
+    if space:
+        return words + derive(_address, words.lstrip(), url, "") + space + following
+    return words + derive(_address, words.lstrip(), url, following)
 
 
-def _address(shown: str, url: str) -> str:
-    """What follows a link's words, unless they say it already."""
-    return "" if url in (shown, f"mailto:{shown}", f"tel:{shown}") else f" ({url})"
+def _address(shown: str, url: str, following: str) -> str:
+    """What comes after a link's words: the end of the last one, and its address unless they say it."""
+    if url in (shown, f"mailto:{shown}", f"tel:{shown}"):
+        return following
+    rest = _END_OF_A_WORD.sub("", following)
+    return f"{following.removesuffix(rest)} ({url}){rest}"
 
 
 # A post's first words, for digests and the inbox's preview, and how long it takes to read.
@@ -180,23 +202,27 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 def first_words(root: Element, length: int = 280) -> str:
     text = ""
-    for piece in _prose(root):
+    for piece in words_of(root, only_prose=True):
         text += piece
         if len(text) > 8 * length:
             break
     return shorten(text[: 8 * length], length)
 
 
-def _prose(element: Element) -> Iterator[str]:
+def words_of(element: Element, only_prose: bool = False) -> Iterator[str]:
     for child in element.children:
         if isinstance(child, str):
             yield child
             continue
         gap = " " if is_block(child) or child.tag == "br" else ""
         yield gap
-        if child.tag not in _NOT_PROSE_TAGS and child.look not in _NOT_PROSE_LOOKS:
-            is_marked = child.tag in ("sup", "sub", "s", "del")  # or 10³ would be 103
-            yield from [as_text(Element("p", [child]))] if is_marked else _prose(child)
+        if only_prose and (child.tag in _NOT_PROSE_TAGS or child.look in _NOT_PROSE_LOOKS):
+            continue
+        is_marked = child.tag in ("sup", "sub", "s", "del") or (child.as_text and child.children)
+        if is_marked:  # or 10³ would be 103
+            yield as_text(Element("p", [child]))
+        else:
+            yield from words_of(child, only_prose)
         yield gap
 
 

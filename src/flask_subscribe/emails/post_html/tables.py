@@ -4,7 +4,7 @@ import re
 
 from ...i18n import gettext as _
 from .conversion import Conversion
-from .plain_text import shorten
+from .plain_text import shorten, words_of
 from .tree import Element, Node, Replacement, number_in, rows_of
 
 # In pixels.
@@ -37,9 +37,10 @@ def convert(table: Element, post: Conversion) -> Replacement:
         return None
     post.warn("A table is too wide for a phone, so it is split by its columns.")
     first, *others = _column_groups(widths, repeat_first=len(rows) > 2)
-    parts = [_part(rows, first)]
+    parts: list[Node] = [_part(rows, first)]
     rows = [[_echo(row[0]), *row[1:]] for row in rows]
-    return [*_captions(table), *parts, *(_part(rows, columns) for columns in others)]
+    parts += [_part(rows, columns) for columns in others]
+    return [*_captions(table), Element("div", parts, look="split")]
 
 
 def _captions(table: Element) -> list[Element]:
@@ -75,7 +76,7 @@ def _grid(rows: list[list[Element]]) -> list[list[Element]]:
 
 def _echo(cell: Element) -> Element:
     """A cell's words again, to say what a row or a column is about."""
-    words = " ".join(node for node in cell.walk() if isinstance(node, str))
+    words = " ".join("".join(words_of(cell)).split())
     return Element(cell.tag, [shorten(words[:200], 80)])
 
 

@@ -24,6 +24,7 @@ class Element:
     attrs: dict[str, str] = field(default_factory=dict)
     classes: frozenset[str] = frozenset()  # the post's own, which never reach the email
     look: str = ""  # our class, which the email's style sheet knows
+    as_text: str | None = None  # what the text part has in its place
 
     def get(self, name: str) -> str:
         return self.attrs.get(name, "").strip()

@@ -1,10 +1,12 @@
 """What needs the page's style sheets or scripts. Each becomes a plain box, or a link."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from ...i18n import gettext as _
 from .conversion import Conversion, resolve
-from .tree import Element, Node, Replacement, decoration, link
+from .tree import Element, Node, Replacement, decoration, is_blank, is_block, link
 
 # WordPress's and Ghost's cards, whose markup means little without their style sheets.
 
@@ -119,12 +121,23 @@ _YOUTUBE = re.compile(
 _VIMEO = re.compile(r"//(?:player\.)?vimeo\.com/(?:video/)?(\d+)(?:.*?[?&]h=(\w+))?")
 _STOCK_TITLES = frozenset({"youtube video player", "youtube video", "vimeo-player"})
 _GIST = re.compile(r"(https://gist\.github\.com/[\w/-]+)\.js")
-_DRAWS = re.compile(r"document\.write|Plotly\.|Bokeh\.|vegaEmbed|\bd3\.|asciinema|speakerdeck")
+_DRAWS = re.compile(
+    r"document\.write|Plotly\.|Bokeh\.|vegaEmbed|\bd3\.|asciinema|speakerdeck|new Animation\("
+)
+_TYPESETS = re.compile(r"mathjax|katex|renderMathIn|polyfill|highlight|prism", re.IGNORECASE)
+_CONTROLS = frozenset({"button", "input", "select", "form"})
+_PLAYER_PARTS = _CONTROLS | set("br canvas div i img label option path span svg".split())
 _ICONS = re.compile(r"icon|^fa-|^bi-|feather|lucide")
 _ICON_SIZES = frozenset(map(str, range(12, 33)))
 
 
 def convert_embed(element: Element, post: Conversion) -> Replacement:
+    if _is_a_player(element):
+        return _interactive(post)
+    if element.get("role") == "img" and element.get("aria-label") and _has_only_icons(element):
+        return [element.get("aria-label")]
+    if is_block(element):
+        _find_icons_that_say_something(element)
     match element.tag:
         case "video" | "audio":
             return _media(element, post)
@@ -136,6 +149,8 @@ def convert_embed(element: Element, post: Conversion) -> Replacement:
             return _script(element, post)
         case "form":
             return [post.boxed_stand_in("A form", _("Open the form on the site"))]
+        case "progress" | "meter" if element.get("value"):
+            return [f"{element.get('value')}/{element.get('max') or 1}"]
         case "input" | "select" | "progress" | "meter":
             return [post.stand_in("A control", _("[on the site]"))]
         case "title":
@@ -152,6 +167,76 @@ def convert_embed(element: Element, post: Conversion) -> Replacement:
     is_custom = "-" in element.tag
     if is_custom and not element.words() and not element.find("img"):  # its script fills it
         return _interactive(post)
+    return None
+
+
+def _is_a_player(element: Element) -> bool:
+    """A box of several controls and hardly a word, such as a notebook's animation."""
+    if element.tag != "div":
+        return False
+    nodes = list(islice(element.walk(), 200))
+    parts = [node for node in nodes if isinstance(node, Element)]
+    if len(nodes) == 200 or any(part.tag not in _PLAYER_PARTS for part in parts):
+        return False
+    has_a_picture = any(
+        part.get("src").startswith(("http", "/")) for part in element.elements("img")
+    )
+    controls = sum(part.tag in _CONTROLS for part in parts)
+    is_only_a_form = controls > 0 and parts[0].tag == "form"
+    return controls >= 3 and not is_only_a_form and len(element.words()) < 100 and not has_a_picture
+
+
+def _has_only_icons(element: Element) -> bool:
+    return element.tag != "svg" and not element.words() and element.find("svg") is not None
+
+
+def _find_icons_that_say_something(block: Element) -> None:
+    """One that follows words, or a row such as a rating's stars. Any other is only decoration."""
+    line = list(_words_and_icons(block))
+    icons = [node for node in line if isinstance(node, Element)]
+    follows_words = False
+    for node in line:
+        if isinstance(node, str):
+            follows_words = True
+        elif len(icons) >= 3 or (follows_words and node.get("aria-hidden") != "true"):
+            node.look = "telling"
+
+
+def _words_and_icons(element: Element) -> Iterator[Node]:
+    """A link's or a button's icon has words or a label of its own."""
+    for child in element.children:
+        if isinstance(child, str):
+            if child.strip():
+                yield child
+        elif child.tag == "svg":
+            yield child
+        elif not is_block(child) and child.tag not in ("a", "button"):
+            yield from _words_and_icons(child)
+
+
+def drop_repeated_stand_ins(parent: Element) -> None:
+    """One chart may be several scripts, and one rating five drawings."""
+    kept: list[Node] = []
+    last = None
+    for child in parent.children:
+        if isinstance(child, Element):
+            drop_repeated_stand_ins(child)
+        if is_blank(child):
+            kept.append(child)
+            continue
+        link_to = _stand_ins_link(child)
+        if link_to is None or link_to != last:
+            kept.append(child)
+        last = link_to
+    parent.children = kept
+
+
+def _stand_ins_link(node: Node) -> tuple[str, str] | None:
+    """Its address and its words."""
+    if isinstance(node, Element) and node.look == "embed" and node.children:
+        node = node.children[0]
+    if isinstance(node, Element) and node.look == "stand-in":
+        return node.get("href"), node.words()
     return None
 
 
@@ -213,6 +298,8 @@ def _stand_in_for_page(url: str, title: str, post: Conversion, elsewhere: str = 
 def _drawing(svg: Element, post: Conversion) -> list[Node]:
     title = next(iter(svg.elements("title")), None)
     label = svg.get("aria-label") or (title.words() if title else "")
+    if _is_an_icon(svg) and svg.look == "telling" and not label:
+        return [post.stand_in("A drawing", _("[on the site]"))]
     if _is_an_icon(svg):
         return [label]
     if not label and all(part.tag in ("defs", "symbol") for part in svg.elements()):
@@ -231,8 +318,9 @@ def _is_an_icon(drawing: Element) -> bool:
 def _script(script: Element, post: Conversion) -> list[Node]:
     if gist := _GIST.match(resolve(post.url, script.get("src")) or ""):
         return _interactive(post, gist[1])
-    if _DRAWS.search(script.get("src") + script.text()) or "widget-view" in script.get("type"):
+    source = f"{script.get('src')} {script.get('type')} {script.text()}"
+    if _DRAWS.search(source) or "widget-view" in script.get("type"):
         return _interactive(post)
-    if "json" not in script.get("type"):
+    if "json" not in script.get("type") and not _TYPESETS.search(source):
         post.warn("A script is left out. If it adds something to the page, the email lacks that.")
     return []

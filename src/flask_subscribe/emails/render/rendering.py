@@ -23,6 +23,9 @@ from .template_uses import OR_GAP, Uses
 # A linked style sheet is left alone: inlining it would fetch whatever a template names.
 _INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
 
+# MJML's own rules are meant for the head. Inlined, they would add 70 bytes to each cell of a table.
+_RESETS = re.compile(r'<style (type="text/css">\s*#outlook)')
+
 
 class Reader(NamedTuple):
     name: str | None
@@ -206,7 +209,7 @@ class Renderer:
         if left := re.search(r"<(mj-[\w-]+)", html):
             place = self._loader.place_of_tag(left[1]) or name
             raise TemplateError(f"{place}: <{left[1]}> is not a component that can stand there")
-        return shield.restore(html)
+        return shield.restore(_RESETS.sub(r'<style data-css-inline="ignore" \1', html, count=1))
 
     def _explain(self, name: str, error: Exception) -> str:
         problem = getattr(error, "message", error)
