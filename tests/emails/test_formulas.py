@@ -16,6 +16,14 @@ AS_TEXT = {
     r"$\sqrt[3]{x+1}$": "(x + 1)^(1/3)",
     r"$\sum_{i=1}^n x_i^2$": "∑ᵢ₌₁ⁿ xᵢ²",
     r"$\hat{y}, \bar{ab}, \mathbf{x}$": "ŷ, bar(ab), 𝐱",
+    r"$\overline{x} - \overline{A \cup B} - \bar{x^2}$": "x̄ − bar(A ∪ B) − bar(x²)",
+    r"$\underbrace{a+b}_{n} c$": "(a + b)_([n])c",
+    r"$$a = b \\ -c = d$$": "a = b\n−c = d",
+    r"$$\begin{matrix}1&-2\\3&4\end{matrix}$$": "1\u2003−2\n3\u20034",
+    r"\begin{eqnarray}a&=&b\nonumber\\&=&c\end{eqnarray}": "a = b\n= c\u2003(1)",
+    r"$$x = 1{,}5 \tag{3}$$": "x = 1,5\u2003(3)",
+    r"$p = 5%$": "p = 5%",
+    "<p>שלום $1 - p$ עולם</p>": "שלום \u200e1 − p\u200e עולם",
     r"$\binom{n}{k}$": "C(n, k)",
     r"$\begin{pmatrix}1&2\\3&4\end{pmatrix}$": "(1, 2; 3, 4)",
     r"$$f=\begin{cases}1&x>0\\0&\text{if $x$ is low_}\end{cases}$$": "f = {1, x > 0; 0, if x is low_}",
@@ -47,6 +55,14 @@ def test_html_has_real_scripts_and_a_line_for_a_displayed_formula(blog):
         "$HOME and $PATH, $HOME/$USER, $A$B, ${a}:${b}",
         "costs $5, or more (in US$)",
         "from $$ to $$$",
+        "80 $ + 20 $ = 100 $",
+        "Entre 5 $ + taxes et 10 $ par mois",
+        "Price ($) = cost ($) + margin",
+        "It costs $5 + tax, or 6$ total. $5–$.99",
+        "Price range: $$-$$$",
+        "Big $$ for the people (really) = more $$ for us",
+        "$ export A=1<br>$ git reset HEAD^<br>$ make",
+        "^ and $ anchor, so ^abc$ matches",
         "$_GET and $_POST",
         "月額$5、年額$50",
         "<code>$a^2$</code><pre>$$x$$</pre>",
@@ -64,6 +80,8 @@ def test_prices_variables_and_code_stay(blog, text):
         r"$\unknown{x}$",
         r"$2\frac12$",
         r"$\cancel{x}$",
+        r"$\eqref{later}$",
+        r"$\begin{bmatrix}1&\\&2\end{bmatrix}$",
         r"$\frac{a}{b$",
         r"$\newcommand{\a}{{{{{{{{\a}}}}}}}}\a$",
         r"$\renewcommand{\pi}{3}$ $\pi$",
@@ -74,6 +92,10 @@ def test_prices_variables_and_code_stay(blog, text):
 def test_one_that_cannot_be_shown_is_a_labelled_link(blog, tex):
     converted = Converted(blog, tex)
     assert converted.text == f"[formula on the site] ({URL})" and "formula" in converted.warnings[0]
+
+
+def test_tex_that_markdown_has_broken_up_gets_a_warning(blog):
+    assert Converted(blog, r"$\alpha<em>i$ and $\beta</em>j$").warnings
 
 
 def test_a_letter_has_no_page_to_link_to_so_its_tex_stays(blog, relay):

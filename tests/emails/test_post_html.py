@@ -94,7 +94,7 @@ AS_TEXT = {
         "4 of 5",
     ),
     "a link within a word": (
-        '<a href="https://a.example/">LEB</a>s, <a href="https://a.example/">b</a>.',
+        '<b><a href="https://a.example/">LEB</a></b>s, <a href="https://a.example/">b</a>.',
         "LEBs (https://a.example/), b (https://a.example/).",
     ),
     "hidden": (
@@ -184,6 +184,7 @@ def test_content_that_arrives_whole(convert, html, text):
         ('<svg viewBox="0 0 60 30"><rect/></svg>', "picture", URL),
         ("<canvas></canvas>", "embedded content", URL),
         ('<p>Rated <svg width="16"><path/></svg> today</p>', "on the site", URL),
+        ('<table><tr><td>a<td><svg width="16"><path/></svg></table>', "on the site", URL),
         ("<x-globe></x-globe>", "embedded content", URL),
         ('<iframe src="https://maps.example/embed" title="A map"></iframe>', "A map", URL),
         ("<form><input><button>Send</button></form>", "form", URL),
@@ -228,6 +229,7 @@ def test_what_mail_cannot_show_becomes_a_labelled_link_and_a_warning(convert, ht
         '<img srcset="/s.jpg 80w,/a.jpg 1200w, /xl.jpg 3000w">',
         '<picture><source type="image/avif" srcset="/a.avif"><source srcset="/a.jpg 2x"><img src="/a.webp"></picture>',
         '<img src="/a.jpg"><img src="/night.jpg#only-dark"><img src="/pixel" width="1" height="1">',
+        '<div><div><img src="/a.jpg"></div><button>1</button><button>2</button><input></div>',
         '<div style="background-image: url(/a.jpg)">Over it</div>',
     ],
 )
@@ -247,6 +249,8 @@ def test_a_picture_arrives_once(convert, html):
         ('<img src="/static/small.png">', "90", None),
         ('<img src="/static/../secret.png">', "536", None),
         ('<img src="https://ci.example/badge.png">', None, None),
+        ('<img src="/a.png" class="emoji" width="72" height="72">', None, "18"),
+        ('<img src="/a.png" style="max-height: 1em">', None, "18"),
         ('<p>So <img src="/a.png" style="height: 1em"> good</p>', None, "18"),
         (f'<img src="data:image/png;base64,{base64.b64encode(png(120)).decode()}">', "120", None),
     ],

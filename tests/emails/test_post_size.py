@@ -67,6 +67,12 @@ def test_the_costliest_block_becomes_a_link_before_any_prose_is_cut(blog, relay,
     assert mail.html.count("See the whole") == 1
 
 
+def test_listings_make_room_for_prose_that_only_just_fits(blog):
+    listings = f"<pre>{'a line of code ' * 500}</pre>" * 9
+    text = preview(blog, html=listings + f"<p>{'word ' * 100}</p>" * 140).text
+    assert text.count("word") > 12_000
+
+
 def test_a_cell_has_no_style_of_its_own(blog):
     assert "<td>12</td>" in preview(blog, html="<table><tr><td>12<td>13</table>").html
 

@@ -20,8 +20,10 @@ MAX_COMMANDS = 500  # and braces, in one. The parser would overflow its stack on
 
 # What MathJax knows and the parser does not, with the same thing in other words.
 _SYNONYMS = {
-    r"% <!\[CDATA\[|%\]\]>|^latex |\\(?:notag|nonumber)\b": " ",  # kramdown's and WordPress's
-    r"(?<=\\begin\{)(?:split|eqnarray\*?)(?=\})|(?<=\\end\{)(?:split|eqnarray\*?)(?=\})": "aligned",
+    r"% <!\[CDATA\[|%\]\]>|^latex ": " ",  # kramdown's and WordPress's
+    r"(\\(?:begin|end))\{split\}": r"\1{aligned}",
+    r"(\\(?:begin|end))\{eqnarray": r"\1{align",
+    r"(?<!\\)%": r"\\%",  # a comment would have ended with a line break
     r"\\[mh]box\b": r"\\text",
     r"\\(?:text)?color\{#\w+\}|\\(?:tiny|small|(?:script|footnote|normal)size|[lL]arge)\b": " ",
     r"\s": " ",
@@ -63,9 +65,13 @@ def _from_tex(tex: str, post: Conversion) -> Element | None:
     for pattern, synonym in _SYNONYMS.items():
         tex = re.sub(pattern, synonym, tex)
     tex = _TEXT.sub(_as_mathjax_reads_it, tex)
+    if r"\begin" not in tex and re.search(r"\\\\|\\tag\b", tex):  # several lines, or a number
+        tex = r"\begin{gather*}" + tex + r"\end{gather*}"
     try:
         markup = post.tex_parser.convert_with_global_state(tex, displaystyle=True)
     except LatexError:
+        return None
+    if "(??)" in markup:  # the number of an equation that comes later
         return None
     root, is_whole = parsing.parse(markup)
     math = root.find("math")
@@ -121,11 +127,13 @@ _TEX = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-_SURELY_TEX = re.compile(r"\\[A-Za-z$]|\^|_\{")
-_OPERATOR = re.compile(r"[=<>+|]|\b[A-Za-z][_(]")
+_SURELY_TEX = re.compile(r"\\[A-Za-z$]|[\w)}\]]\^[\w{(+*'-]|_\{")
+_UNFINISHED = re.compile(r"^\s*[)=]|^\s+[-+]\s|[-–—+=^(]\s*$")
+_OPERATOR = re.compile(r"[=<>+|^]|\b[A-Za-z][_(]")
 _WORD_AMONG_OTHERS = re.compile(r"(?:^|\s)[^\W\d_]{2,}[,.;:]?\s|\s\(?[^\W\d_]{2,}$|[\u2e80-\ud7af]")
+_TWO_WORDS = re.compile(r"[a-z]{3} [a-z]{3}")
 _STARTS_A_NAME = re.compile(r"(?!(?:th|st|nd|rd|s)\b)[A-Za-z0-9_{(]")  # or a price
-_LEFT_OVER = re.compile(r"\\begin\{|\\[a-z]{3,}\{[^$]{1,200}\$|\\\)|\\\]")
+_LEFT_OVER = re.compile(r"\\begin\{|\\[a-z]{3,}\{[^$]{1,200}\$|\$\\[a-z]{2}|\$\$[a-z\\]|\\\)|\\\]")
 
 
 def convert_tex(element: Element, post: Conversion) -> None:
@@ -175,9 +183,14 @@ def _is_tex(text: str, kind: str, found: re.Match[str]) -> bool:
         return (is_sure or (is_a_letter and text.islower())) and text == text.strip()
     if is_sure or is_a_letter:
         return True
+    has_an_operator = bool(_OPERATOR.search(text))
+    has_a_word = bool(_WORD_AMONG_OTHERS.search(text))
     if kind == "dollar" and text != text.strip():
-        return not text[0].isdecimal() and bool(_OPERATOR.search(text))
-    return bool(_OPERATOR.search(text)) or not _WORD_AMONG_OTHERS.search(text)
+        is_one_piece = "\n" not in text and not text[0].isdecimal()
+        return is_one_piece and has_an_operator and not has_a_word and not _UNFINISHED.search(text)
+    if re.match(r"[\d)]", text) or found.string.startswith("$", found.end()):  # as after a price
+        return not has_a_word and not _UNFINISHED.search(text)
+    return (has_an_operator or not has_a_word) and not _TWO_WORDS.search(text)
 
 
 def _as_it_is(text: str, post: Conversion) -> Iterator[Node]:

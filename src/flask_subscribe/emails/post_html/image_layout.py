@@ -93,8 +93,9 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     styles, source = image.styles(), image.get("src")
     width = _pixels(styles.get("width", ""), column) or _pixels(image.get("width"), column)
     height = _pixels(styles.get("height", ""), 0) or _pixels(image.get("height"), 0)
-    if image.has_class({"emoji", "wp-smiley"}) and not width:
-        height = height or FONT_SIZE
+    if image.has_class({"emoji", "wp-smiley"}):  # whatever the size of its file
+        width, height = 0, _pixels(styles.get("height", ""), 0) or FONT_SIZE
+    height = height or _pixels(styles.get("max-height", ""), 0)
     most = min(_pixels(styles.get("max-width", ""), column) or column, column)
     natural = 0 if width else _natural_width(image, post)
     is_small = mid_sentence or _SMALL.search(" ".join([source[:500], *image.classes]))
@@ -103,7 +104,7 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     image.attrs = {"src": source, "alt": image.get("alt")}
     if given.endswith("%"):  # of a column that is narrower on a phone
         image.attrs["share"] = given
-    if not width and 0 < height <= column // 4:  # so low that it will hardly be too wide
+    if not width and 0 < height <= max(column // 4, 32):  # so low that it will hardly be too wide
         image.attrs["height"] = str(height)
     elif width or natural:
         image.attrs["width"] = str(min(width or natural, most))

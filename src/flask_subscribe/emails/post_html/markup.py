@@ -58,6 +58,8 @@ def _give_a_known_tag(element: Element, parent: Element, index: int) -> None:
     is_misplaced = element.tag in _NEEDS_A_PARENT and parent.tag not in _NEEDS_A_PARENT[element.tag]
     if would_be_ended_early or is_misplaced:
         element.tag = "div"
+        if any(child.look == "formula" for child in element.elements()):
+            element.look = "paragraph"
     elif element.tag not in _TAGS:
         could_be_inline = element.tag not in _KNOWN_BLOCKS and not has_blocks
         is_inline = element.tag in INLINE or (could_be_inline and _is_in_a_line(parent, index))
@@ -94,8 +96,19 @@ def _keep_known_attributes(element: Element, post: Conversion) -> None:
             post.warn("A link that is not to the web, an address or a phone is shown as its words.")
         element.tag = "span"
     # Few mail clients know `dir="auto"`.
-    if tag in _HAS_A_DIRECTION and "dir" not in element.attrs and _runs_right_to_left(element):
+    has_a_direction = tag in _HAS_A_DIRECTION or element.look == "paragraph"
+    if has_a_direction and "dir" not in element.attrs and _runs_right_to_left(element):
         element.attrs["dir"] = "rtl"
+    if element.get("dir") == "rtl":
+        _isolate_formulas(element)
+
+
+def _isolate_formulas(block: Element) -> None:
+    """Or among right-to-left words, 1 − p would be laid out as p − 1."""
+    for span in block.find_all("span"):
+        if span.as_text and "dir" not in span.attrs:
+            span.attrs["dir"] = "ltr"
+            span.as_text = f"\u200e{span.as_text}\u200e"  # left-to-right marks
 
 
 def _without_idle_wrapper(element: Element) -> list[Node]:

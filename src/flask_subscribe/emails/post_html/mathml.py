@@ -33,7 +33,7 @@ _SCRIPTED = frozenset({"msub", "msup", "msubsup", "munder", "mover", "munderover
 # For each sign above a letter: the character that combines with one, and its name.
 _ACCENTS = {
     **dict.fromkeys("^ˆ\u0302", ("\u0302", "hat")),
-    **dict.fromkeys("¯‾ˉ―\u0304\u0305", ("\u0304", "bar")),
+    **dict.fromkeys("¯‾ˉ―\u0304\u0305\u0332", ("\u0304", "bar")),
     **dict.fromkeys("~˜\u0303", ("\u0303", "tilde")),
     **dict.fromkeys("˙\u0307", ("\u0307", "dot")),
     **dict.fromkeys("¨\u0308", ("\u0308", "ddot")),
@@ -86,8 +86,10 @@ def _line(element: Element) -> str:
             return f"({_line(base).strip()}){_UP}1/{_term(_line(index))}{_END}"
         case "mover" | "munder", [base, sign] if sign.words() in ("⏞", "⏟"):
             return _line(base)
+        case "munder", [base, sign] if sign.words() in ("_", "‾", "\u0332"):
+            return f" underline({_line(base).strip()})"
         case "mover" | "munder", [base, label] if base.words().endswith(("⏞", "⏟")):
-            return f"{_line(base)} {_DOWN}[{_line(label).strip()}]{_END}"
+            return f"{_term(_line(base))}{_DOWN}[{_line(label).strip()}]{_END}"
         case "mover", [base, sign] if sign.words() in _ACCENTS:
             return _accented(_line(base).strip(), *_ACCENTS[sign.words()])
         case "msup" | "mover", [base, raised]:
@@ -121,25 +123,36 @@ def _is_binomial(row: Element) -> bool:
 
 
 def _accented(text: str, combining: str, name: str) -> str:
-    if re.fullmatch(rf"\w{_SCRIPTS}", text):
+    if re.fullmatch(rf"\w(?:{_DOWN}[^{_END}]*{_END})?", text):
         return text[0] + combining + text[1:]
     return f" {name}({text})"
 
 
 def _aligned(row: Element) -> str:
-    """A line of a derivation. Its cells stand apart, unless an operator joins them."""
+    """A line of a derivation. Its cells stand apart, unless a relation or an operator joins them.
+
+    A sign that starts a cell does not, since a row of 1 and -2 is no subtraction.
+    """
     parts: list[Element] = []
     for cell in row.elements():
         shown = [part for part in _flat([cell]) if part.words().translate(_INVISIBLE)]
-        if parts and shown and not {parts[-1].words(), shown[0].words()} & _SPACED:
+        is_left_open = bool(parts) and parts[-1].words() in _SPACED
+        if parts and shown and not is_left_open and shown[0].words() not in _RELATIONS:
             parts.append(Element("mspace", attrs={"width": "1em"}))
         parts += _flat([cell])
     return _row(parts)
 
 
 def _matrix(table: Element) -> str:
-    rows = ([_line(cell).strip() for cell in row.elements()] for row in table.elements())
-    return "; ".join(", ".join(filter(None, (cell.rstrip(",") for cell in row))) for row in rows)
+    rows = [[_line(cell).strip(" ,") for cell in row.elements()] for row in table.elements()]
+    used = sorted({index for row in rows for index, cell in enumerate(row) if cell})
+    lines = []
+    for row in rows:
+        filled = [index for index, cell in enumerate(row) if cell]
+        if filled != used[: len(filled)]:
+            raise _TooHard  # without the gap, a value would be in the wrong column
+        lines.append(", ".join(filter(None, row)))
+    return "; ".join(lines)
 
 
 def _flat(parts: list[Element]) -> Iterator[Element]:
@@ -189,6 +202,8 @@ def _among_neighbours(part: Element, before: str, piece: str, after: str) -> str
     if piece == ";":
         return "; "
     if piece == ",":
+        if part.get("rspace") == "0" and before.isdecimal() and after[:1].isdecimal():
+            return ","  # a decimal comma
         return "," if before.isdecimal() and re.match(r"\d{3}\b", after) else ", "
     if part.tag == "mfrac" and not (before in _LOOSE_BEFORE and after in _LOOSE_AFTER):
         return f"({piece})"

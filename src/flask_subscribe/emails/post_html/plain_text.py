@@ -15,6 +15,7 @@ from .tree import HEADINGS, Element, Node, collapse_white_space, is_block, numbe
 # Calls a function on some texts. A caller whose texts are only stand-ins puts that off.
 Derive = Callable[..., str]
 
+_ONLY_LOOKS = frozenset({"b", "code", "em", "i", "strong"})  # which text cannot show
 _END_OF_A_WORD = re.compile(r"^['’]?[^\W\u2e80-\ud7af]+")  # not in scripts that have no spaces
 
 
@@ -42,11 +43,24 @@ def _with_whole_words(nodes: list[Node]) -> Iterator[Node]:
         if isinstance(node, str):
             yield node[taken:]
             taken = 0
-        elif node.tag == "a" and isinstance(following, str):
+        elif isinstance(following, str) and _ends_with_a_link(node):
             taken = len(re.split(r"\s", following, maxsplit=1)[0])
-            yield replace(node, attrs={**node.attrs, "followed-by": following[:taken]})
+            yield _followed_by(node, following[:taken])
         else:
             yield node
+
+
+def _ends_with_a_link(node: Node) -> bool:
+    if isinstance(node, str):
+        return False
+    is_a_wrapper = node.tag in _ONLY_LOOKS and bool(node.children)
+    return node.tag == "a" or (is_a_wrapper and _ends_with_a_link(node.children[-1]))
+
+
+def _followed_by(node: Element, text: str) -> Element:
+    if node.tag == "a":
+        return replace(node, attrs={**node.attrs, "followed-by": text})
+    return replace(node, children=[*node.children, text])
 
 
 def _paragraph(pieces: list[str]) -> list[str]:

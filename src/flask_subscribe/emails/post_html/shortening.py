@@ -26,13 +26,13 @@ def size_of(node: Node) -> int:
 def link_costly_blocks(root: Element, size: int, post: Conversion) -> bool:
     """Put links in place of the largest tables and listings. False if none was worth it.
 
-    If the post must be cut even so, only those go that would take much of what is left.
+    If the post must be cut even so, the short ones stay, as the prose needs them.
     """
     savings = {block: size_of(block) - _LINK_SIZE for block in _tables_and_listings(root)}
     largest_first = sorted(savings, key=savings.__getitem__, reverse=True)
     excess = size_of(root) - size
     could_fit = sum(saving for saving in savings.values() if saving > _LINK_SIZE) >= excess
-    least = _LINK_SIZE if could_fit else size // 8
+    least = _LINK_SIZE if could_fit else 4 * _LINK_SIZE
     going = set()
     for block in largest_first:
         if excess <= 0 or savings[block] <= least:

@@ -124,7 +124,8 @@ _GIST = re.compile(r"(https://gist\.github\.com/[\w/-]+)\.js")
 _DRAWS = re.compile(
     r"document\.write|Plotly\.|Bokeh\.|vegaEmbed|\bd3\.|asciinema|speakerdeck|new Animation\("
 )
-_TYPESETS = re.compile(r"mathjax|katex|renderMathIn|polyfill|highlight|prism", re.IGNORECASE)
+_TYPESETS = re.compile(r"mathjax|katex|renderMathIn|hljs\.", re.IGNORECASE)
+_HELPERS = re.compile(r"polyfill|highlight|prism", re.IGNORECASE)  # by their address
 _CONTROLS = frozenset({"button", "input", "select", "form"})
 _PLAYER_PARTS = _CONTROLS | set("br canvas div i img label option path span svg".split())
 _ICONS = re.compile(r"icon|^fa-|^bi-|feather|lucide")
@@ -171,19 +172,25 @@ def convert_embed(element: Element, post: Conversion) -> Replacement:
 
 
 def _is_a_player(element: Element) -> bool:
-    """A box of several controls and hardly a word, such as a notebook's animation."""
+    """A box of several controls and no words or picture beside them, such as a notebook's animation."""
     if element.tag != "div":
         return False
     nodes = list(islice(element.walk(), 200))
     parts = [node for node in nodes if isinstance(node, Element)]
     if len(nodes) == 200 or any(part.tag not in _PLAYER_PARTS for part in parts):
         return False
-    has_a_picture = any(
-        part.get("src").startswith(("http", "/")) for part in element.elements("img")
-    )
     controls = sum(part.tag in _CONTROLS for part in parts)
     is_only_a_form = controls > 0 and parts[0].tag == "form"
-    return controls >= 3 and not is_only_a_form and len(element.words()) < 100 and not has_a_picture
+    return controls >= 3 and not is_only_a_form and not _has_content(element)
+
+
+def _has_content(box: Element) -> bool:
+    """Outside its controls and their labels."""
+    if box.tag == "img":
+        return bool(box.get("src")) and not box.get("src").startswith("data:")
+    parts = (part for part in box.elements() if part.tag not in {*_CONTROLS, "label"})
+    has_words = any(isinstance(child, str) and child.strip() for child in box.children)
+    return has_words or any(map(_has_content, parts))
 
 
 def _has_only_icons(element: Element) -> bool:
@@ -191,15 +198,16 @@ def _has_only_icons(element: Element) -> bool:
 
 
 def _find_icons_that_say_something(block: Element) -> None:
-    """One that follows words, or a row such as a rating's stars. Any other is only decoration."""
+    """One in a sentence, alone in a cell, or in a row such as a rating's stars."""
     line = list(_words_and_icons(block))
     icons = [node for node in line if isinstance(node, Element)]
-    follows_words = False
-    for node in line:
-        if isinstance(node, str):
-            follows_words = True
-        elif len(icons) >= 3 or (follows_words and node.get("aria-hidden") != "true"):
-            node.look = "telling"
+    has_words = len(icons) < len(line)
+    fills_a_cell = block.tag == "td" and not block.words()
+    for icon in icons:
+        is_in_a_sentence = has_words and icon is not line[0]  # where it is only a bullet
+        is_hidden = icon.get("aria-hidden") == "true"
+        if len(icons) >= 2 or fills_a_cell or (is_in_a_sentence and not is_hidden):
+            icon.look = "telling"
 
 
 def _words_and_icons(element: Element) -> Iterator[Node]:
@@ -321,6 +329,7 @@ def _script(script: Element, post: Conversion) -> list[Node]:
     source = f"{script.get('src')} {script.get('type')} {script.text()}"
     if _DRAWS.search(source) or "widget-view" in script.get("type"):
         return _interactive(post)
-    if "json" not in script.get("type") and not _TYPESETS.search(source):
+    adds_nothing = _TYPESETS.search(source) or _HELPERS.search(script.get("src"))
+    if "json" not in script.get("type") and not adds_nothing:
         post.warn("A script is left out. If it adds something to the page, the email lacks that.")
     return []

@@ -24,7 +24,8 @@ from .template_uses import OR_GAP, Uses
 _INLINER = css_inline.CSSInliner(link_tags="keep", keep_uninlined_css="all")
 
 # MJML's own rules are meant for the head. Inlined, they would add 70 bytes to each cell of a table.
-_RESETS = re.compile(r'<style (type="text/css">\s*#outlook)')
+_RESETS = re.compile(r'<style type="text/css">\s*#outlook[^<]*</style>')
+_PLACE_OF_RESETS = "<!--resets-->"
 
 
 class Reader(NamedTuple):
@@ -176,7 +177,7 @@ class Renderer:
         if name.endswith(".mjml"):
             output = self._compile(name, output)
         post_html.check_cost(output)
-        html = _INLINER.inline(output)
+        html = _inlined(output)
         return dark_mode.keep_readable(html) if has_a_hosts_markup else html
 
     def _load(self, name: str) -> jinja2.Template:
@@ -209,10 +210,18 @@ class Renderer:
         if left := re.search(r"<(mj-[\w-]+)", html):
             place = self._loader.place_of_tag(left[1]) or name
             raise TemplateError(f"{place}: <{left[1]}> is not a component that can stand there")
-        return shield.restore(_RESETS.sub(r'<style data-css-inline="ignore" \1', html, count=1))
+        return shield.restore(html)
 
     def _explain(self, name: str, error: Exception) -> str:
         problem = getattr(error, "message", error)
         if isinstance(error, jinja2.TemplateNotFound):
             problem = f"there is no template {error}"
         return f"{self._loader.locate(error) or name}: {problem}"
+
+
+def _inlined(html: str) -> str:
+    resets = _RESETS.search(html)
+    if not resets:
+        return _INLINER.inline(html)
+    without_resets = html.replace(resets[0], _PLACE_OF_RESETS, 1)
+    return _INLINER.inline(without_resets).replace(_PLACE_OF_RESETS, resets[0], 1)
