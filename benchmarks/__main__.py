@@ -13,16 +13,21 @@ from statistics import median
 
 from .everyday import everyday
 from .monthly import monthly
-from .rig import Rig, call, finish, sending, show, start
+from .ours import MEMBERS
+from .rig import ApiSink, Rig, call, finish, sending, show, start
 from .workload import LOOSE_BUDGET
 
+PEER = "django-post_office"
 
-def interleave(rounds, **senders):
-    rates = defaultdict(list)
+
+def interleave(rounds, senders):
+    """Of each sender's runs, the one with the median rate."""
+    runs = defaultdict(list)
     for _ in range(rounds):
         for name, send in senders.items():
-            rates[name].append(send()["rate"])
-    return {name: median(found) for name, found in rates.items()}
+            runs[name].append(send())
+    by_rate = {name: sorted(its, key=lambda run: run["rate"]) for name, its in runs.items()}
+    return {name: its[len(its) // 2] for name, its in by_rate.items()}
 
 
 def our_post(rig, sink, count, database=None, budget=LOOSE_BUDGET, **options):
@@ -30,56 +35,115 @@ def our_post(rig, sink, count, database=None, budget=LOOSE_BUDGET, **options):
     return sending("ours.post", sink, count, database=database, budget=budget, **options)
 
 
-def post_office(rig, sink, count, **tuning):
+def our_receipts(rig, sink, count, **options):
+    options |= {"database": rig.postgres.new_database(), "budget": LOOSE_BUDGET}
+    return sending("ours.transactional", sink, count, count=count, **options)
+
+
+def our_digests(rig, sink, count, **options):
+    database, _ = rig.blog(count, digests=True)
+    return sending("ours.digest", sink, count, database=database, budget=LOOSE_BUDGET, **options)
+
+
+def sample_of(rig, ours):
+    ours(rig, rig.fast, 20)
+    return rig.fast.keep_first(f"{ours.__name__}.eml")
+
+
+def post_office(rig, sink, count, **options):
     database = rig.postgres.new_database()
-    return sending("peers.post_office", sink, count, count=count, database=database, **tuning)
+    return sending("peers.post_office", sink, count, count=count, database=database, **options)
 
 
-def show_beside(rates, peer):
-    for name, rate in rates.items():
-        ratio = "" if name == peer else f", {rate / rates[peer]:.2f} times {peer}"
-        show(name, f"{rate:,.0f} a second{ratio}")
+def show_beside(runs, peer, count=None, rate="rate"):
+    """With `count`, also the CPU time that each email took."""
+    for name, run in runs.items():
+        figure = f"{run[rate]:,.0f} a second"
+        if name != peer:
+            figure += f", {run[rate] / runs[peer][rate]:.2f} times {peer}"
+        if count:
+            rest = run["all_cpu"] - run["cpu"] - run["sink_cpu"]
+            spent = (f"{cpu / count * 1e6:.0f}" for cpu in (run["cpu"], rest, run["sink_cpu"]))
+            figure += "; µs in the sender, database and sink: " + ", ".join(spent)
+        show(name, figure)
+
+
+def beside_the_peer(rig, options, ours, with_queueing, variants):
+    """Each of ours in one process and in two, and the peer in two."""
+    sink, count, senders = rig.fast, options.count, {}
+    for name, settings in variants.items():
+        senders[name] = partial(ours, rig, sink, count, **settings)
+        senders[f"{name}, 2 processes"] = partial(senders[name], processes=2)
+    peer = {"sample": sample_of(rig, ours), "processes": 2, "with_queueing": with_queueing}
+    senders[PEER] = partial(post_office, rig, sink, count, **peer)
+    show_beside(interleave(options.rounds, senders), PEER, count)
 
 
 def fast(rig, options):
-    sink, count = rig.fast, options.count
-    post, budget = partial(our_post, rig, sink, count), LOOSE_BUDGET
+    posts = {"A post": {}, "A post on 2 connections": {"connections": 2}}
+    beside_the_peer(rig, options, our_post, True, posts)
+    beside_the_peer(rig, options, our_receipts, False, {"Transactional mail": {}})
+    beside_the_peer(rig, options, our_digests, True, {"Digests, 7 of 40 topics": {}})
 
-    def transactional():
-        database = rig.postgres.new_database()
-        return sending(
-            "ours.transactional", sink, count, count=count, database=database, budget=budget
-        )
-
-    def digests():
-        database, _ = rig.blog(count, digests=True)
-        return sending("ours.digest", sink, count, database=database, budget=budget)
-
-    senders = {
-        "A post, under a budget": post,
-        "A post, unlimited": partial(post, budget="unlimited"),
-        "A post, 2 connections": partial(post, connections=2),
-        "A post with names and on_sent": partial(post, named=True),
-        "Transactional mail": transactional,
-        "Digests, 7 of 40 topics": digests,
-        "A Flask-Mail loop": lambda: sending("peers.flask_mail", sink, 1000, count=1000),
-        "django-post_office": partial(post_office, rig, sink, count, threads=1, processes=2),
-    }
-    show_beside(interleave(options.rounds, **senders), "django-post_office")
+    loop = {"count": 1000, "sample": sample_of(rig, our_post)}
+    rate = sending("peers.flask_mail", rig.fast, 1000, **loop)["rate"]
+    show("A post by a Flask-Mail loop", f"{rate:,.0f} a second")
 
 
 def slow(rig, options):
-    sink, count = rig.slow_tls, options.count // 2
+    sink, count, sample = rig.slow_tls, options.count // 3, sample_of(rig, our_post)
+    wire = {"count": count, "sample": sample, "connections": 10, "tls": True}
+    peer = {"sample": sample, "threads": 10, "processes": 1}
     senders = {
         "A post, 20 ms and TLS": partial(our_post, rig, sink, count, tls=True),
-        "django-post_office, 20 ms, no TLS": partial(
-            post_office, rig, rig.slow, count // 5, threads=10, processes=1
-        ),
-        "the wire limit": lambda: sending(
-            "peers.wire_limit", sink, count, count=count, connections=10, tls=True
-        ),
+        f"{PEER}, 20 ms, no TLS": partial(post_office, rig, rig.slow, count // 8, **peer),
+        "the wire limit": partial(sending, "peers.wire_limit", sink, count, **wire),
     }
-    show_beside(interleave(options.rounds, **senders), "the wire limit")
+    show_beside(interleave(options.rounds, senders), "the wire limit", rate="rate_at_the_sink")
+
+
+def provider(rig, options):
+    few, many = options.count // 10, options.count // 2
+
+    def to_the_api(function, expected, **arguments):
+        seconds = call(function, port=api.port, **arguments)["seconds"]
+        assert api.received() == [expected, expected]
+        return {"rate": expected / seconds}
+
+    def ours(count, batch):
+        url = f"resend://sample@127.0.0.1:{api.port}?batch={batch}"
+        settings = {"database": rig.blog(count)[0], "budget": LOOSE_BUDGET, "provider_url": url}
+        return to_the_api("ours.post", count, **settings)
+
+    def theirs():
+        tuning = {"processes": 1, "threads": 10, "over_http": True, "with_queueing": True}
+        work = {"count": few, "sample": sample, "database": rig.postgres.new_database()}
+        return to_the_api("peers.post_office", few, **work, **tuning)
+
+    sample = sample_of(rig, our_post)
+    senders = {
+        "A post by API, one in a request": partial(ours, few, batch=1),
+        "A post by API, in batches": partial(ours, many, batch=100),
+        f"{PEER} on django-anymail": theirs,
+    }
+    with ApiSink.running() as api:
+        show_beside(interleave(options.rounds, senders), f"{PEER} on django-anymail")
+
+
+def features(rig, options):
+    post = partial(our_post, rig, rig.fast, options.count // 2)
+    senders = {
+        "A post with names and on_sent": partial(post, named=True),
+        "A members' post, with a teaser for the others": partial(post, teaser=True),
+        "A post whose clicks are counted": partial(post, count_clicks=True),
+        "a plain post": post,
+    }
+    show_beside(interleave(options.rounds, senders), "a plain post")
+    for count, size in ((1000, 50_000), (20, 10_000_000)):
+        files = {"database": rig.postgres.new_database(), "count": count, "size": size}
+        run = sending("ours.attachments", rig.fast, count, **files)
+        rates = f"{count / run['queueing']:,.0f} queued and {run['rate']:,.0f} sent a second"
+        show(f"Emails with a file of {size:,} bytes", f"{rates}, {run['megabytes']:.0f} MB")
 
 
 def databases(rig, options):
@@ -99,7 +163,7 @@ def databases(rig, options):
         "A post on MariaDB": lambda: our_post(rig, rig.fast, count, rig.mariadb.new_database()),
         "a post on PostgreSQL": partial(our_post, rig, rig.fast, count),
     }
-    show_beside(interleave(options.rounds, **senders), "a post on PostgreSQL")
+    show_beside(interleave(options.rounds, senders), "a post on PostgreSQL")
     writes, failures = (sum(host[name] for host in hosts) for name in ("writes", "failures"))
     longest = max(host["longest"] for host in hosts)
     show(
@@ -109,7 +173,7 @@ def databases(rig, options):
 
 
 def workers(rig, options):
-    count = 6_000
+    count = 4_000
 
     def with_workers(number):
         settings = {"database": rig.blog(count)[0], "runner": "rq", "redis_url": rig.redis.url}
@@ -127,10 +191,11 @@ def workers(rig, options):
         assert rig.slow.received()[:2] == (count, count)
         return {"rate": count / received[2]}
 
-    rates = interleave(options.rounds, one=lambda: with_workers(1), two=lambda: with_workers(2))
+    runs = interleave(options.rounds, {number: partial(with_workers, number) for number in (1, 2)})
+    one, two = runs[1]["rate"], runs[2]["rate"]
     show(
         "Two RQ workers on the slow relay, a second",
-        f"{rates['two']:,.0f}, {rates['two'] / rates['one']:.2f} times one",
+        f"{two:,.0f}, {two / one:.2f} times one",
     )
 
 
@@ -156,6 +221,10 @@ def scale(rig, options):
             f"Import of {count:,}",
             f"{rate:,.0f} rows a second, {share:.2f} of executemany's, {imported['megabytes']:.0f} MB",
         )
+    for count in (10_000, large):
+        run = sending("ours.members_post", rig.fast, MEMBERS, database=sizes[count][0], count=count)
+        show(f"A post to {MEMBERS} members among {count:,}", f"{run['seconds']:.2f} s")
+
     rig.settle(sizes[large][0])
     databases = (rig.postgres.new_database(), sizes[1_000][0], sizes[large][0])
     empty, small, big = (call("ours.at_rest", database=database) for database in databases)
@@ -183,7 +252,18 @@ def start_up(rig, options):
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (fast, slow, databases, workers, scale, monthly, everyday, start_up)
+    for measure in (
+        fast,
+        slow,
+        provider,
+        features,
+        databases,
+        workers,
+        scale,
+        monthly,
+        everyday,
+        start_up,
+    )
 }
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ import time
 from datetime import timedelta
 
 import sqlalchemy as sa
-from flask import render_template
+from flask import render_template, url_for
 
 from flask_subscribe import Post, clock
 from flask_subscribe.delivery.tick_run import TickRun
 from flask_subscribe.jobs.runners.ticker import REGULAR_TICK, Ticker
 from flask_subscribe.jobs.tick import tick
+from flask_subscribe.mailings import clicks
 from flask_subscribe.store.tables import confirmations, sends, subscribers
 from flask_subscribe.subscribers import links
 
@@ -19,6 +20,8 @@ from .ours import Blog
 from .rig import call, sending, show
 
 TIMES = 50
+TICK_SECRET = "a-long-sample-secret-for-the-benchmark"
+TICK_LOGIN = {"Authorization": f"Bearer {TICK_SECRET}"}
 QUEUED, EXPORTED, CLEANED = 1_000, 10_000, 200_000
 
 
@@ -76,6 +79,9 @@ class Site(Blog):
         self.db.session.add_all(new_rows)
         self.db.session.commit()
 
+    def get(self, path, headers=None):
+        assert self.client.get(path, headers=headers).status_code < 400
+
     def post(self, path, number, **fields):
         visitor = {"REMOTE_ADDR": f"198.51.{number // 250}.{number % 250}"}
         assert self.client.post(path, data=fields, environ_base=visitor).status_code < 400
@@ -87,6 +93,7 @@ def _ticks(site):
         site.commit()
 
     site.meter.each("An idle tick", site.tick)
+    site.meter.each("An idle tick by HTTP", lambda n: site.get("/subscribe/tick", TICK_LOGIN))
     site.meter.each("A tick that sends one email", site.tick, queue_one)
 
 
@@ -130,9 +137,15 @@ def _readers_requests(site):
     each("One-click unsubscribe", unsubscribe)
     assert site.subscribe.get("form1@example.com").status == "unsubscribed"
 
+    page = "https://blog.example/posts/1"
+    with site.app.test_request_context():
+        redirect = url_for("subscribe.follow_link", signed=clicks.sign((1,), page), to=page)
+    site.commit()
+    each("A counted click", lambda n: site.get(redirect))
+
 
 def calls(database, port):
-    site = Site(database, port, budget=w.LOOSE_BUDGET)
+    site = Site(database, port, budget=w.LOOSE_BUDGET, tick_secret=TICK_SECRET)
     _ticks(site)
     _hosts_calls(site)
     _readers_requests(site)

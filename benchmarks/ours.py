@@ -1,5 +1,6 @@
 """Our side, through the public API and the commands. Each function runs in a process of its own."""
 
+import multiprocessing
 import random
 import secrets
 import statistics
@@ -12,11 +13,12 @@ from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
 from jinja2 import DictLoader
 
-from flask_subscribe import Post, Subscribe, Topic, clock, on_published, on_sent
+from flask_subscribe import Attachment, Post, Subscribe, Topic, clock, on_published, on_sent
 
 from . import workload as w
 
 TOPICS = [f"topic{number}" for number in range(40)]
+MEMBERS = 100
 NAMED = {"post_subject": "{{name|Friend}}: {{title}}", "post_intro": "Hello {{name|friend}},"}
 RECEIPT = """{% extends "subscribe/email/layout.mjml" %}{% block content %}
 <mj-text><h1>Thank you, {{ name }}</h1>
@@ -57,11 +59,33 @@ class Blog:
         )
         assert result.exit_code == 0, result.output
 
-    def announce(self, id, topics=()):
-        post = Post(
-            id, f"{w.SUBJECT} {id}", f"/posts/{id}", clock.now(), html=w.HTML, topics=topics
-        )
+    def tick_in(self, processes):
+        """The others are forked, as the peer's are, and help until this one's tick has ended."""
+        ended = multiprocessing.Event()
+
+        def help_out():
+            self.db.engine.dispose(close=False)
+            while not ended.wait(0.01):
+                self.run("tick")
+
+        fork = multiprocessing.get_context("fork").Process
+        others = [fork(target=help_out) for _ in range(processes - 1)]
+        for other in others:
+            other.start()
+        self.run("tick")
+        ended.set()
+        for other in others:
+            other.join()
+
+    def announce(self, id, topics=(), **more):
+        title, url = f"{w.SUBJECT} {id}", f"/posts/{id}"
+        post = Post(id, title, url, clock.now(), html=w.HTML, topics=topics, **more)
         on_published.send(self.app, post=post)
+
+    def make_members(self, count, every=1):
+        for number in range(count):
+            self.subscribe.update(f"reader{number * every}@example.com", groups=["members"])
+        self.db.session.commit()
 
 
 def _median(action, times):
@@ -108,7 +132,7 @@ def bare_insert(database, count):
     return result
 
 
-def post(database, port, named=False, tls=False, **settings):
+def post(database, port, processes=1, named=False, tls=False, teaser=False, **settings):
     """From the host's signal to the last outcome: the fan-out and the rendering are included."""
     told = []
     if named:
@@ -116,19 +140,25 @@ def post(database, port, named=False, tls=False, **settings):
         on_sent.connect(lambda app, send: told.append(send.id), weak=False)
     if tls:
         settings["smtp_url"] = f"smtps://127.0.0.1:{port}"
+    if "provider_url" in settings:
+        settings["smtp_url"] = None
     blog, result = Blog(database, port, **settings), {}
+    audience = {"groups": ["members"], "teaser": w.HTML[:2000]} if teaser else {}
+    if teaser:
+        blog.make_members(MEMBERS)
+    blog.run("tick")  # which loads our modules
     with w.timed(result):
-        blog.announce(1)
+        blog.announce(1, **audience)
         blog.db.session.commit()
-        blog.run("tick")
+        blog.tick_in(processes)
     assert told or not named
     return result
 
 
-def transactional(database, port, count, **settings):
+def transactional(database, port, count, processes=1, **settings):
     """Sending alone, as for the peers. The receipts differ in their text and in their shape."""
     blog, result, chance = Blog(database, port, **settings), {}, random.Random(1)
-    blog.run("upgrade")
+    blog.run("tick")  # which loads our modules
     for number, (address, link) in enumerate(w.readers(count)):
         items = [
             {"title": f"Sample item {chance.randrange(999)}", "price": f"€{chance.randrange(99)}"}
@@ -140,11 +170,11 @@ def transactional(database, port, count, **settings):
         blog.subscribe.send_email(address, "receipt.mjml", f"Your order {number}", variables)
     blog.db.session.commit()
     with w.timed(result):
-        blog.run("tick")
+        blog.tick_in(processes)
     return result
 
 
-def digest(database, port, **settings):
+def digest(database, port, processes=1, **settings):
     """One post in each of 40 topics, of which each reader follows their own 7."""
     blog, result = Blog(database, port, **settings), {}
     for number, topic in enumerate(TOPICS):
@@ -152,6 +182,30 @@ def digest(database, port, **settings):
     blog.db.session.commit()
     blog.run("tick")
     clock.now = lambda: datetime.now(UTC) + timedelta(days=7)
+    with w.timed(result):
+        blog.tick_in(processes)
+    return result
+
+
+def members_post(database, port, count):
+    """From the signal to the last email, for a few members who are spread through the list."""
+    blog, result = Blog(database, port), {}
+    blog.make_members(MEMBERS, every=count // MEMBERS)
+    blog.run("tick")
+    with w.timed(result):
+        blog.announce("for members", groups=["members"])
+        blog.db.session.commit()
+        blog.run("tick")
+    return result
+
+
+def attachments(database, port, count, size):
+    blog, result, file = Blog(database, port), {}, Attachment("a.pdf", random.randbytes(size))
+    blog.run("tick")
+    with w.timed(result, "queueing"):
+        for address, _ in w.readers(count):
+            blog.subscribe.send_email(address, subject="A file", text="Here", attachments=[file])
+        blog.db.session.commit()
     with w.timed(result):
         blog.run("tick")
     return result

@@ -1,25 +1,19 @@
-"""The others. Each function runs in a process of its own, and times its sending alone."""
+"""The others. Each function runs in a process of its own, and sends `sample`, an email of ours."""
 
 import smtplib
 import socket
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from email import policy
-from email.message import EmailMessage
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from . import workload as w
 
 
-def wire_limit(port, count, connections, tls=False):
+def wire_limit(port, count, sample, connections, tls=False):
     """Fixed bytes and no database, at one round trip a message."""
-    address, link = next(w.readers(1))
-    message = EmailMessage(policy.SMTP)
-    message["From"], message["To"], message["Subject"] = w.SENDER, address, w.SUBJECT
-    message.set_content(w.text_body(link), cte="quoted-printable")
-    message.add_alternative(w.html_body(link), subtype="html", cte="quoted-printable")
-    body = message.as_bytes().replace(b"\r\n.", b"\r\n..") + b".\r\n"
+    body = Path(sample).read_bytes() + b"\r\n.\r\n"
 
     def send(share):
         client = smtplib.SMTP_SSL if tls else smtplib.SMTP
@@ -40,7 +34,13 @@ def wire_limit(port, count, connections, tls=False):
     return result
 
 
-def flask_mail(port, count):
+def _templates(sample, as_it_is):
+    """With one variable each, which is the least that they could have to render."""
+    frame = "{%% %s %%}%s{%% end%s %%}{{ link }}"
+    return [frame % (as_it_is, body, as_it_is) for body in w.bodies_of(sample)]
+
+
+def flask_mail(port, count, sample):
     """Its documented bulk loop: one connection, no queue."""
     from flask import Flask, render_template
     from flask_mail import Mail, Message
@@ -48,9 +48,8 @@ def flask_mail(port, count):
 
     app, result = Flask(__name__), {}
     app.config.update(MAIL_SERVER="127.0.0.1", MAIL_PORT=port, MAIL_DEFAULT_SENDER=w.SENDER)
-    app.jinja_loader = DictLoader(
-        {"a.html": w.html_body("{{ link }}"), "a.txt": w.text_body("{{ link }}")}
-    )
+    text, html = _templates(sample, "raw")
+    app.jinja_loader = DictLoader({"a.txt": text, "a.html": html})
     mail = Mail(app)
     with app.app_context(), w.timed(result), mail.connect() as connection:
         for address, link in w.readers(count):
@@ -60,7 +59,7 @@ def flask_mail(port, count):
     return result
 
 
-def _set_up_post_office(database, port=1, threads=1):
+def _set_up_post_office(database, bodies, port=1, threads=1, over_http=False):
     """Tuned: large batches, rendering on delivery, and logging of failures only.
 
     Returns the arguments that all emails share.
@@ -71,11 +70,14 @@ def _set_up_post_office(database, port=1, threads=1):
 
     url = sa.make_url(database)
     place = {"NAME": url.database, "USER": url.username, "HOST": url.host, "PORT": url.port}
+    backend = "anymail.backends.resend" if over_http else "django.core.mail.backends.smtp"
     settings.configure(
         SECRET_KEY="benchmark",
         DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", **place}},
         EMAIL_HOST="127.0.0.1",
         EMAIL_PORT=port,
+        EMAIL_BACKEND=f"{backend}.EmailBackend",
+        ANYMAIL={"RESEND_API_KEY": "sample", "RESEND_API_URL": f"http://127.0.0.1:{port}"},
         INSTALLED_APPS=["post_office"],
         TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates"}],
         POST_OFFICE={"BATCH_SIZE": 1000, "THREADS_PER_PROCESS": threads, "LOG_LEVEL": 1},
@@ -84,14 +86,14 @@ def _set_up_post_office(database, port=1, threads=1):
     from post_office import models
 
     call_command("migrate", verbosity=0)
-    bodies = {"content": w.text_body("{{ link }}"), "html_content": w.html_body("{{ link }}")}
-    template = models.EmailTemplate.objects.create(name="post", subject=w.SUBJECT, **bodies)
+    parts = {"content": bodies[0], "html_content": bodies[1]}
+    template = models.EmailTemplate.objects.create(name="post", subject=w.SUBJECT, **parts)
     return {"sender": w.SENDER, "template": template, "render_on_delivery": True}
 
 
 def post_office_queueing(database, count):
     """`mail.send` in a loop, within one transaction."""
-    shared, result = _set_up_post_office(database), {}
+    shared, result = _set_up_post_office(database, ["{{ link }}", w.HTML]), {}
     from django.db import transaction
     from post_office import mail
 
@@ -101,23 +103,20 @@ def post_office_queueing(database, count):
     return result
 
 
-def post_office(port, count, database, threads, processes):
-    shared, result = _set_up_post_office(database, port, threads), {}
+def post_office(port, count, sample, database, processes, with_queueing=False, **options):
+    shared = _set_up_post_office(database, _templates(sample, "verbatim"), port, **options)
     from django.core.management import call_command
     from post_office import mail
 
-    mail.send_many(
-        [
-            {
-                **shared,
-                "recipients": [to],
-                "context": {"link": link},
-                "headers": {"List-Unsubscribe": f"<{link}>"},
-            }
-            for to, link in w.readers(count)
-        ]
-    )
+    emails, result = [], {}
+    for to, link in w.readers(count):
+        own = {"context": {"link": link}, "headers": {"List-Unsubscribe": f"<{link}>"}}
+        emails.append({**shared, "recipients": [to], **own})
+    if not with_queueing:
+        mail.send_many(emails)
     with tempfile.TemporaryDirectory() as folder, w.timed(result):
+        if with_queueing:
+            mail.send_many(emails)
         call_command("send_queued_mail", processes=processes, lockfile=f"{folder}/lock")
     return result
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import smtplib
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
+import httpx
 import sqlalchemy as sa
 import trustme
 from support.servers import MariaDB, Postgres, RedisServer, Server
@@ -37,8 +39,24 @@ class Sink(Server):
             return smtp.docmd(command)[1].split()
 
     def received(self):
-        messages, recipients, seconds = self.ask("XTALLY")
-        return int(messages), int(recipients), float(seconds)
+        messages, recipients, seconds, cpu = self.ask("XTALLY")
+        return int(messages), int(recipients), float(seconds), float(cpu)
+
+    def keep_first(self, name):
+        """The path of a copy of the last run's first email, for a peer to send as its own."""
+        return str(shutil.copy(self.folder / "first.eml", self.folder / name))
+
+
+class ApiSink(Server):
+    DELAY = 0.05
+
+    def command(self):
+        script = str(Path(__file__).with_name("api_sink.py"))
+        return [sys.executable, script, str(self.port), str(self.DELAY)]
+
+    def received(self):
+        """Since this was last asked."""
+        return httpx.get(f"http://127.0.0.1:{self.port}", trust_env=False).json()
 
 
 def show(measure, figure):
@@ -66,9 +84,11 @@ def sending(function, sink, expected, **arguments):
     """A measurement that counts only if the sink got each recipient's message exactly once."""
     sink.ask("XZERO")
     result = call(function, port=sink.port, **arguments)
-    if sink.received()[:2] != (expected, expected):
-        raise SystemExit(f"{function} delivered {sink.received()[:2]}, not {expected}.")
-    return {**result, "rate": expected / result["seconds"]}
+    messages, recipients, span, sink_cpu = sink.received()
+    if (messages, recipients) != (expected, expected):
+        raise SystemExit(f"{function} delivered {messages} to {recipients}, not {expected}.")
+    rates = {"rate": expected / result["seconds"], "rate_at_the_sink": expected / span}
+    return {**result, **rates, "sink_cpu": sink_cpu}
 
 
 class Rig(ExitStack):

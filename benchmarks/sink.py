@@ -1,14 +1,15 @@
 """A light SMTP server that counts. The replies to one read go together, after one delay.
 
 `python -m benchmarks.sink PORT DELAY [CERTIFICATE]`. With a certificate, it speaks TLS.
-The command XTALLY answers with the messages and distinct
-recipients since the last XZERO, and the seconds between the first and the last.
+The command XTALLY answers with the messages and distinct recipients since the last XZERO, the
+seconds between the first and the last, and its own CPU time. The first is kept in first.eml.
 """
 
 import asyncio
 import ssl
 import sys
 import time
+from pathlib import Path
 
 _REPLIES = {
     b"EHLO": b"250-sink\r\n250 PIPELINING\r\n",
@@ -20,6 +21,7 @@ _REPLIES = {
 class Tally:
     def __init__(self):
         self.messages, self.recipients, self.first, self.last = 0, set(), 0, 0
+        self.cpu_before = time.process_time()
 
 
 class Session(asyncio.Protocol):
@@ -27,6 +29,7 @@ class Session(asyncio.Protocol):
 
     def connection_made(self, transport):
         self.transport, self.rest, self.in_data, self.recipient = transport, b"", False, None
+        self.kept = b""
         self.reply(b"220 sink\r\n")
 
     def reply(self, data):
@@ -36,6 +39,8 @@ class Session(asyncio.Protocol):
             self.transport.write(data)
 
     def data_received(self, data):
+        if self.in_data and not self.tally.messages:
+            self.kept += data
         data, at, replies = self.rest + data, 0, b""
         if self.in_data:  # a client must wait for replies, so the final dot is near the end
             at = max(0, len(data) - 1000)
@@ -48,6 +53,8 @@ class Session(asyncio.Protocol):
 
     def message(self):
         tally, self.in_data = self.tally, False
+        if not tally.messages:
+            Path("first.eml").write_bytes(self.kept.partition(b"\r\n.\r\n")[0])
         tally.messages += 1
         tally.recipients.add(self.recipient)
         tally.last = time.monotonic()
@@ -62,7 +69,8 @@ class Session(asyncio.Protocol):
         elif verb == b"XZER":
             Session.tally = Tally()
         elif verb == b"XTAL":
-            return f"250 {tally.messages} {len(tally.recipients)} {tally.last - tally.first}\r\n".encode()
+            span, cpu = tally.last - tally.first, time.process_time() - tally.cpu_before
+            return f"250 {tally.messages} {len(tally.recipients)} {span} {cpu}\r\n".encode()
         return _REPLIES.get(verb, b"250 ok\r\n")
 
 

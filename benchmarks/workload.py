@@ -1,10 +1,12 @@
 """The one post that every sender sends, and how a measuring process reports."""
 
 import json
+import os
 import random
 import sys
 import time
 from contextlib import contextmanager
+from email import message_from_bytes, policy
 from pathlib import Path
 
 SENDER = "blog@blog.example"
@@ -25,15 +27,13 @@ def _prose(size, wrap):
 
 
 HTML = _prose(25_000, '<p style="margin:0 0 16px;color:#222">{}</p>\n'.format)
-TEXT = _prose(5_000, "{}\n\n".format)
 
 
-def html_body(link):
-    return f'<html><body>\n{HTML}<p><a href="{link}">Unsubscribe</a></p>\n</body></html>\n'
-
-
-def text_body(link):
-    return f"{TEXT}Unsubscribe: {link}\n"
+def bodies_of(path):
+    """The text and the HTML of an email of ours."""
+    message = message_from_bytes(Path(path).read_bytes(), policy=policy.default)
+    parts = (message.get_body((kind,)).get_content() for kind in ("plain", "html"))
+    return [part.replace("\r\n", "\n") for part in parts]
 
 
 def name(number):
@@ -45,11 +45,19 @@ def readers(count):
         yield f"reader{number}@example.com", f"https://blog.example/unsubscribe/{number:040x}"
 
 
+def _cpu_times():
+    """Of this process with its children, and of the whole machine."""
+    user, nice, system, _idle, _waiting, *interrupts = Path("/proc/stat").read_text().split()[1:8]
+    busy = sum(map(int, (user, nice, system, *interrupts))) / os.sysconf("SC_CLK_TCK")
+    return sum(os.times()[:4]), busy
+
+
 @contextmanager
 def timed(result, name="seconds"):
-    began = time.perf_counter()
+    before, began = _cpu_times(), time.perf_counter()
     yield
     result[name] = time.perf_counter() - began
+    result["cpu"], result["all_cpu"] = (b - a for a, b in zip(before, _cpu_times(), strict=True))
 
 
 def serve(functions):

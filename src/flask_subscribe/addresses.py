@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from email import policy
 from email.utils import parseaddr, quote, unquote
+from functools import cache
 from typing import NamedTuple
 
 from .characters import is_one_line
@@ -44,7 +45,13 @@ def normalize(text: object) -> str:
     except ValueError as error:  # the validator's errors are of this kind
         raise InvalidAddress(f"{text!r} is not a valid address. {error}") from None
     # Mail software decodes `=?...?=` into another address, and routes on `%` and `!`.
-    if len(address) > MAX_LENGTH or len(local) > 64 or "=?" in local or set(local) & set("%!"):
+    if (
+        len(address) > MAX_LENGTH
+        or len(local) > 64
+        or "=?" in local
+        or "%" in local
+        or "!" in local
+    ):
         raise InvalidAddress(f"{text!r} is not an address that can be mailed safely.")
     return address
 
@@ -60,13 +67,18 @@ def _validate(text: str) -> str:
 
 def ascii_domain(domain: str) -> str:
     """Raises ValueError. It keeps no cache, since a domain can name a reader who was erased."""
-    from email_validator import SPECIAL_USE_DOMAIN_NAMES
-
     could_be_plain = domain.isascii() and "--" not in domain and len(domain) <= MAX_LENGTH - 2
     plain = _PLAIN_DOMAIN.fullmatch(domain.lower()) if could_be_plain else None
-    if plain and plain["top_level"] not in SPECIAL_USE_DOMAIN_NAMES:
+    if plain and plain["top_level"] not in _special_domains():
         return plain[0]
     return _validate(f"a@{domain}")[2:]
+
+
+@cache
+def _special_domains() -> list[str]:
+    from email_validator import SPECIAL_USE_DOMAIN_NAMES
+
+    return SPECIAL_USE_DOMAIN_NAMES
 
 
 def split_name(text: str) -> Mailbox:

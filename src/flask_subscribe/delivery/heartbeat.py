@@ -22,9 +22,15 @@ def _gaps() -> list[float]:
     return gaps
 
 
-def rare_rhythm() -> timedelta | None:
+def last_and_rhythm() -> tuple[datetime | None, timedelta | None]:
+    stored = key_values.starting_with("tick")
+    last = datetime.fromisoformat(stored[""]) if "" in stored else None
+    return last, _rare_rhythm(json.loads(stored.get(" gaps", "[]")))
+
+
+def _rare_rhythm(gaps: list[float]) -> timedelta | None:
     """The usual time between ticks, if they come from a cron that calls only now and then."""
-    for shorter, longer in pairwise(sorted(_gaps())):
+    for shorter, longer in pairwise(sorted(gaps)):
         if math.isclose(shorter, longer, rel_tol=0.1):  # a cron is regular, and outages are not
             usual = timedelta(seconds=(shorter + longer) / 2)
             return usual if usual >= OVERDUE / 2 else None
@@ -35,7 +41,7 @@ def is_overdue(last_tick: datetime | None) -> bool:
     if last_tick is None or last_tick - clock.now() >= OVERDUE:
         return True
     silence = clock.now() - last_tick
-    return silence >= OVERDUE and silence >= 2 * (rare_rhythm() or timedelta())
+    return silence >= OVERDUE and silence >= 2 * (_rare_rhythm(_gaps()) or timedelta())
 
 
 def beat(before: datetime | None) -> datetime:

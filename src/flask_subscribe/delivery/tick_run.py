@@ -88,7 +88,7 @@ class Steps:
         self._worked: set[Step] = set()
 
     @cached_property
-    def _earlier(self) -> dict[Step, Failure]:
+    def failed_before(self) -> dict[Step, Failure]:
         return failures()
 
     def attempt(self, step: Step, work: Callable[..., T], *arguments: object) -> T | None:
@@ -114,7 +114,7 @@ class Steps:
 
     def forget_mended(self) -> None:
         """At the end of the tick, since a step may work once and then fail."""
-        for step in (self._worked - self.failed) & self._earlier.keys():
+        for step in (self._worked - self.failed) & self.failed_before.keys():
             with session.transaction():
                 key_values.forget(_PREFIX + step.name)
             state.log.info("%s works again.", step.value)
@@ -123,7 +123,7 @@ class Steps:
         cause, before = describe(error), Failure(0, "")
         with suppress(sa.exc.SQLAlchemyError):  # the database itself may be what has failed
             session.roll_back()
-            before = self._earlier.get(step, before)
+            before = self.failed_before.get(step, before)
             with session.short_lock_waits(), session.transaction():
                 key_values.put(_PREFIX + step.name, json.dumps(Failure(before.ticks + 1, cause)))
         if cause != before.cause:

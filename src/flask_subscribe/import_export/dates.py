@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from .. import clock
@@ -9,6 +10,7 @@ from .. import clock
 _TWO_NUMBERS_FIRST = re.compile(r"(\d\d?)([/-])(\d\d?)\2\d{2,4}\b")
 # listmonk follows an offset with the zone's name or, if it has none, with the offset again.
 _ZONE_NAME = re.compile(r" UTC$|(?<= [+-]\d{4}) \S+$")
+_A_COUNT = re.compile(r"\d{5}([.,]\d+)?|\d{10}|\d{13}")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 _MONTH = (
@@ -33,6 +35,14 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
+def _from_a_count(text: str) -> datetime:
+    """Of seconds or milliseconds since 1970, or of a spreadsheet's days."""
+    if text.isdecimal() and len(text) >= 10:
+        return datetime.fromtimestamp(int(text[:10]), UTC)
+    days = float(text.replace(",", "."))
+    return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
+
+
 class Dates:
     """One sheet's. Show it every date with `note` before asking it to `read` any."""
 
@@ -47,29 +57,29 @@ class Dates:
                 self._day_first.add(first > 12)
 
     def read(self, text: str) -> datetime | None:
+        if not text:
+            return None
         try:
-            moment = clock.as_utc(self._parse(_ZONE_NAME.sub("", text))) if text else None
+            moment = clock.as_utc(self._parse(text))
         except (ValueError, ArithmeticError):
             moment = None
-        if text and not (moment and 1971 < moment.year < 2200):
+        if not (moment and 1971 < moment.year < 2200):
             self.unread += 1
             return None
         return moment
 
     def _parse(self, text: str) -> datetime:
+        if _A_COUNT.fullmatch(text):
+            return _from_a_count(text)
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        if _ZONE_NAME.search(text):
+            return self._parse(_ZONE_NAME.sub("", text))
         from dateutil import parser
 
-        if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-            days = float(text.replace(",", "."))
-            return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
-        if re.fullmatch(r"\d{10}|\d{13}", text):
-            return datetime.fromtimestamp(int(text[:10]), UTC)
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            with warnings.catch_warnings(action="ignore"):  # of zones that it does not know
-                default = datetime(1, 1, 1, tzinfo=UTC)
-                return parser.parse(text[:100], default=default, dayfirst=self._order(text))
+        with warnings.catch_warnings(action="ignore"):  # of zones that it does not know
+            default = datetime(1, 1, 1, tzinfo=UTC)
+            return parser.parse(text[:100], default=default, dayfirst=self._order(text))
 
     def _order(self, text: str) -> bool:
         found = _TWO_NUMBERS_FIRST.match(text)

@@ -40,6 +40,7 @@ class RowReader:
         self._table, self._platform = table, table.platform
         self._address = table.address_columns[0].position
         self._names = [self._meaning(part) for part in ("first-name", "name", "last-name")]
+        self._has_parts_of_names = bool(self._meaning("first-name", "last-name"))
         self._joined = [c for c in table.columns if c.answer == "joined"]
         self._joined += self._titled(*v.JOINED_COLUMNS)
         leaving = self._meaning("left", "last-left", "bounced", "complained", "blocked")
@@ -93,8 +94,8 @@ class RowReader:
                 joined=_sign_up_date(cells, self._joined),
                 left=_first_date(cells, self._left),
                 origin=_first(cells, self._origin),
-                topics=",".join([cells[column.position] for column in self._topics]),
-                groups=",".join([cells[column.position] for column in self._groups]),
+                topics=_all(cells, self._topics),
+                groups=_all(cells, self._groups),
                 own={column.title: cells[column.position] for column in self._own},
             )
             if entry.address:
@@ -121,6 +122,8 @@ class RowReader:
             entry.said.extend((entry.own["reason"], prior))
 
     def _name(self, cells: list[str]) -> str:
+        if not self._has_parts_of_names:
+            return _as_name(_first(cells, self._names[1]))
         first, name, last = [_as_name(_first(cells, columns)) for columns in self._names]
         # Beside a first name, "Name" is the whole name in English, and the last name in German.
         if name and (first or last) and _words(first or last) <= _words(name):
@@ -133,6 +136,10 @@ def _first(cells: list[str], columns: list[Column]) -> str:
         if cells[column.position]:
             return cells[column.position]
     return ""
+
+
+def _all(cells: list[str], columns: list[Column]) -> str:
+    return ",".join([cells[column.position] for column in columns]) if columns else ""
 
 
 def _first_date(cells: list[str], columns: list[Column]) -> str:

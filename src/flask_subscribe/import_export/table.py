@@ -117,7 +117,11 @@ class Table:
         empty = [""] * len(rows)
         by_column = zip_longest(*rows, fillvalue="")
         for column in self.columns:
-            for cell, count in Counter(next(by_column, empty)).items():
+            cells = next(by_column, empty)
+            if self.address_columns == [column] and column.values.is_full:
+                column.values.rows += len(cells)  # each is new, and none is empty or a date
+                continue
+            for cell, count in Counter(cells).items():
                 column.values.add(cell, count)
 
     def _repeats_header(self, number: int, cells: list[str]) -> bool:

@@ -149,7 +149,7 @@ class RelayQueue:
 
     @cached_property
     def _rare_ticks(self) -> RareTicks | None:
-        last, rhythm = heartbeat.last(), heartbeat.rare_rhythm()
+        last, rhythm = heartbeat.last_and_rhythm()
         return RareTicks(last, rhythm) if last and rhythm else None
 
     def _places(self, mailing_id: int) -> list[int]:

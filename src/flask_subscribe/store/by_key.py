@@ -37,10 +37,25 @@ def lock_or_insert(row_type: type[R], table: sa.Table, key: dict[str, Any], **de
     # A locking read that finds nothing may take a gap lock, and two of those deadlock.
     if not dialects.has_gap_locks(session.connection()) or exists(table, **key):
         row = lock(row_type, table, **key)
+    return row or insert_or_lock(row_type, table, key, **defaults)
+
+
+def insert_or_lock(row_type: type[R], table: sa.Table, key: dict[str, Any], **defaults: Any) -> R:
+    """The same, for a row that is most likely missing."""
+    row = None
     while row is None:  # a row that refused the insert may be deleted before it is locked
-        session.execute(session.insert_new(table), {**key, **defaults})
-        row = _read_locked(row_type, table, key)
+        row = _insert(row_type, table, {**key, **defaults}) or _read_locked(row_type, table, key)
     return row
+
+
+def _insert(row_type: type[R], table: sa.Table, values: dict[str, Any]) -> R | None:
+    """The new row, if there is one and the database can return it."""
+    dialect = session.connection().dialect
+    if not dialects.returns_only_new_rows(dialect):
+        session.execute(session.insert_new(table), values)
+        return None
+    new = session.execute(_insert_returning(dialect.name, table, row_type._fields), values).first()
+    return row_type._make(new) if new else None
 
 
 def update(table: sa.Table, key: dict[str, Any], **values: Any) -> None:
@@ -75,6 +90,11 @@ def _select(table: sa.Table, columns: Names, key: Names) -> Query:
 @cache
 def _select_for_update(table: sa.Table, columns: Names, key: Names) -> Query:
     return _select(table, columns, key).with_for_update()
+
+
+@cache
+def _insert_returning(dialect: str, table: sa.Table, columns: Names) -> Any:
+    return dialects.insert_new(dialect, table).returning(*(table.c[name] for name in columns))
 
 
 @cache

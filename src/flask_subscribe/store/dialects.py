@@ -142,6 +142,11 @@ def insert_new(dialect: str, table: sa.Table) -> Any:
     return insert.on_duplicate_key_update({key.name: key})
 
 
+def returns_only_new_rows(dialect: sa.Dialect) -> bool:
+    """Whether `insert_new` can have RETURNING, which then leaves out a row that was passed over."""
+    return dialect.name in ("postgresql", "sqlite") and dialect.insert_returning
+
+
 def insert_new_from(dialect: str, table: sa.Table, query: sa.Select[Any]) -> Any:
     """As `insert_new`, of a query's rows. Its columns are named as the table's."""
     names = list(query.selected_columns.keys())

@@ -55,12 +55,16 @@ def stamp(name: str) -> None:
 
 def hasher() -> Callable[[str], str]:
     """A keyed hash. The key is random, and as lasting as the hashes made with it."""
+    key = session.once_in_transaction(_key)
+    return lambda text: hmac.digest(key, text.encode(), hashlib.sha256).hex()
+
+
+def _key() -> bytes:
     key = get("key")
     if key is None:
-        key = by_key.lock_or_insert(
-            NamedValue, facts, {"name": "key"}, value=secrets.token_hex()
-        ).value
-    return lambda text: hmac.digest(key.encode(), text.encode(), hashlib.sha256).hex()
+        new = secrets.token_hex()
+        key = by_key.lock_or_insert(NamedValue, facts, {"name": "key"}, value=new).value
+    return key.encode()
 
 
 class _Ticket(NamedTuple):
@@ -74,7 +78,7 @@ def take_ticket(name: str, until: datetime) -> bool:
     Only a hash of the name is stored, so the name may have an address in it.
     """
     key = {"hash": hasher()(name)}
-    ticket = by_key.lock_or_insert(_Ticket, tickets, key, expires_at=clock.now())
+    ticket = by_key.insert_or_lock(_Ticket, tickets, key, expires_at=clock.now())
     if ticket.expires_at > clock.now():
         return False
     by_key.update(tickets, key, expires_at=until, note=None)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import sqlalchemy as sa
 from flask import has_request_context
@@ -21,6 +21,7 @@ from . import database, dialects, schema
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 Result: TypeAlias = "sa.CursorResult[*tuple[Any, ...]]"
 R = TypeVar("R", bound=NamedTuple)
+T = TypeVar("T")
 
 
 def connection() -> sa.Connection:
@@ -123,9 +124,23 @@ def locked(row_type: type[R], query: Query, values: Any = None, *, skip: bool = 
 def begin_writing() -> None:
     """Before a locking read. One of our own transactions has done this at its start."""
     current = connection()
-    is_ours = database.current_session().info.get(database.IS_OURS)
-    if not (is_ours and dialects.has_write_lock(current)):
+    if not (is_ours() and dialects.has_write_lock(current)):
         dialects.begin_writing(current)
+
+
+def is_ours() -> bool:
+    """Whether this is one of our own transactions, in which each statement sees the latest commits."""
+    return bool(database.current_session().info.get(database.IS_OURS))
+
+
+def once_in_transaction(read: Callable[[], T]) -> T:
+    """For what never changes once it is stored. A rollback may take it away again."""
+    connection()  # which begins a transaction
+    session = database.current_session()
+    current = session.get_nested_transaction() or session.get_transaction()
+    if session.info.get(read, (None,))[0] is not current:
+        session.info[read] = (current, read())
+    return cast(T, session.info[read][1])
 
 
 def _shared_connection_lock(_app_state: state.State) -> AbstractContextManager[object]:
@@ -226,7 +241,7 @@ def public_write() -> Iterator[None]:
         with database.joining() as session:
             yield
         database.note_our_call(session)
-    elif database.current_session().info.get(database.IS_OURS):
+    elif is_ours():
         yield
     else:
         with transaction():
@@ -243,7 +258,7 @@ def public_read() -> Iterator[None]:
     try:
         yield
     finally:
-        if not database.current_session().info.get(database.IS_OURS):
+        if not is_ours():
             stop_reading()
 
 

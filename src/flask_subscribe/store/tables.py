@@ -44,6 +44,7 @@ subscribers = Table(
     Index("subscribe_subscribers_paused", "paused_until"),
     Index("subscribe_subscribers_idle", "idle_since"),
     Index("subscribe_subscribers_left", "left_at"),
+    Index("subscribe_subscribers_confirmed_at", "confirmed_at"),
 )
 
 # Who is in which group. `subscribers/groups.py` explains the hash.

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from itsdangerous import Signer
-from itsdangerous.signer import SigningAlgorithm
 
 from .. import clock
 from ..store.row_types import SubscriberRow
@@ -68,22 +67,9 @@ class FormerLink:
         return Link(self.purpose, self.successor, self.issued, self.subject_id)
 
 
-class _HmacSha256(SigningAlgorithm):
-    """The default's signature in one call, during which other threads can send."""
-
-    def get_signature(self, key: bytes, value: bytes) -> bytes:
-        return hmac.digest(key, value, "sha256")
-
-
 def _signed(payload: str, secret: str, purpose: str) -> str:
     """The key is one reader's for one purpose, and an email uses it once, so no signer is kept."""
-    signer = Signer(
-        secret,
-        salt=purpose,
-        key_derivation="concat",
-        digest_method=hashlib.sha256,
-        algorithm=_HmacSha256(),
-    )
+    signer = Signer(secret, salt=purpose, key_derivation="concat", digest_method=hashlib.sha256)
     return signer.sign(payload).decode()
 
 

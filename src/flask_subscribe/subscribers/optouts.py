@@ -63,6 +63,9 @@ def latest_reason(email: str) -> str | None:
     Where the database will not show that row, it fails the transaction instead.
     """
     key = {"hash": key_values.hasher()(email)}
+    if session.is_ours():  # and so has no snapshot
+        stored = by_key.find(_OptOut, optouts, **key)
+        return stored.reason if stored else None
     found = by_key.lock_or_insert(_OptOut, optouts, key, reason="").reason
     if not found:
         by_key.delete(optouts, **key)

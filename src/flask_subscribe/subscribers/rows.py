@@ -26,9 +26,7 @@ def lock_by_id(subscriber_id: int) -> SubscriberRow | None:
     return by_key.lock(SubscriberRow, subscribers, id=subscriber_id)
 
 
-def lock_or_create(
-    email: str, cadence: str, topics: tuple[str, ...], source: str
-) -> tuple[SubscriberRow, bool]:
+def lock_or_create(email: str, source: str, **choices: Any) -> tuple[SubscriberRow, bool]:
     """The address's row, and whether this call made it. A new one is pending."""
     now, secret = clock.now(), new_secret()
     row = by_key.lock_or_insert(
@@ -37,11 +35,10 @@ def lock_or_create(
         {"email": email},
         secret=secret,
         status="pending",
-        cadence=cadence,
-        topics=topics,
         source=source,
         created_at=now,
         idle_since=now,
+        **choices,
     )
     return row, row.secret == secret
 
@@ -53,7 +50,7 @@ def lock_address(email: str) -> SubscriberRow | None:
     row, which waits for any such transaction, and deletes it again. Whoever adds the address
     later waits in turn, and then finds the opt-out that the caller has recorded.
     """
-    row, created = lock_or_create(email, "none", (), "")
+    row, created = lock_or_create(email, "", cadence="none", topics=())
     if created:
         delete(row)
         return None

@@ -42,7 +42,7 @@ def _lock_unless_barred(
 ) -> tuple[SubscriberRow | None, bool]:
     """The address's row, or None if one of these reasons bars it; and whether the row is new."""
     # In this order: once the row is locked, no opt-out can slip in behind the check.
-    row, created = rows.lock_or_create(email, wanted.cadence, wanted.topics, source)
+    row, created = rows.lock_or_create(email, source, **asdict(wanted))
     is_barred = optouts.strictest(optouts.reason_of(row), optouts.latest_reason(email)) in barring
     if "moved" in barring and former_links.lock_move_from(email, row):
         is_barred = True
@@ -85,11 +85,13 @@ def request(
         return False
     # What an admin sends to a known address is a reminder itself, and that may be an import.
     may_remind = may_mail and (created or asker.is_limited)
-    confirmation = _record(row, wanted, source, "open", reminders.due_at() if may_remind else None)
-    if row.status == "pending":
+    remind_at = reminders.due_at() if may_remind else None
+    source_id = None
+    if count_for is not None and (created or not sources.is_counted(row.id)):
+        source_id = sources.count_sign_up(count_for)
+    confirmation = _record(row, wanted, source, "open", remind_at=remind_at, source_id=source_id)
+    if row.status == "pending" and total != Preferences.of(row):
         rows.write(row, **asdict(total))
-    if count_for is not None:
-        sources.count_sign_up(row.id, confirmation, count_for)
     if may_mail:
         _queue(Kind.CONFIRM, row, lane, asker, confirmation)
     return may_mail
@@ -100,9 +102,9 @@ def _record(
     wanted: Preferences,
     source: str,
     status: str,
-    remind_at: datetime | None = None,
+    **more: Any,
 ) -> int:
-    asked = {"source": source, "created_at": clock.now(), "remind_at": remind_at, **asdict(wanted)}
+    asked = {"source": source, "created_at": clock.now(), **asdict(wanted), **more}
     return session.insert(confirmations, subscriber_id=row.id, status=status, **asked)
 
 

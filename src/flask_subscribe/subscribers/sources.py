@@ -52,21 +52,25 @@ def _mark_of(subscriber_id: int) -> int | None:
     return source_id
 
 
-def _lock_todays_row(source: Source) -> int:
+def is_counted(subscriber_id: int) -> bool:
+    """Then another sign-up of theirs is a retry. The caller has locked their row."""
+    return _mark_of(subscriber_id) is not None
+
+
+def _todays_row(source: Source) -> int:
     day = today()
-    is_new = not by_key.exists(sources, day=day, **source._asdict())
-    if is_new and session.count(sources, sources.c.day == day) >= ROWS_A_DAY:
+    if found := by_key.find(IdRow, sources, day=day, **source._asdict()):
+        return found.id
+    if session.count(sources, sources.c.day == day) >= ROWS_A_DAY:
         source = OVERFLOW
     return by_key.lock_or_insert(IdRow, sources, {"day": day, **source._asdict()}).id
 
 
-def count_sign_up(subscriber_id: int, confirmation_id: int, source: Source) -> None:
-    """Count a reader, whose row the caller has locked, unless this is a retry."""
-    if _mark_of(subscriber_id) is not None:
-        return
-    source_id = _lock_todays_row(source)
+def count_sign_up(source: Source) -> int:
+    """Returns the `source_id` for the reader's confirmation."""
+    source_id = _todays_row(source)
     session.execute(_COUNT_SIGN_UP, {"source": source_id})
-    by_key.update(confirmations, {"id": confirmation_id}, source_id=source_id)
+    return source_id
 
 
 def count_confirmation(subscriber_id: int) -> None:

@@ -104,7 +104,7 @@ def _keep_known_attributes(element: Element, post: Conversion) -> None:
 
 
 def _isolate_formulas(block: Element) -> None:
-    """Or among right-to-left words, 1 − p would be laid out as p − 1."""
+    """Or among right-to-left words, 1 - p would be laid out as p - 1."""
     for span in block.find_all("span"):
         if span.as_text and "dir" not in span.attrs:
             span.attrs["dir"] = "ltr"

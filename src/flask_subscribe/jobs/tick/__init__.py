@@ -37,10 +37,12 @@ def tick(app: Flask, run: TickRun) -> TickRun:
         configured_relays(config)  # with a setting missing, change nothing
         lanes = _begin(config, run)
         steps.attempt(Step.WATCH, announcing.take_up_leftovers)
-        steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
+        steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
-        _queue_what_is_due(config, run)
-        _send(run, lanes)
+        if steps.failed_before or not due.is_quiet():
+            steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
+            _queue_what_is_due(config, run)
+            _send(run, lanes)
         if download:
             _take_in_feed(download, config, run, lanes)
         _tidy_up(config, run)
@@ -55,8 +57,9 @@ def tick(app: Flask, run: TickRun) -> TickRun:
 
 def _begin(config: Config, run: TickRun) -> tuple[Lane, ...]:
     """Returns the lanes that this tick may send."""
-    last = run.last_tick = heartbeat.last()
-    if last and (rhythm := heartbeat.rare_rhythm()):
+    last, rhythm = heartbeat.last_and_rhythm()
+    run.last_tick = last
+    if last and rhythm:
         run.is_rare = True
         run.last_tick = min(last, clock.now() - rhythm)  # the last may have been cut short
     run.beat_at = run.steps.attempt(Step.HEARTBEAT, time_gaps.bridge, last, config)
@@ -88,7 +91,6 @@ def _queue_what_is_due(config: Config, run: TickRun) -> None:
             or take(Step.REMIND, times.reminder, reminders.queue_next)
         )
 
-    run.steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
     turns = _Turns(run)
     while not run.over and take_a_step():
         turns.give_if_due()

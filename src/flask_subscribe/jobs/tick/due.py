@@ -95,6 +95,21 @@ _OTHER_WORK = [
 _SIGNS = sa.select(
     *(query.limit(1).scalar_subquery() for query in _QUEUED_MAIL + _OTHER_WORK + _QUERIES)
 )
+_r = relays.c
+_UNSETTLED_RELAY = sa.select(_r.name).where(
+    _r.stopped | _r.paused_at.is_not(None) | _r.streak.is_not(None) | _r.reserved.is_not(None)
+)
+_ANY_SIGN = [_UNSETTLED_RELAY, *_QUEUED_MAIL, *_OTHER_WORK]
+_SIGNS_FOR_A_TICK = _TIMES.add_columns(*(query.limit(1).scalar_subquery() for query in _ANY_SIGN))
+
+
+def is_quiet() -> bool:
+    """Whether there is nothing to queue, to send or to say about a relay, as at most ticks."""
+    found = session.execute(_SIGNS_FOR_A_TICK, {"now": clock.now()}).one()
+    times, signs = found[: len(_QUERIES)], found[len(_QUERIES) :]
+    return not any(signs) and not any(map(has_come, Times.of(times)))
+
+
 _NEWEST_SEND = sa.select(sa.func.max(s.id)).scalar_subquery()
 # A retry adds no row, but it goes to the end of the queue.
 _LAST_TO_COME_DUE = (

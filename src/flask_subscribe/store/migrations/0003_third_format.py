@@ -142,6 +142,7 @@ NEW_INDEXES: list[tuple[str, str, list[str], dict[str, Any]]] = [
     ("subscribe_memberships", "subscriber_id", ["subscriber_id"], {}),
     ("subscribe_memberships", "address_hash", ["address_hash"], {}),
     ("subscribe_sends", "category_id", ["category_id"], _without_nulls("category_id")),
+    ("subscribe_subscribers", "confirmed_at", ["confirmed_at"], {}),
     ("subscribe_watched_posts", "post_id", ["post_id"], {}),
     ("subscribe_watched_posts", "reference", ["reference"], {}),
 ]
