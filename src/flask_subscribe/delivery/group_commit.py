@@ -107,7 +107,7 @@ class GroupCommit:
             pool.healthy and all(map(outcomes.is_plain_success, group))
             for pool, group in self._outcomes.items()
         )
-        if routine and not any(batch.key for batch in starting):
+        if routine and not any(map(_shares_a_key, starting)):
             self._mark_sent_and_start(self._outcomes, starting, self._lone_statements.commit)
         elif routine:
             with session.transaction():
@@ -139,13 +139,14 @@ class GroupCommit:
             self._started = handover.mark_sent_and_start(
                 sent,
                 [attempt.send for batch in starting for attempt in batch.attempts],
+                {b.attempts[0].send.id: b.key for b in starting if b.key and not _shares_a_key(b)},
                 self._lease.token,
                 self._started_until,
                 execute,
                 self._lone_statements.has_arrays,
             )
         for batch in starting:
-            if batch.key and self._may_go(batch):
+            if batch.key and _shares_a_key(batch) and self._may_go(batch):
                 transitions.store_request_key([a.send.id for a in batch.attempts], batch.key)
 
     def _may_go(self, batch: Batch) -> bool:
@@ -180,3 +181,8 @@ class GroupCommit:
         for pool, group in self._outcomes.items():
             pool.finish(group)
             self._run.counts.update(outcome.verdict.action for outcome in group)
+
+
+def _shares_a_key(batch: Batch) -> bool:
+    """Such a key is stored only once it is known that all of the batch has started."""
+    return bool(batch.key) and len(batch.attempts) > 1

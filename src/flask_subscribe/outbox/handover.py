@@ -1,7 +1,7 @@
 """The two transitions that every message makes, in one statement: it is started, and it is sent."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -45,7 +45,7 @@ def _may_start(with_array: bool) -> Condition:
 
 
 @cache
-def _statement(slots: int, with_array: bool) -> sa.Update:
+def _statement(slots: int, with_array: bool, with_keys: bool) -> sa.Update:
     sent_ids = [sa.bindparam(f"sent{n}", type_=s.id.type) for n in range(slots)]
     starting_ids = [sa.bindparam(f"starting{n}", type_=s.id.type) for n in range(slots)]
     # This is asked for each column. psycopg parses a long statement again at every call, so
@@ -59,6 +59,10 @@ def _statement(slots: int, with_array: bool) -> sa.Update:
     # Mail that went is recorded even if its lease was lost meanwhile, which may stop a repeat.
     allowed = either(s.status != Status.SENT.value, _may_start(with_array))
     update = sends.update().where(s.id.in_(sent_ids + starting_ids), allowed)
+    if with_keys:
+        keys = (sa.bindparam(f"key{n}", type_=s.request_key.type) for n in range(slots))
+        its_key = sa.case(*zip(starting_ids, keys, strict=True), value=s.id)
+        update = update.values(request_key=sa.func.coalesce(its_key, s.request_key))
     return dialects.with_constants_inline(
         update.values(
             status=either(Status.SENT.value, s.status),
@@ -83,6 +87,7 @@ def _revisions_in(starting: list[ClaimedSend]) -> dict[int, int]:
 def mark_sent_and_start(
     sent: list[int],
     starting: list[ClaimedSend],
+    request_keys: Mapping[int, str],
     lease: str,
     until: datetime,
     execute: Execute,
@@ -91,7 +96,8 @@ def mark_sent_and_start(
     """Record mail as sent, and mark as started the sends that are still ours and wanted.
 
     Returns the ids of those that started. `execute` runs the statement, within a transaction or
-    as one. `with_array` says whether the database has arrays.
+    as one. `with_array` says whether the database has arrays. `request_keys` has, by id, what to
+    store on a send if it starts.
     """
     starting_ids = [send.id for send in starting]
     revisions = _revisions_in(starting)
@@ -114,7 +120,10 @@ def mark_sent_and_start(
     for name, ids in (("sent", sent), ("starting", starting_ids)):
         padded = ids + [0] * (slots - len(ids))
         values |= {f"{name}{n}": send_id for n, send_id in enumerate(padded)}
-    if execute(_statement(slots, with_array), values).rowcount == len(sent) + len(starting):
+    if request_keys:
+        values |= {f"key{n}": request_keys.get(values[f"starting{n}"]) for n in range(slots)}
+    statement = _statement(slots, with_array, bool(request_keys))
+    if execute(statement, values).rowcount == len(sent) + len(starting):
         return set(starting_ids)
     started = sa.select(s.id).where(s.id.in_(starting_ids), s.started, _may_start(with_array))
     return set(session.scalars(started, last_check))
