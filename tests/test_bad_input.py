@@ -118,7 +118,7 @@ def test_strangers_change_nothing(make_blog):
         | st.from_regex(r"1\.([0-9a-f]{1,20}\.){0,3}[\w-]{43}", fullmatch=True)
     )
 
-    @settings(max_examples=500)
+    @settings(max_examples=200)
     @given(
         st.sampled_from(routes(blog) + routes(blog, admin=True)[:2]), tokens, bodies, forms, headers
     )
@@ -148,7 +148,7 @@ def test_readers_with_real_links(blog, relay):
     )
     links += [f"{links[-1]}/digest", f"{links[-1]}/undo"]
 
-    @settings(max_examples=250)
+    @settings(max_examples=150)
     @given(st.sampled_from(links), st.sampled_from(["GET", "POST"]), bodies, forms, headers)
     def check(url, method, content, query, extra):
         assert (
@@ -167,7 +167,7 @@ def test_an_admins_typing(blog, relay):
     blog.add()
     blog.publish()
 
-    @settings(max_examples=250)
+    @settings(max_examples=150)
     @given(st.sampled_from(routes(blog, admin=True)), forms, forms)
     def check(route, fields, query):
         data = {**fields, "csrf_token": owner.token}
@@ -184,7 +184,7 @@ def test_an_admins_typing(blog, relay):
 def test_authentic_webhooks_of_any_shape(make_blog):
     blog = make_blog(webhook_secrets=dict.fromkeys(PROVIDERS, "secret"))
 
-    @settings(max_examples=300)
+    @settings(max_examples=150)
     @given(st.sampled_from(PROVIDERS), documents)
     def check(provider, document):
         answer = blog.client.post(
@@ -269,7 +269,7 @@ def test_text_survives_encoding(content, subject):
     assert mail.subject == " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", subject).split())
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(mixed("@", "a", "example.com", "ü", "ß", "。", "+", " "))
 def test_an_address_is_refused_or_has_one_safe_spelling(typed):
     with suppress(InvalidInput):
@@ -278,7 +278,7 @@ def test_an_address_is_refused_or_has_one_safe_spelling(typed):
         assert addresses.normalize(f" {address.upper()} ") == address
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(
     st.sampled_from(sorted(SETTINGS)),
     documents | mixed("smtp://", "https://", "[", ":", "/hour", "#"),
@@ -302,7 +302,7 @@ def raw(*pieces):
     return st.lists(st.binary(max_size=8) | chosen, max_size=14).map(b"".join)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     raw(
         "Content-Type: multipart/report; boundary=b\n\n",

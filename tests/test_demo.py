@@ -66,7 +66,7 @@ def test_the_whole_trip(visit, worker, relay, redis, database):
     app = create_app(config)
     page = visit(app, port=port)
     worker(config)
-    wait_until(lambda: released_posts(app) == 7, "the posts that a welcome email lists")
+    wait_until(lambda: released_posts(app) == 8, "the posts that a welcome email lists")
 
     def mail(subject, to=READER):
         return wait_until(lambda: [m for m in relay.to(to) if subject in m.subject], subject)[0]

@@ -87,6 +87,7 @@ def test_sending_that_keeps_failing_is_reported_too(blog, time):
 
 def test_a_failure_that_cannot_be_recorded_still_shows(blog, relay, time):
     blog.add()
+    reset_password(blog)
     blog.tick()
     blog.publish()
     FullDisk(blog, "INSERT INTO")

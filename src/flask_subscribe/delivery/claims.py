@@ -173,7 +173,8 @@ class Claimer:
 
     def _probe(self, lanes: tuple[Lane, ...]) -> None:
         """Take one send. One that was never turned away is usually the fairer test of the relay."""
-        preferred = ~_NEVER_TURNED_AWAY if self._breaker.probes_with_a_retry else _NEVER_TURNED_AWAY
+        never_tried = _NEVER_TURNED_AWAY & (s.attempts == 0)  # or probes could use up its attempts
+        preferred = ~_NEVER_TURNED_AWAY if self._breaker.probes_with_a_retry else never_tried
         if not self._take_probe(lanes, preferred):
             self._take_probe(lanes)
         if not self._claim.sends:

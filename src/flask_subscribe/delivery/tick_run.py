@@ -36,6 +36,7 @@ _PREFIX = "failing:"
 class Step(Enum):
     HEARTBEAT = "Recording the tick"
     RETRIES = "Bringing retries forward"
+    LOOK = "Looking for work"
     EXPIRE = "Expiring confirmations"
     FEED = "Reading the feed"
     RESCHEDULE = "Rescheduling digests"

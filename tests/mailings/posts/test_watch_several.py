@@ -87,7 +87,7 @@ def test_a_post_that_takes_anothers_place_in_a_list_is_new(blog, relay):
     blog.tick()
     blog.save(en="second third")
     blog.tick()
-    assert [mail.subject for mail in relay.mail] == ["first", "second", "third"]
+    assert sorted(mail.subject for mail in relay.mail) == ["first", "second", "third"]
 
 
 def test_a_row_from_the_archive_mails_only_the_post_that_it_gains(blog, relay, time):

@@ -39,7 +39,7 @@ def tick(app: Flask, run: TickRun) -> TickRun:
         steps.attempt(Step.WATCH, announcing.take_up_leftovers)
         steps.attempt(Step.RESCHEDULE, digest_schedule.follow_settings, config)
         download = steps.attempt(Step.FEED, feeds.poll, config) if feeds.is_due(config) else None
-        if steps.failed_before or not due.is_quiet():
+        if not steps.attempt(Step.LOOK, due.is_quiet) or steps.failed_before:
             steps.attempt(Step.EXPIRE, queue_upkeep.expire_form_mail)
             _queue_what_is_due(config, run)
             _send(run, lanes)
