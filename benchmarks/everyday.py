@@ -145,7 +145,7 @@ def _readers_requests(site):
 
 
 def calls(database, port):
-    site = Site(database, port, budget=w.LOOSE_BUDGET, tick_secret=TICK_SECRET)
+    site = Site(database, port, budget=w.LOOSE_BUDGET, tick_secret=TICK_SECRET, count_clicks=True)
     _ticks(site)
     _hosts_calls(site)
     _readers_requests(site)
