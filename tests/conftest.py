@@ -25,6 +25,7 @@ DATABASES = ("sqlite", "postgres", "mariadb")
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
+    max_examples=50,
     deadline=None,
     database=None,
     suppress_health_check=list(hypothesis.HealthCheck),

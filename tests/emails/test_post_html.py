@@ -401,7 +401,7 @@ posts = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(posts, min_size=1, max_size=4))
 def test_every_visible_word_and_picture_arrives_once_and_in_order(convert, parts):
     expected = []

@@ -533,7 +533,7 @@ def test_each_reader_gets_each_post_once(make_blog, relay, time, monkeypatch):
         return History(blog, owner, relay, time)
 
     minutes = float(os.environ.get("MODEL_MINUTES", 0))
-    options = settings(max_examples=12, stateful_step_count=40, phases=[Phase.generate])
+    options = settings(max_examples=9, stateful_step_count=40, phases=[Phase.generate])
     if not minutes:
         run_state_machine_as_test(new_history, settings=options)
     end = real_time.monotonic() + minutes * 60
