@@ -129,6 +129,11 @@ def test_a_file_as_people_save_it_gives_the_same_result(blog, content):
     assert exported(blog)[0]["confirmed_at"] == "2021-03-04T05:06:07+00:00"
 
 
+def test_a_date_with_endless_zone_names_does_not_stop_an_import(blog):
+    run(blog, PLAIN.replace(WHEN, WHEN + " UTC" * 2000))
+    assert held(blog) == {"in": "confirmed", "out": "unsubscribed"}
+
+
 @pytest.mark.parametrize(
     ("header", "stays", "left"),
     [

@@ -13,19 +13,20 @@ OVERDUE = timedelta(minutes=5)  # if ticks come once a minute
 GAPS_KEPT = 3  # so that one odd gap does not hide the rhythm
 
 
+def _stored() -> tuple[datetime | None, list[float]]:
+    """When the last tick began, and the seconds between those before it."""
+    stored = key_values.starting_with("tick")
+    began = datetime.fromisoformat(stored[""]) if "" in stored else None
+    return began, json.loads(stored.get(" gaps", "[]"))
+
+
 def last() -> datetime | None:
-    return key_values.time_of("tick")
-
-
-def _gaps() -> list[float]:
-    gaps: list[float] = json.loads(key_values.get("tick gaps") or "[]")
-    return gaps
+    return _stored()[0]
 
 
 def last_and_rhythm() -> tuple[datetime | None, timedelta | None]:
-    stored = key_values.starting_with("tick")
-    last = datetime.fromisoformat(stored[""]) if "" in stored else None
-    return last, _rare_rhythm(json.loads(stored.get(" gaps", "[]")))
+    began, gaps = _stored()
+    return began, _rare_rhythm(gaps)
 
 
 def _rare_rhythm(gaps: list[float]) -> timedelta | None:
@@ -41,13 +42,13 @@ def is_overdue(last_tick: datetime | None) -> bool:
     if last_tick is None or last_tick - clock.now() >= OVERDUE:
         return True
     silence = clock.now() - last_tick
-    return silence >= OVERDUE and silence >= 2 * (_rare_rhythm(_gaps()) or timedelta())
+    return silence >= OVERDUE and silence >= 2 * (last_and_rhythm()[1] or timedelta())
 
 
 def beat(before: datetime | None) -> datetime:
     now = clock.now()
     key_values.put("tick", now.isoformat())
-    gaps = [*_gaps(), round((now - before).total_seconds())] if before and before < now else []
+    gaps = [*_stored()[1], round((now - before).total_seconds())] if before and before < now else []
     key_values.put("tick gaps", json.dumps(gaps[-GAPS_KEPT:]))
     return now
 

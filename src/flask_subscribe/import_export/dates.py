@@ -71,10 +71,10 @@ class Dates:
     def _parse(self, text: str) -> datetime:
         if _A_COUNT.fullmatch(text):
             return _from_a_count(text)
+        if " " in text:
+            text = _ZONE_NAME.sub("", text)
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-        if _ZONE_NAME.search(text):
-            return self._parse(_ZONE_NAME.sub("", text))
         from dateutil import parser
 
         with warnings.catch_warnings(action="ignore"):  # of zones that it does not know

@@ -67,6 +67,7 @@ def _grid(thumbnails: list[Node]) -> Element:
 
 COLUMN = 536  # pixels
 FONT_SIZE = 18
+LINE_HEIGHT = 32
 _INDENTS = {"ul": 26, "ol": 26, "dd": 40, "blockquote": 23, "callout": 36}
 _LENGTH = re.compile(r"(\d{1,5}(?:\.\d{1,20})?)\s*(px|%|r?em|ex|pt|)")
 _IN_THE_NAME = re.compile(r"[-_/](\d{2,4})x\d{2,4}[./]|[?&](?:w|width)=(\d{2,4})\b|/w(\d{3,4})/")
@@ -93,9 +94,11 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     styles, source = image.styles(), image.get("src")
     width = _pixels(styles.get("width", ""), column) or _pixels(image.get("width"), column)
     height = _pixels(styles.get("height", ""), 0) or _pixels(image.get("height"), 0)
-    if image.has_class({"emoji", "wp-smiley"}):  # whatever the size of its file
-        width, height = 0, _pixels(styles.get("height", ""), 0) or FONT_SIZE
-    height = height or _pixels(styles.get("max-height", ""), 0)
+    if image.has_class({"emoji", "wp-smiley"}):  # its attributes may give the size of its file
+        is_meant = "height" in styles or height <= LINE_HEIGHT
+        width, height = 0, height if height and is_meant else FONT_SIZE
+    if not height and (highest := _pixels(styles.get("max-height", ""), 0)) <= LINE_HEIGHT:
+        height = highest  # hardly any picture is lower still
     most = min(_pixels(styles.get("max-width", ""), column) or column, column)
     natural = 0 if width else _natural_width(image, post)
     is_small = mid_sentence or _SMALL.search(" ".join([source[:500], *image.classes]))
@@ -104,7 +107,7 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     image.attrs = {"src": source, "alt": image.get("alt")}
     if given.endswith("%"):  # of a column that is narrower on a phone
         image.attrs["share"] = given
-    if not width and 0 < height <= max(column // 4, 32):  # so low that it will hardly be too wide
+    if not width and 0 < height <= max(column // 4, LINE_HEIGHT):  # so low that it will hardly be too wide
         image.attrs["height"] = str(height)
     elif width or natural:
         image.attrs["width"] = str(min(width or natural, most))

@@ -92,22 +92,32 @@ _OTHER_WORK = [
     sa.select(s.id).where(QUEUED, s.lane == Lane.NEW),
     _HOSTS_MAIL.where(s.due_at.is_(None)),  # plain SQL has queued it again
 ]
-_SIGNS = sa.select(
-    *(query.limit(1).scalar_subquery() for query in _QUEUED_MAIL + _OTHER_WORK + _QUERIES)
-)
 _r = relays.c
 _UNSETTLED_RELAY = sa.select(_r.name).where(
     _r.stopped | _r.paused_at.is_not(None) | _r.streak.is_not(None) | _r.reserved.is_not(None)
 )
-_ANY_SIGN = [_UNSETTLED_RELAY, *_QUEUED_MAIL, *_OTHER_WORK]
-_SIGNS_FOR_A_TICK = _TIMES.add_columns(*(query.limit(1).scalar_subquery() for query in _ANY_SIGN))
+_FIRST_OF_EACH = [_UNSETTLED_RELAY, *_QUEUED_MAIL, *_OTHER_WORK]
+_SIGNS = _TIMES.add_columns(*(query.limit(1).scalar_subquery() for query in _FIRST_OF_EACH))
+
+
+class _Signs(NamedTuple):
+    has_work: bool  # for which a tick need not wait
+    queued_mail: Sequence[int | None]  # the id of a send in each lane
+    has_unsettled_relay: bool
+
+
+def _signs() -> _Signs:
+    found = session.execute(_SIGNS, {"now": clock.now()}).one()
+    times, (relay, *sends_found) = found[: len(_QUERIES)], found[len(_QUERIES) :]
+    queued_mail, other_work = sends_found[: len(_QUEUED_MAIL)], sends_found[len(_QUEUED_MAIL) :]
+    has_work = any(other_work) or any(map(has_come, Times.of(times)))
+    return _Signs(has_work, queued_mail, bool(relay))
 
 
 def is_quiet() -> bool:
     """Whether there is nothing to queue, to send or to say about a relay, as at most ticks."""
-    found = session.execute(_SIGNS_FOR_A_TICK, {"now": clock.now()}).one()
-    times, signs = found[: len(_QUERIES)], found[len(_QUERIES) :]
-    return not any(signs) and not any(map(has_come, Times.of(times)))
+    signs = _signs()
+    return not (signs.has_work or any(signs.queued_mail) or signs.has_unsettled_relay)
 
 
 _NEWEST_SEND = sa.select(sa.func.max(s.id)).scalar_subquery()
@@ -137,15 +147,11 @@ class Poller:
         A tick has said when time will end that wait, so only a change calls for another one.
         """
         session.follow_indexes()
-        signs = session.execute(_SIGNS, {"now": clock.now()}).one()
-        queued_mail, others = signs[: len(_QUEUED_MAIL)], signs[len(_QUEUED_MAIL) :]
-        other_work, times = others[: len(_OTHER_WORK)], others[len(_OTHER_WORK) :]
+        signs = _signs()
         before, self._last_seen = self._last_seen, None
-        if any(other_work) or any(map(has_come, Times.of(times))):
-            return True
-        if not any(queued_mail):
-            return False
-        self._last_seen = (queued_mail, _what_a_claim_depends_on())
+        if signs.has_work or not any(signs.queued_mail):
+            return signs.has_work
+        self._last_seen = (signs.queued_mail, _what_a_claim_depends_on())
         return self._last_seen != before
 
 
