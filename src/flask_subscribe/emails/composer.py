@@ -1,7 +1,7 @@
 """From a claimed send to its email, rendering each distinct email only once."""
 
 import time
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -25,7 +25,7 @@ from ..subscribers import links
 from ..values import Attachment
 from . import checks, mime
 from .kinds import category_mail, list_mail, offers, post_texts, transactional
-from .kinds.post_texts import PostText
+from .kinds.digest_parts import DigestParts
 from .kinds.redirects import Counting, Redirects
 from .messages import Addressed, Shared, Values
 from .render import names
@@ -36,7 +36,6 @@ T = TypeVar("T")
 
 FRESH_FOR = 0.25  # seconds until the host's topics and templates are looked up again
 MAX_DRAFTS = 200
-MAX_LISTED = 500  # posts whose text is kept
 
 
 class _LetterText(NamedTuple):
@@ -44,6 +43,12 @@ class _LetterText(NamedTuple):
     markdown: str
     language: str | None
     public: bool
+
+
+class _Plan(NamedTuple):
+    identity: Hashable  # what tells an email's rendering from others of its kind
+    write: Callable[[], Content]
+    values: Mapping[str, str] = {}  # for its slots, beside the reader's name and tokens
 
 
 class _Drafts:
@@ -82,12 +87,13 @@ class Composer:
         self._drafts: dict[Hashable, _Drafts] = {}
         self._literal_html = Skeletons(finish=lambda html: html)
         self._list_headers: dict[tuple[str, str], list[str]] = {}
-        self._texts: dict[Version, PostText] = {}
+        self._listed = post_texts.ListedPosts()
+        self._digest_parts = DigestParts(self._writer, self._listed, self._counting)
         self._recent: dict[Hashable, Any] = {}
         self._read_at = 0.0
 
     def mail_to_a_reader(self, send: ClaimedSend, sender: Sender) -> Addressed:
-        identity, write = self._plan(send)
+        identity, write, values = self._plan(send)
         key = (send.kind, identity, send.language, sender.name)
         if (drafts := self._drafts.pop(key, None)) is None:
             if (send.kind, sender.name) not in self._list_headers:
@@ -107,7 +113,7 @@ class Composer:
 
         shared = drafts.for_reader(name or None, token, send.language)
         own_headers = f"To: {send.recipient}\r\n{self._stamp(send, sender.headers)}"
-        return Addressed(shared, own_headers, Values(name or "", token))
+        return Addressed(shared, own_headers, Values(token, name=name or "", **values))
 
     def transactional_mail(
         self,
@@ -167,30 +173,31 @@ class Composer:
     def _is_local(self, template: str) -> bool:
         return self._recently_read(("template", template), lambda: self._renderer.has(template))
 
-    def _plan(self, send: ClaimedSend) -> tuple[Hashable, Callable[[], Content]]:
-        """What tells this email from others of its kind, and how to write it."""
+    def _plan(self, send: ClaimedSend) -> _Plan:
         writer, version, posts = self._writer, send.version, send.posts
         match send.kind:
             case Kind.POST if version:
-                return (version, posts), lambda: self._write_post(version, posts)
+                return _Plan((version, posts), lambda: self._write_post(version, posts))
             case Kind.LETTER if version:
-                return version, lambda: self._write_letter(version.mailing_id)
+                return _Plan(version, lambda: self._write_letter(version.mailing_id))
+            case Kind.DIGEST if digest := self._digest_parts.assemble(send):
+                return _Plan((send.mailing_id, digest.frame), lambda: digest.content, digest.values)
             case Kind.DIGEST:
                 identity = (send.mailing_id, posts, send.cadence, send.more)
-                return identity, lambda: self._write_digest(send)
+                return _Plan(identity, lambda: self._write_digest(send))
             case Kind.WELCOME:
-                return posts, lambda: writer.welcome(self._listed(posts))
+                return _Plan(posts, lambda: writer.welcome(self._listed.texts(posts)))
             case Kind.CONFIRM:
-                return None, writer.confirm
+                return _Plan(None, writer.confirm)
             case Kind.REMINDER:
-                return None, writer.reminder
+                return _Plan(None, writer.reminder)
             case Kind.MANAGE:
                 offered = self._offered_names(send)
-                return offered, lambda: writer.manage(offered)
+                return _Plan(offered, lambda: writer.manage(offered))
             case Kind.CHANGE:
-                return None, writer.change
+                return _Plan(None, writer.change)
             case Kind.MOVED:
-                return None, writer.moved
+                return _Plan(None, writer.moved)
         raise MessageError(f"{send.kind!r} is not a kind of send.")
 
     def _offered_names(self, send: ClaimedSend) -> tuple[str, ...] | None:
@@ -204,7 +211,9 @@ class Composer:
 
     def _write_post(self, post: Version, earlier: tuple[Version, ...]) -> Content:
         row = post_texts.in_full(post)
-        content = self._writer.post(row, self._listed(earlier), self._counting([post.mailing_id]))
+        content = self._writer.post(
+            row, self._listed.texts(earlier), self._counting(post.mailing_id)
+        )
         for warning in (*content.warnings, *checks.warnings(content.html or "", self.config)):
             state.log.warning("In the post %r: %s", row.title, warning)
         return content
@@ -212,26 +221,20 @@ class Composer:
     def _write_letter(self, mailing_id: int) -> Content:
         text = session.one(_LetterText, sa.select(mailings).filter_by(id=mailing_id))
         url = public_letters.url_of(mailing_id) if text.public else None
-        counting = self._counting([mailing_id])
+        counting = self._counting(mailing_id)
         return self._writer.letter(text.title, text.markdown, text.language, url, counting)
 
     def _write_digest(self, send: ClaimedSend) -> Content:
-        rows = self._listed(send.posts)
-        posts = {row.url: post.mailing_id for row, post in zip(rows, send.posts, strict=True)}
-        counting = self._counting([send.mailing_id] if send.mailing_id else [], posts)
+        rows, counting = self._listed.texts(send.posts), self._counting(send.mailing_id, send.posts)
         return self._writer.digest(rows, send.cadence or "", send.more, counting)
 
-    def _counting(
-        self, mailing_ids: list[int], posts: Mapping[str, int] | None = None
-    ) -> Counting | None:
-        return self._redirects.counting(mailing_ids, posts or {}) if self._redirects else None
-
-    def _listed(self, posts: tuple[Version, ...]) -> list[PostText]:
-        """One post stands in many digests, and is read once for each of its versions."""
-        if len(self._texts) > MAX_LISTED:
-            self._texts.clear()
-        self._texts |= post_texts.for_a_list([post for post in posts if post not in self._texts])
-        return [self._texts[post] for post in posts]
+    def _counting(self, mailing_id: int | None, posts: Sequence[Version] = ()) -> Counting | None:
+        """`posts` are those of a digest, whose links count for them too."""
+        if self._redirects is None:
+            return None
+        rows = self._listed.texts(posts)
+        by_url = {row.url: post.mailing_id for row, post in zip(rows, posts, strict=True)}
+        return self._redirects.counting([mailing_id] if mailing_id else [], by_url)
 
     def _recently_read(self, key: Hashable, read: Callable[[], T]) -> T:
         """What `read` returns, kept for a moment so that not every message costs a query."""

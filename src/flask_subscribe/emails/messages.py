@@ -25,8 +25,8 @@ class Shared:
 class Values(dict[str, str]):
     """What goes in the slots. A token is signed when the first slot asks for it."""
 
-    def __init__(self, name: str, token: Callable[[str], str]) -> None:
-        self["name"] = name
+    def __init__(self, token: Callable[[str], str], **texts: str) -> None:
+        super().__init__(texts)
         self._token = token
 
     def __missing__(self, purpose: str) -> str:

@@ -4,12 +4,12 @@ import base64
 import binascii
 import re
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from email.utils import formataddr
 from functools import lru_cache, partial
 from urllib.parse import quote
 
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from ..addresses import Mailbox
 from ..transports.base import DotFree
@@ -237,11 +237,30 @@ def would_be_clipped(content: Content, encoder: Encoder | None = None) -> bool:
     return (encoder or Encoder()).html_size(content) > CLIP_LIMIT
 
 
-_ENCODERS: dict[str, Callable[[str], bytes]] = {
-    "token": str.encode,  # which is short, and safe as it is in a header and in both parts
-    "text": _quoted_lines,
-    "html": lambda value: _quoted_lines(str(escape(value))),
-}
+class Passage(Markup):
+    """Finished text or HTML for a slot. Many messages have it, so it is encoded only once."""
+
+    encoded: bytes
+
+    @classmethod
+    def of(cls, text: str) -> "Passage":
+        passage = cls(text)
+        passage.encoded = _quoted_lines(text)
+        return passage
+
+    @classmethod
+    def of_all(cls, passages: Sequence["Passage"]) -> "Passage":
+        passage = cls("".join(passages))
+        passage.encoded = b"".join([each.encoded for each in passages])
+        return passage
+
+
+def _encoded_value(encoding: str, value: str) -> bytes:
+    if encoding == "token":  # which is short, and safe as it is in a header and in both parts
+        return value.encode()
+    if isinstance(value, Passage):
+        return value.encoded
+    return _quoted_lines(str(escape(value)) if encoding == "html" else value)
 
 
 class Draft:
@@ -269,7 +288,7 @@ class Draft:
         """
         subject = self._subject_header or text_header("Subject", self._subject_format % values)
         encoded: dict[tuple[str, ...], bytes] = {
-            (encoding, key): _ENCODERS[encoding](values[key])
+            (encoding, key): _encoded_value(encoding, values[key])
             for encoding, key in self._distinct_slots
         }
         pieces = [(headers + subject).encode("ascii"), self._fixed[0]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from markupsafe import Markup
@@ -28,6 +28,7 @@ from .redirects import Counting
 KINDS = ("post", "digest", "letter", "confirm", "reminder", "manage", "welcome", "change", "moved")
 SAMPLE_READER = Reader("Sample Reader", lambda purpose: f"sample-{purpose}")
 IN_FULL = 20  # posts in a digest. Each further one gets a line
+MAX_TITLES = 140  # characters
 # The purpose of the link without which a kind of email must not go.
 _REQUIRED_LINKS: dict[str, str] = {
     **dict.fromkeys(SUBSCRIBED_MAIL, "unsubscribe"),
@@ -70,6 +71,19 @@ def _fonts(given: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+class DigestFrame(NamedTuple):
+    """All that a digest says around its posts."""
+
+    cadence: str
+    post_count: int
+    more: int
+    language: str | None  # of its posts
+
+    @classmethod
+    def of(cls, rows: Sequence[PostText], cadence: str, more: int) -> Self:
+        return cls(cadence, len(rows), more, _language_of(rows))
+
+
 class Writer:
     """Makes an email's content in the current language, with room for tokens and a name."""
 
@@ -84,7 +98,6 @@ class Writer:
             lambda key: post_views.listed(key[1], config), size=lambda key: len(key[1].html or "")
         )
         self._links = lru_cache(_link)
-        self._absolute = lru_cache(urls.absolute)
         self._tagger = lru_cache(lambda campaign: utm.Tagger(config, campaign))
 
     def site_variables(self, accent: str | None = None) -> dict[str, Any]:
@@ -113,31 +126,44 @@ class Writer:
     def digest(
         self, rows: list[PostText], cadence: str, more: int = 0, counting: Counting | None = None
     ) -> Content:
-        count = len(rows)
+        frame = DigestFrame.of(rows, cadence, more)
+
+        def write(in_full: int) -> Content:
+            posts = self._list(rows[:in_full])
+            posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
+            return self._digest(frame, counting, posts=posts, titles=titles_of(rows), seam="")
+
+        content = write(IN_FULL)
+        # Better every title than some posts in full.
+        return write(0) if mime.would_be_clipped(content, self.encoder) else content
+
+    def digest_to_cut_up(
+        self, frame: DigestFrame, rows: list[PostText], seam: str, counting: Counting | None
+    ) -> Content:
+        """It has a slot for its titles, and the seam on both sides of its posts."""
+        titles = mime.value_slot("titles")
+        return self._digest(frame, counting, posts=self._list(rows), titles=titles, seam=seam)
+
+    def _digest(self, frame: DigestFrame, counting: Counting | None, **own: Any) -> Content:
         # A digest is sent after its period, and may be late, so "This month" would be untrue.
         periods = {
             "daily": _("Your daily digest"),
             "weekly": _("Your weekly digest"),
             "monthly": _("Your monthly digest"),
         }
+        count = frame.post_count
         values = {
-            "period": periods.get(cadence, _("Your digest")),
+            "period": periods.get(frame.cadence, _("Your digest")),
             "new_posts": ngettext("%(num)d new post", "%(num)d new posts", count) % {"num": count},
             "count": count,
         }
-        own: dict[str, Any] = {
-            "archive_url": self._absolute(self._config.archive_url),
-            **_language_of(rows),
-        }
+        own |= {"more": frame.more, "archive_url": urls.absolute(self._config.archive_url)}
+        own |= i18n.html_language(frame.language)
+        return self._write("digest", values, None, counting, **own)
 
-        def write(in_full: int) -> Content:
-            posts = self._list(rows[:in_full])
-            posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
-            return self._write("digest", values, None, counting, posts=posts, more=more, **own)
-
-        content = write(IN_FULL)
-        # Better every title than some posts in full.
-        return write(0) if mime.would_be_clipped(content, self.encoder) else content
+    def is_overridden(self, kind: str) -> bool:
+        """Whether any template of a kind of email is the host's."""
+        return self._renderer.is_overridden(_template(kind))
 
     def letter(
         self,
@@ -182,7 +208,8 @@ class Writer:
         return self._write("moved", {}, subscribe_url=self._link("form"))
 
     def welcome(self, rows: list[PostText]) -> Content:
-        return self._write("welcome", {}, posts=self._list(rows), **_language_of(rows))
+        language: dict[str, Any] = i18n.html_language(_language_of(rows))
+        return self._write("welcome", {}, posts=self._list(rows), **language)
 
     def _link(self, endpoint: str, purpose: str | None = None) -> str:
         return self._links(endpoint, purpose, i18n.language())
@@ -255,9 +282,15 @@ class Writer:
         return content
 
 
-def _language_of(rows: Sequence[PostText]) -> dict[str, Any]:
+def _language_of(rows: Sequence[PostText]) -> str | None:
     """A reader reads one language, so all of their posts that have one have the same."""
-    return i18n.html_language(next((row.language for row in rows if row.language), None))
+    return next((row.language for row in rows if row.language), None)
+
+
+def titles_of(rows: Sequence[PostText]) -> str:
+    """For an inbox to show beside a digest's subject."""
+    line = " · ".join([row.title for row in rows])
+    return line if len(line) <= MAX_TITLES else line[: MAX_TITLES - 1].rstrip() + "…"
 
 
 def _template(kind: str) -> str:
@@ -281,7 +314,7 @@ def _for_reader(value: Any, reader: Reader) -> Any:
         return {key: _for_reader(each, reader) for key, each in value.items()}
     if isinstance(value, post_html.Html):
         return post_html.Html(names.filled_html(str(value), reader.name))
-    return names.filled(mime.filled(value, Values("", reader.token)), reader.name)
+    return names.filled(mime.filled(value, Values(reader.token, name="")), reader.name)
 
 
 def _offer(topic_names: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Reading what a version of a post shows. Whoever gets its teaser is never read the rest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from ...store.tables import mailings
 
 m = mailings.c
 OPENING = 20_000  # characters. A list needs only the start of each body
+MAX_LISTED = 500  # posts whose text is kept
 
 
 class PostText(NamedTuple):
@@ -57,6 +58,20 @@ def for_a_list(versions: Collection[Version]) -> dict[Version, PostText]:
         alike = [version for version in versions if version.is_teaser == is_teaser]
         texts |= _read(alike, is_teaser, for_a_list=True)
     return {version: texts[version] for version in versions}
+
+
+class ListedPosts:
+    """One post stands in many digests, and is read once for each of its versions."""
+
+    def __init__(self) -> None:
+        self._texts: dict[Version, PostText] = {}
+
+    def texts(self, posts: Sequence[Version]) -> list[PostText]:
+        if len(self._texts) > MAX_LISTED:
+            self._texts.clear()
+        if unread := [post for post in posts if post not in self._texts]:
+            self._texts |= for_a_list(unread)
+        return [self._texts[post] for post in posts]
 
 
 def _read(versions: list[Version], is_teaser: bool, for_a_list: bool) -> dict[Version, PostText]:
