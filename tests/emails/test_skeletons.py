@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from flask_subscribe import state
 from flask_subscribe.emails import memo, mime, post_html
 from flask_subscribe.emails.kinds.list_mail import Writer
-from flask_subscribe.emails.render import rendering, skeletons
+from flask_subscribe.emails.render import rendering, shapes
 from flask_subscribe.emails.render.rendering import Renderer
 from flask_subscribe.errors import MessageError
 from flask_subscribe.testing import Mail
@@ -78,7 +78,7 @@ def test_filling_a_skeleton_equals_rendering_whole(write, name):
         content = write(shared, name, own)
         mail = Mail((), mime.Draft(content, []).splice("", {}))
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(skeletons.Splitter, "split", lambda _, markup: (((markup,),), []))
+            patch.setattr(shapes.Splitter, "split", lambda _, output: (("".join(output),), []))
             whole = write(shared, name, own).html
         assert parsed(mail.html) == parsed(whole)
         assert mail.text == post_html.as_text(whole)

@@ -29,15 +29,17 @@ from ..values import Attachment, Message
 from . import recipients
 
 ERASED = "Its content was erased, so it cannot be sent again. Queue a new email."
-READ_AT_ONCE = 50
-MAX_LENGTH = 100_000  # of a body or the variables. A larger email is read alone, to spare memory.
+READ_AT_ONCE = 200
+MAX_LENGTH = 100_000  # of bodies and variables. A larger email is read alone, to spare memory
+
 _COLUMNS = [sends.c[name] for name in transactional.Columns._fields]
-_IS_SMALL = sa.and_(
-    *(
-        sa.func.coalesce(sa.func.length(column), 0) <= MAX_LENGTH
-        for column in (sends.c.html, sends.c.text, sends.c.variables)
-    )
-)
+
+
+def _length_of(column: sa.Column[str]) -> sa.ColumnElement[int]:
+    return sa.func.coalesce(sa.func.length(column), 0)
+
+
+_LENGTH = _length_of(sends.c.html) + _length_of(sends.c.text) + _length_of(sends.c.variables)
 
 
 class Checked(NamedTuple):
@@ -152,7 +154,7 @@ class ReadAhead:
         if self._batch.pop(send.id, None) is not send:
             alike = takewhile(lambda other: other.kind == Kind.TRANSACTIONAL, following)
             self._batch = {other.id: other for other in islice(alike, READ_AT_ONCE - 1)}
-            self._small = _read([send.id, *self._batch], _IS_SMALL)
+            self._small = _read([send.id, *self._batch], _LENGTH <= MAX_LENGTH)
         found = self._small.pop(send.id, None) or _read([send.id]).get(send.id)
         if found is None:
             raise MessageError("Its row was deleted.")
@@ -165,7 +167,7 @@ def _read(ids: list[int], *conditions: sa.ColumnElement[bool]) -> dict[int, Chec
     query = sa.select(sends.c.id, *_COLUMNS).where(session.among(sends.c.id, ids), *conditions)
     emails: dict[int, transactional.Email] = {}
     faults: dict[int, InvalidInput] = {}
-    for send_id, *columns in session.execute(query):
+    for send_id, *columns in session.execute(query).all():
         try:
             emails[send_id] = transactional.read(transactional.Columns(*columns))
         except InvalidInput as error:

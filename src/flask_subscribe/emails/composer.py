@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
 import sqlalchemy as sa
+from markupsafe import Markup
 
 from .. import i18n, state
 from ..addresses import Mailbox
@@ -154,7 +155,7 @@ class Composer:
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
-            text = email.text or self._literal_html.document(email.html or "").text()
+            text = email.text or self._literal_html.document([Markup(email.html)]).text()
             return Content(email.subject, text, email.html)
         renderer = self._renderer
         if sender.template_url and not self._is_local(email.template):

@@ -32,7 +32,6 @@ _PLAIN_FILENAME = re.compile(r"[\w .,()-]+", re.ASCII)
 _LINE = 76  # the most characters in a line that has encoded text, by RFC 2045 and RFC 2047
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _UNFOLDABLE = re.compile(r"(?<!\S)\S{900}")
-_NEEDS_NO_ENCODING = re.compile(r"(?!\.)[ -<>-~]{1,74}")
 _LEADING_DOTS = re.compile(rb"\n\.+")
 
 
@@ -135,8 +134,6 @@ def _encoded_dots(found: re.Match[bytes]) -> bytes:
 
 def _quoted_piece(value_encoding: str, text: str) -> bytes:
     """Every slot starts a line, so that a value of any length fits."""
-    if _NEEDS_NO_ENCODING.fullmatch(text) and not has_a_slot(text):  # as most values
-        return text.encode() + b"=\r\n"
     parts: list[bytes] = []
     position = 0
     for found in _SLOT.finditer(text):

@@ -208,7 +208,7 @@ def contents_of(digests: Mapping[Digest, Profile]) -> dict[int, Contents]:
     query = sa.select(s.subscriber_id, s.digest_id, s.id, s.mailing_id, s.as_teaser)
     found = session.execute(query.where(readers, carried | has_status(Status.OWED)))
     records = defaultdict(list)
-    for reader, digest_id, *record in found:
+    for reader, digest_id, *record in found.all():
         records[reader, digest_id].append(record)
 
     post_ids = {record[1] for theirs in records.values() for record in theirs}

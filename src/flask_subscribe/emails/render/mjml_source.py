@@ -52,9 +52,7 @@ def lift_components_out_of_text(mjml: str) -> str:
 
 def with_quotable_title(mjml: str) -> str:
     """The compiler copies the title into an attribute, which a quotation mark would end."""
-    head, end, body = mjml.partition("</mj-head>")  # to spare every email a search of its body
-    head = _TITLE.sub(lambda found: found[1] + found[2].replace('"', "&quot;"), head)
-    return head + end + body
+    return _TITLE.sub(lambda found: found[1] + found[2].replace('"', "&quot;"), mjml)
 
 
 def shielded(html: str) -> Markup:

@@ -11,6 +11,7 @@ from jinja2 import nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.runtime import Context
 from jinja2.utils import missing
+from markupsafe import Markup
 
 from ... import i18n
 from ..memo import Constant
@@ -73,4 +74,5 @@ def _look_up(variable: str, context: Context, local: Mapping[str, Any]) -> Any:
 
 
 def _run(template: jinja2.Template, context: Context, local: Mapping[str, Any]) -> str:
-    return "".join(template.root_render_func(template.new_context(context.get_all(), True, local)))
+    output = template.root_render_func(template.new_context(context.get_all(), True, local))
+    return Markup("".join(output))

@@ -79,6 +79,10 @@ def _twin_of(name: str) -> str:
     return name.rpartition(".")[0] + ".txt"
 
 
+def _as_file(output: str) -> str:
+    return output.strip() + "\n"
+
+
 class Renderer:
     """Reads each template once, so a new one sees the files as they are now."""
 
@@ -161,10 +165,10 @@ class Renderer:
         self._rendering = name
         output = self._run(name, variables)
         if name.endswith(".txt"):
-            return Content(subject, output)
+            return Content(subject, _as_file("".join(output)))
         document = self._document(name, output)
         twin = self._twin(name)
-        text = self._run(twin, variables) if twin else document.text()
+        text = _as_file("".join(self._run(twin, variables))) if twin else document.text()
         return Content(subject, text, document.html(), document=document)
 
     def _twin(self, name: str) -> str | None:
@@ -173,15 +177,14 @@ class Renderer:
             self._twins[name] = twin if self.has(twin) else None
         return self._twins[name]
 
-    def _document(self, name: str, output: str) -> Document:
-        if name.endswith(".mjml"):
-            output = mjml_source.with_quotable_title(output)
+    def _document(self, name: str, output: list[str]) -> Document:
         key = (name, self._loader.has_loaded_a_hosts)
         if key not in self._skeletons:
             self._skeletons[key] = Skeletons(partial(self._finish, *key))
         return self._skeletons[key].document(output)
 
     def _finish(self, name: str, has_a_hosts_markup: bool, output: str) -> str:
+        output = _as_file(output)
         if name.endswith(".mjml"):
             output = self._compile(name, output)
         post_html.check_cost(output)
@@ -194,10 +197,10 @@ class Renderer:
         except (jinja2.TemplateSyntaxError, UnicodeError) as error:
             raise TemplateError(self._explain(name, error)) from error
 
-    def _run(self, name: str, variables: Mapping[str, Any]) -> str:
+    def _run(self, name: str, variables: Mapping[str, Any]) -> list[str]:
         self._is_in_mjml = name.endswith(".mjml")
         try:
-            return self._load(name).render(variables).strip() + "\n"
+            return list(self._load(name).generate(variables))
         except SubscribeError:
             raise
         except (jinja2.TemplateSyntaxError, jinja2.TemplateNotFound) as error:
@@ -207,6 +210,7 @@ class Renderer:
 
     def _compile(self, name: str, mjml: str) -> str:
         shield = mjml_source.Shield()
+        mjml = mjml_source.with_quotable_title(mjml)
         mjml = mjml_source.lift_components_out_of_text(shield.hide_printed(mjml))
         mjml = shield.hide_texts(mjml)
         try:
