@@ -108,7 +108,8 @@ def move_in(database, count, digests=False, cadence=None):
         for number, (address, _) in enumerate(w.readers(count)):
             choices = f",weekly,{'|'.join(chance.sample(TOPICS, 7))}" * digests
             choices = f",{cadence}," if cadence else choices
-            file.write(f"{address},{w.name(number)},active,2021-03-04T05:06:07Z{choices}\n")
+            joined = datetime.fromtimestamp(1.6e9 + chance.randrange(10**8), UTC).isoformat()
+            file.write(f"{address},{w.name(number)},active,{joined}{choices}\n")
         file.flush()
         with w.timed(result):
             blog.run("import", file.name)

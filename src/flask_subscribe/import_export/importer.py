@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import nullcontext
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from ..errors import InvalidInput
 from ..store import database, dialects, session
 from ..store.columns import storable
 from ..subscribers import bulk, lifecycle, optouts
-from ..subscribers.bulk import NewSubscriber
+from ..subscribers.bulk import NewSubscriber, Standing
 from ..subscribers.preferences import Preferences
 from ..values import group_keys
 from . import vocabulary as v
@@ -51,9 +52,9 @@ class Importer:
 
     def _take(self, batch: list[Staged]) -> None:
         known = _already_known(batch)
-        new = {}
+        new, now = {}, clock.now()
         for entry in batch:
-            if entry.email not in known and (subscriber := self._new_subscriber(entry)):
+            if entry.email not in known and (subscriber := self._new_subscriber(entry, now)):
                 new[entry.email] = subscriber
         # Adding comes before changing anybody, since its lock must be taken first.
         if new and not self.dry_run:
@@ -70,7 +71,7 @@ class Importer:
                 if outcome == "named":
                     names[entry.email] = entry.name
             elif entry.email in new:
-                self.counts[new[entry.email].status] += 1
+                self.counts[new[entry.email].standing.status] += 1
         if names and not self.dry_run:
             bulk.fill_names(names)
         if joining and not self.dry_run:
@@ -88,7 +89,7 @@ class Importer:
             # An opt-out is recorded for a bounced reader too, or lifting the bounce would bring
             # them back.
             if entry.status in v.SUPPRESSIONS:
-                lifecycle.suppress(entry.email, entry.status, _origin(entry))
+                lifecycle.suppress(entry.email, entry.status, _source(entry))
             if entry.prior == "unsubscribed":
                 lifecycle.unsubscribe(entry.email, by="import")
         reader = None if known.is_former and entry.status == "bounce" else known.reader
@@ -96,7 +97,7 @@ class Importer:
             return "reader unsubscribed" if entry.status == "unsubscribed" else "reader suppressed"
         return "stricter" if optouts.stricter(entry.status, known.barred) else "unchanged"
 
-    def _new_subscriber(self, entry: Staged) -> NewSubscriber | None:
+    def _new_subscriber(self, entry: Staged, now: datetime) -> NewSubscriber | None:
         """None for a bad row, unless it says not to mail the address."""
         try:
             chosen = self._preferences(entry)
@@ -105,37 +106,15 @@ class Importer:
                 self._stage.leave_out(entry.table, entry.line, "bad row", str(error))
                 return None
             chosen = self._default
-        now, dates = clock.now(), entry.table.dates
+        dates = entry.table.dates
         joined = dates.read(entry.joined)
-        new = NewSubscriber(
-            email=entry.email,
-            name=entry.name or None,
-            status=entry.status,
-            preferences=chosen,
-            source=_origin(entry, unread_date="" if joined else entry.joined),
-            created_at=dates.read(entry.own.get("created_at", "")) or joined or now,
-            paused_until=dates.read(entry.own.get("paused_until", "")),
-        )
-        if entry.status == "confirmed":
-            new.confirmed_at = joined or now
-        elif entry.status == "pending":
-            new.idle_since = now
-        else:
-            # Our own export tells whether they ever confirmed. In others, those who left had.
-            has_confirmed = entry.own.get("confirmed_at", entry.prior != v.NEVER)
-            new.confirmed_at = joined if has_confirmed else None
-            new.left_at = dates.read(entry.left)
-            if entry.status == "unsubscribed":
-                new.reason, new.idle_since = "import", now
-                if entry.own.get("prior_status") in ("confirmed", "pending"):
-                    new.prior_status = entry.own["prior_status"]
-            else:
-                new.status, new.reason = "suppressed", entry.status
-                is_clear = entry.prior in ("confirmed", "unsubscribed")
-                new.prior_status = entry.prior if is_clear else "pending"
-                if entry.prior == "confirmed":
-                    new.confirmed_at = joined or now
-        return new
+        created_at, paused_until = joined or now, None
+        if entry.own:
+            created_at = dates.read(entry.own.get("created_at", "")) or created_at
+            paused_until = dates.read(entry.own.get("paused_until", ""))
+        source = _source(entry, unread_date="" if joined else entry.joined)
+        name, standing = entry.name or None, _standing(entry, joined, now)
+        return NewSubscriber(entry.email, name, standing, chosen, source, created_at, paused_until)
 
     def _preferences(self, entry: Staged) -> Preferences:
         if entry.topics:
@@ -190,6 +169,25 @@ class Importer:
         return keys
 
 
+def _standing(entry: Staged, joined: datetime | None, now: datetime) -> Standing:
+    if entry.status == "confirmed":
+        return Standing("confirmed", joined or now)
+    if entry.status == "pending":
+        return Standing("pending", idle_since=now)
+    # Our own export tells whether they ever confirmed. In others, those who left had.
+    has_confirmed = entry.own.get("confirmed_at", entry.prior != v.NEVER)
+    confirmed_at = joined if has_confirmed else None
+    left_at = entry.table.dates.read(entry.left)
+    if entry.status == "unsubscribed":
+        prior = entry.own.get("prior_status")
+        prior = prior if prior in ("confirmed", "pending") else None
+        return Standing("unsubscribed", confirmed_at, left_at, "import", prior, idle_since=now)
+    if entry.prior == "confirmed":
+        confirmed_at = joined or now
+    prior = entry.prior if entry.prior in ("confirmed", "unsubscribed") else "pending"
+    return Standing("suppressed", confirmed_at, left_at, entry.status, prior)
+
+
 def _items(cell: str) -> list[str]:
     parts = (part.strip().strip(' "') for part in re.split(r"[,;|\n]", cell))
     return [part for part in parts if part]
@@ -217,14 +215,13 @@ def _already_known(entries: list[Staged]) -> dict[str, _Known]:
     return known
 
 
-def _origin(entry: Staged, unread_date: str = "") -> str:
-    """The consent record's source."""
+def _source(entry: Staged, unread_date: str = "") -> str:
+    """For the consent record."""
     if entry.own and entry.origin:
         return storable(entry.origin[:200])
-    file_name = entry.table.name.partition("/")[0][:70]
-    parts = (
-        unread_date and f"signed up {unread_date[:40]}",
-        entry.origin and f"origin {entry.origin}",
-    )
-    imported = f"imported from {entry.table.platform.name} ({file_name})"
-    return storable(", ".join([imported, *filter(None, parts)])[:200])
+    source = entry.table.source
+    if unread_date:
+        source += f", signed up {storable(unread_date[:40])}"
+    if entry.origin:
+        source += f", origin {storable(entry.origin[:200])}"
+    return source[:200]

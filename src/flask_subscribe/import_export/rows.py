@@ -1,11 +1,13 @@
-"""What a row says about its reader. Whatever any column says against mailing them counts."""
+"""What a row says about its reader. Whatever any column says against mailing them counts.
+
+Rows are read in batches and a column at a time, so that each cell costs only its own work.
+"""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .. import addresses
+from ..addresses import split_name
 from ..errors import InvalidInput
 from ..subscribers.preferences import MAX_NAME
 from . import platforms
@@ -13,17 +15,19 @@ from . import vocabulary as v
 from .cells import BLANKS, DATE, EMPTY, tidy, value_of
 from .columns import Column
 from .csv_escaping import from_cell
-from .table import LIKE_AN_ADDRESS, Table
+from .table import LIKE_AN_ADDRESS, Batch, Cells, Table
 
 _NO_NAMES = {*BLANKS, "N/a", "(none)", "#NAME?", "#REF!", "#VALUE!"}
-_value_of = lru_cache(maxsize=1000)(value_of)
+
+Statuses = Sequence[str | None]  # one for each line of a batch
+Note = tuple[Column, str]
 
 
 class Entry(NamedTuple):
     line: int
     address: str  # as written
-    said: list[str | None]  # the statuses that its cells give it
-    notes: list[tuple[Column, str]]  # that the user has said nothing about
+    said: tuple[str | None, ...]  # the statuses that its cells give it
+    notes: list[Note]  # that the user has said nothing about
     name: str
     joined: str
     left: str
@@ -38,9 +42,8 @@ class RowReader:
 
     def __init__(self, table: Table) -> None:
         self._table, self._platform = table, table.platform
-        self._address = table.address_columns[0].position
+        self._address = table.address_columns[0]
         self._names = [self._meaning(part) for part in ("first-name", "name", "last-name")]
-        self._has_parts_of_names = bool(self._meaning("first-name", "last-name"))
         self._joined = [c for c in table.columns if c.answer == "joined"]
         self._joined += self._titled(*v.JOINED_COLUMNS)
         leaving = self._meaning("left", "last-left", "bounced", "complained", "blocked")
@@ -81,92 +84,110 @@ class RowReader:
             )
 
     def entries(self) -> Iterator[Entry]:
-        for number, cells in self._table.lines():
+        for batch in self._table.batches():
             if self._own and not self._table.is_json:  # JSON has no guards against formulas
-                cells = [from_cell(cell) for cell in cells]
-            mailbox = _mailbox(cells[self._address])
-            entry = Entry(
-                line=number,
-                address=mailbox.address,
-                said=[self._platform.default],
-                notes=[],
-                name=self._name(cells) or _as_name(mailbox.name),
-                joined=_sign_up_date(cells, self._joined),
-                left=_first_date(cells, self._left),
-                origin=_first(cells, self._origin),
-                topics=_all(cells, self._topics),
-                groups=_all(cells, self._groups),
-                own={column.title: cells[column.position] for column in self._own},
-            )
-            if entry.address:
-                self._judge(entry, cells)
-            yield entry
+                batch.cells[:] = (list(map(from_cell, cells)) for cells in batch.cells)
+            yield from self._entries_in(batch)
 
-    def _judge(self, entry: Entry, cells: list[str]) -> None:
+    def _entries_in(self, batch: Batch) -> Iterator[Entry]:
+        mailbox_names, addresses = zip(*map(_mailbox, batch.of(self._address)), strict=True)
+        statuses = {column: _statuses(column, batch.of(column)) for column in self._consent}
         for column in self._consent:
-            cell = cells[column.position]
-            value = _value_of(cell)
-            status = column.status_of(value)
-            entry.said.append(status)
-            if status == v.UNKNOWN and "@" in entry.address:
-                column.unread.add(cell)
-            elif status is None and column.reading.meaning == "notes" and value != EMPTY:
-                entry.notes.append((column, cell))
-        if self._opt_ins and all(value_of(cells[c.position]) == EMPTY for c in self._opt_ins):
-            entry.said.append(v.NEVER)
-        if _first(cells, self._strays):
-            entry.said.append(v.UNKNOWN)
-        # Our own export writes "suppressed", and gives the reason and the rest in other columns.
-        if "blocked" in entry.said and entry.own.get("reason") in v.SUPPRESSIONS:
-            prior = v.STATUS_WORDS.get(entry.own.get("prior_status", ""), v.NEVER)
-            entry.said.extend((entry.own["reason"], prior))
+            _count_unclear(column, zip(addresses, batch.of(column), statuses[column], strict=True))
+        own = self._own_rows(batch)
+        said = [*statuses.values(), *self._also_said(batch)]
+        said += _suppressions(own, said) if self._own else []
+        name_parts = (map(_as_name, batch.first_filled(columns)) for columns in self._names)
+        by_field = (
+            batch.numbers,
+            addresses,
+            zip(*said, strict=True),
+            _notes(batch, statuses),
+            map(_whole_name, *name_parts, mailbox_names),
+            batch.first_filled(self._joined, _sign_up_dates),
+            batch.first_filled(self._left, _dates),
+            batch.first_filled(self._origin),
+            batch.joined(self._topics),
+            batch.joined(self._groups),
+            own,
+        )
+        return map(Entry._make, zip(*by_field, strict=True))
 
-    def _name(self, cells: list[str]) -> str:
-        if not self._has_parts_of_names:
-            return _as_name(_first(cells, self._names[1]))
-        first, name, last = [_as_name(_first(cells, columns)) for columns in self._names]
-        # Beside a first name, "Name" is the whole name in English, and the last name in German.
-        if name and (first or last) and _words(first or last) <= _words(name):
-            return name
-        return " ".join(filter(None, (first, name, last)))[:MAX_NAME].rstrip()
+    def _own_rows(self, batch: Batch) -> list[dict[str, str]]:
+        rows: list[dict[str, str]] = [{} for _ in batch.numbers]
+        for column in self._own:
+            for row, cell in zip(rows, batch.of(column), strict=True):
+                row[column.title] = cell
+        return rows
 
-
-def _first(cells: list[str], columns: list[Column]) -> str:
-    for column in columns:
-        if cells[column.position]:
-            return cells[column.position]
-    return ""
-
-
-def _all(cells: list[str], columns: list[Column]) -> str:
-    return ",".join([cells[column.position] for column in columns]) if columns else ""
+    def _also_said(self, batch: Batch) -> Iterator[Statuses]:
+        """By the platform, and by cells that are missing or out of place."""
+        yield [self._platform.default] * len(batch.numbers)
+        if self._opt_ins:
+            yield [None if cell else v.NEVER for cell in batch.first_filled(self._opt_ins, _filled)]
+        if self._strays:
+            yield [v.UNKNOWN if cell else None for cell in batch.first_filled(self._strays)]
 
 
-def _first_date(cells: list[str], columns: list[Column]) -> str:
-    for column in columns:
-        if value_of(cells[column.position]) == DATE:
-            return cells[column.position]
-    return ""
+def _statuses(column: Column, cells: Cells) -> Statuses:
+    by_cell = {cell: column.status_of(value_of(cell)) for cell in set(cells)}
+    return [by_cell[cell] for cell in cells]
 
 
-def _sign_up_date(cells: list[str], columns: list[Column]) -> str:
+def _count_unclear(column: Column, rows: Iterable[tuple[str, str, str | None]]) -> None:
+    for address, cell, status in rows:
+        if status == v.UNKNOWN and "@" in address:
+            column.unread.add(cell)
+
+
+def _notes(batch: Batch, statuses: dict[Column, Statuses]) -> list[list[Note]]:
+    by_line: list[list[Note]] = [[] for _ in batch.numbers]
+    for column in statuses:
+        if column.reading.meaning != "notes":
+            continue
+        for notes, cell, status in zip(by_line, batch.of(column), statuses[column], strict=True):
+            if cell and status is None and value_of(cell) != EMPTY:
+                notes.append((column, cell))
+    return by_line
+
+
+def _suppressions(own_rows: list[dict[str, str]], said: list[Statuses]) -> list[Statuses]:
+    """Our own export writes "suppressed", and gives the reason and the rest in other columns."""
+    reasons, priors = [], []
+    for own, statuses in zip(own_rows, zip(*said, strict=True), strict=True):
+        is_explained = "blocked" in statuses and own.get("reason") in v.SUPPRESSIONS
+        prior = v.STATUS_WORDS.get(own.get("prior_status", ""), v.NEVER)
+        reasons.append(own["reason"] if is_explained else None)
+        priors.append(prior if is_explained else None)
+    return [reasons, priors]
+
+
+# Each of these blanks the cells that do not count.
+
+
+def _filled(_column: Column, cells: Cells) -> Cells:
+    return [cell if value_of(cell) != EMPTY else "" for cell in cells]
+
+
+def _dates(_column: Column, cells: Cells) -> Cells:
+    return [cell if cell and value_of(cell) == DATE else "" for cell in cells]
+
+
+def _sign_up_dates(column: Column, cells: Cells) -> Cells:
     """A column about consent may have a yes in its place."""
-    for column in columns:
-        cell = cells[column.position]
-        if cell not in BLANKS and (column.reading.meaning == "joined" or value_of(cell) == DATE):
-            return cell
-    return ""
+    if column.reading.meaning != "joined":
+        return _dates(column, cells)
+    return ["" if cell in BLANKS else cell for cell in cells]
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+# Names and addresses
 
 
-def _mailbox(cell: str) -> addresses.Mailbox:
+def _mailbox(cell: str) -> tuple[str, str]:
     name, address = "", cell
     if "<" in cell:
-        name, address = addresses.split_name(cell.strip('"') if cell.endswith('"') else cell)
-    return addresses.Mailbox(name, address.strip('"\u200b\ufeff').removeprefix("mailto:"))
+        name, address = split_name(cell.strip('"') if cell.endswith('"') else cell)
+    return name, address.strip('"\u200b\ufeff').removeprefix("mailto:")
 
 
 def _as_name(cell: str) -> str:
@@ -174,3 +195,16 @@ def _as_name(cell: str) -> str:
     if cell in _NO_NAMES or ("@" in cell and LIKE_AN_ADDRESS.fullmatch(cell[:500])):
         return ""
     return tidy(cell)[:MAX_NAME].rstrip()
+
+
+def _whole_name(first: str, name: str, last: str, beside_the_address: str) -> str:
+    if not (first or last):
+        return name or _as_name(beside_the_address)
+    # Beside a first name, "Name" is the whole name in English, and the last name in German.
+    if name and _words(first or last) <= _words(name):
+        return name
+    return " ".join(filter(None, (first, name, last)))[:MAX_NAME].rstrip()
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -7,6 +7,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from typing import IO, Any, NamedTuple
@@ -43,6 +44,14 @@ class Staged(NamedTuple):
     topics: str
     own: dict[str, str]
     groups: str  # from all of its rows
+
+
+@lru_cache
+def _judge(*said: str | None) -> tuple[str | None, int, int]:
+    """A row's status, with its `rank` and `prior`."""
+    or_else = {*said, "confirmed"}  # for a row that does not say, until --status is applied
+    unsuppressed = or_else.difference(v.SUPPRESSIONS)
+    return v.strictest(said), v.RANK[v.strictest(or_else)], v.RANK[v.strictest(unsuppressed)]
 
 
 class Stage:
@@ -87,23 +96,20 @@ class Stage:
             email = self._address(entry, table)
             if email is None:
                 continue
-            heading = table.headings.above(entry.line)
+            heading = table.headings.above(entry.line) if table.headings else None
             of_heading = STATUS_OF_MEANING.get(heading.answer or "") if heading else None
-            said = {*entry.said, of_table, of_heading}
-            status = v.strictest(said)
+            status, rank, prior = _judge(of_table, of_heading, *entry.said)
             table.whole.statuses.add(status)
             if heading:
                 heading.statuses.add(status)
-            if (status or self._status) in v.MAY_BE_MAILED:
+            if entry.notes and (status or self._status) in v.MAY_BE_MAILED:
                 for column, note in entry.notes:
                     column.unread.add(note)
             table.dates.note(entry.joined)
             self.row_count += 1
-            said.add("confirmed")  # for a row that does not say, until --status is applied
-            ranks = v.RANK[v.strictest(said)], v.RANK[v.strictest(said.difference(v.SUPPRESSIONS))]
-            own = json.dumps(entry.own) if entry.own else None
-            details = (entry.name, entry.joined, entry.left, entry.origin, entry.topics, own)
-            yield email, *ranks, number, entry.line, *details, entry.groups
+            own = json.dumps(entry.own) if entry.own else ""
+            details = (entry.name, entry.joined, entry.left, entry.origin, entry.topics)
+            yield email, rank, prior, number, entry.line, *details, own, entry.groups
 
     def _said_of(self, table: Table) -> str | None:
         """The status that all its rows have at least, by the user's word or by its name."""
@@ -127,7 +133,7 @@ class Stage:
             email = addresses.normalize(entry.address)
         except InvalidAddress as error:
             reason = str(error) if entry.address else "It has no address."
-            if v.strictest(entry.said) in v.STOPPED:
+            if entry.address and v.strictest(entry.said) in v.STOPPED:
                 reason += " This row says not to mail somebody, so mend it."
             self.leave_out(table, entry.line, "bad row", reason)
             return None
@@ -175,14 +181,18 @@ class Stage:
 
     def _first_of(self, rows: Iterator[tuple[Any, ...]]) -> Staged:
         """Of one address's rows. The others can still give it a name, groups or a stricter `prior`."""
-        email, rank, prior, sheet, line, name, *details, own, groups = next(rows)
+        email, rank, prior, sheet, line, name, joined, left, origin, topics, own, groups = next(
+            rows
+        )
         for _, _, other_prior, other_sheet, other_line, other_name, *_, other_groups in rows:
             groups += f",{other_groups}"
             self.leave_out(self.tables[other_sheet], other_line, "repeated", "")
             prior, name = max(prior, other_prior), name or other_name
         status, prior = str(v.ROW_STATUSES[rank]), str(v.ROW_STATUSES[prior])
         table, own = self.tables[sheet], json.loads(own) if own else {}
-        return Staged._make((email, status, prior, table, line, name, *details, own, groups))
+        return Staged(
+            email, status, prior, table, line, name, joined, left, origin, topics, own, groups
+        )
 
     def left_out(self) -> Counter[str]:
         query = "SELECT outcome, count(*) FROM left_out WHERE outcome <> '' GROUP BY 1"

@@ -6,9 +6,9 @@ Whether a column is empty shows only at its end, so the rows wait in a temporary
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
-from typing import IO
+from typing import IO, NamedTuple
 
 from ..errors import InvalidInput
 from . import platforms
@@ -24,6 +24,35 @@ LOOKAHEAD = 200
 BATCH = 500
 BATCH_CHARACTERS = 5_000_000
 LIKE_AN_ADDRESS = re.compile(r"([^<>@]*<)?[^\s@<>/]+@[^\s@<>/]+>?\"?")
+
+
+Cells = Sequence[str]  # of one column, one for each line of a batch
+
+
+class Batch(NamedTuple):
+    """Some lines of a table, by column."""
+
+    numbers: list[int]
+    cells: list[Cells]  # at each column's position
+
+    def of(self, column: Column) -> Cells:
+        return self.cells[column.position]
+
+    def first_filled(
+        self, columns: list[Column], sift: Callable[[Column, Cells], Cells] | None = None
+    ) -> Cells:
+        """For each line, the first of these cells that has something, and that `sift` leaves."""
+        found = [""] * len(self.numbers)
+        for column in columns:
+            cells = sift(column, self.of(column)) if sift else self.of(column)
+            found = [earlier or cell for earlier, cell in zip(found, cells, strict=True)]
+        return found
+
+    def joined(self, columns: list[Column]) -> Cells:
+        """For each line, these cells with commas between them."""
+        if not columns:
+            return [""] * len(self.numbers)
+        return list(map(",".join, zip(*map(self.of, columns), strict=True)))
 
 
 class Table:
@@ -42,6 +71,8 @@ class Table:
         self.columns: list[Column] = []
         self._widen(max([self.header_width, *(len(cells) for _, cells in head)]))
         self.platform = platforms.recognize([column.title for column in self.columns])
+        file_name = self.name.partition("/")[0][:70]
+        self.source = f"imported from {self.platform.name} ({file_name})"
         self.address_columns = self._find_addresses(head)  # more than one is a question
         top = start[: len(start) - len(head)]  # any titles, and then the header
         self.first_line = top[-1][0] + 1 if top else 1
@@ -104,7 +135,7 @@ class Table:
                     self.headings.note_line(number, cells, address, is_set_apart)
                 kept.append((number, cells))
             self._count(rows)
-            print(json.dumps(kept), file=self._spool)
+            self._put_aside(kept)
             self.line_count += len(kept)
             after_batch()
         for column in self.columns:
@@ -134,12 +165,17 @@ class Table:
             )
         return False
 
-    def lines(self) -> Iterator[Line]:
-        """Once they have been read. Each has a cell for every column."""
+    def _put_aside(self, lines: list[Line]) -> None:
+        if lines:
+            numbers, rows = zip(*lines, strict=True)
+            print(json.dumps([numbers, *zip_longest(*rows, fillvalue="")]), file=self._spool)
+
+    def batches(self) -> Iterator[Batch]:
+        """Once the lines have been read. Each has a cell for every column."""
         self._spool.seek(0)
-        for batch in self._spool:
-            for number, cells in json.loads(batch):
-                yield number, cells + [""] * (len(self.columns) - len(cells))
+        for numbers, *cells in map(json.loads, self._spool):
+            empty = [""] * len(numbers)
+            yield Batch(numbers, cells + [empty] * (len(self.columns) - len(cells)))
 
 
 def _take(lines: Iterator[Line], most: int) -> list[Line]:

@@ -52,6 +52,17 @@ class Packing(NamedTuple):
     records: list[Waiting]  # of one reader, in order, and with only stopped posts left out
 
 
+class _NewDigest(NamedTuple):
+    subscriber_id: int
+    recipient: str
+    mailing_id: int
+    cadence: str
+    created_at: datetime
+    due_at: datetime
+    kind: str = Kind.DIGEST.value
+    lane: int = Lane.BULK.value
+
+
 class Contents(NamedTuple):
     """What a digest names, if it is made now."""
 
@@ -98,9 +109,8 @@ def create(
         else:
             made[reader] = plan
     if made:
-        shared = {"kind": Kind.DIGEST.value, "lane": Lane.BULK.value, "mailing_id": run_id}
-        new = [{**shared, "cadence": cadence, **_place_of(plan)} for plan in made.values()]
-        session.insert_many(sends, new)
+        new = [_new_digest(plan, run_id, cadence) for plan in made.values()]
+        session.insert_many(sends, session.by_column(new))
         ids = _in_run(run_id, made)
         _pack(
             [plan._replace(digest_id=ids[reader]) for reader, plan in made.items()],
@@ -118,12 +128,11 @@ def _in_run(run_id: int, subscriber_ids: Collection[int]) -> dict[int, int]:
     return {digest.subscriber_id: digest.id for digest in found}
 
 
-def _place_of(plan: Packing) -> dict[str, object]:
-    """A digest takes the place in line of the oldest email that it replaces."""
-    queued = (record.created_at for record in plan.records if record.status == Status.QUEUED)
+def _new_digest(plan: Packing, run_id: int, cadence: str) -> _NewDigest:
+    """It takes the place in line of the oldest email that it replaces."""
+    queued = [record.created_at for record in plan.records if record.status == Status.QUEUED]
     since, first = min(queued, default=clock.now()), plan.records[0]
-    reader = {"subscriber_id": first.subscriber_id, "recipient": first.recipient}
-    return {**reader, "created_at": since, "due_at": since}
+    return _NewDigest(first.subscriber_id, first.recipient, run_id, cadence, since, since)
 
 
 def add_to(plans: list[Packing], passed_over: Collection[int]) -> None:

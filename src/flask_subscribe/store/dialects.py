@@ -1,11 +1,12 @@
 """Where SQLite, PostgreSQL and MariaDB differ."""
 
 import importlib
+import json
 import secrets
 import select
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, cast
@@ -14,6 +15,8 @@ import sqlalchemy as sa
 from sqlalchemy.sql import visitors
 
 from .. import state
+
+Columns = Mapping[str, Sequence[Any]]  # the values of some rows, by the names of their columns
 
 CHANNEL = "subscribe_sends"
 _SCHEMA_LOCK = 7_823_004_151  # any number that the host is unlikely to use for a lock
@@ -156,20 +159,24 @@ def insert_new_from(dialect: str, table: sa.Table, query: sa.Select[Any]) -> Any
     return table.insert().prefix_with("IGNORE").from_select(names, query)
 
 
-def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+def insert_many(connection: sa.Connection, table: sa.Table, columns: Columns) -> None:
     insert = insert_new(connection.dialect.name, table)
-    if connection.dialect.name != "postgresql":
-        connection.execute(insert, rows)
-        return
-    # One statement, with an array for each column whose values differ.
-    columns: dict[str, Any] = {}
-    for name, first in rows[0].items():
-        values, kind = [row[name] for row in rows], table.c[name].type
-        if values.count(first) == len(values):
-            columns[name] = sa.cast(sa.literal(first, kind), kind)
-        else:
-            columns[name] = sa.func.unnest(sa.literal(values, sa.ARRAY(kind, dimensions=1)))
-    connection.execute(insert.from_select(list(columns), sa.select(*columns.values())))
+    if connection.dialect.name == "postgresql":  # in one statement
+        selected = [_unpacking(connection, table.c[name], its) for name, its in columns.items()]
+        connection.execute(insert.from_select(list(columns), sa.select(*selected)))
+    else:
+        rows = zip(*columns.values(), strict=True)
+        connection.execute(insert, [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def _unpacking(connection: sa.Connection, column: sa.Column[Any], values: Sequence[Any]) -> Any:
+    """What yields these values in a SELECT. psycopg writes an array far more slowly than JSON."""
+    if values.count(values[0]) == len(values):
+        return sa.cast(sa.literal(values[0], column.type), column.type)
+    if as_stored := column.type.bind_processor(connection.dialect):
+        values = list(map(as_stored, values))
+    packed = sa.literal(json.dumps(values, ensure_ascii=False, default=str))
+    return sa.cast(sa.func.json_array_elements_text(sa.cast(packed, sa.JSON)), column.type)
 
 
 def among(

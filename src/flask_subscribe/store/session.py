@@ -6,7 +6,7 @@ in that way too, since SQLAlchemy keeps the values that a statement was first bu
 """
 
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
@@ -92,9 +92,13 @@ def insert(table: sa.Table, **values: Any) -> int:
     return int(key[0])
 
 
-def insert_many(table: sa.Table, values: list[dict[str, Any]]) -> None:
-    """Rows that all name the same columns. One that a unique key refuses is passed over."""
-    dialects.insert_many(connection(), table, values)
+def by_column(found: Sequence[NamedTuple]) -> dict[str, Sequence[Any]]:
+    return dict(zip(found[0]._fields, zip(*found, strict=True), strict=True))
+
+
+def insert_many(table: sa.Table, columns: dialects.Columns) -> None:
+    """A row that a unique key refuses is passed over."""
+    dialects.insert_many(connection(), table, columns)
 
 
 def insert_new(table: sa.Table) -> Any:

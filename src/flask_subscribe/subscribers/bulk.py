@@ -1,9 +1,9 @@
 """Adding many subscribers at once, for an import."""
 
-from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,20 +16,23 @@ from .preferences import Preferences
 s = subscribers.c
 
 
-@dataclass(slots=True)
-class NewSubscriber:
-    email: str
+class Standing(NamedTuple):
     status: str
-    preferences: Preferences
-    source: str
-    created_at: datetime
     confirmed_at: datetime | None = None
     left_at: datetime | None = None
     reason: str | None = None
-    paused_until: datetime | None = None
-    idle_since: datetime | None = None
-    name: str | None = None
     prior_status: str | None = None
+    idle_since: datetime | None = None
+
+
+class NewSubscriber(NamedTuple):
+    email: str
+    name: str | None
+    standing: Standing
+    preferences: Preferences
+    source: str
+    created_at: datetime
+    paused_until: datetime | None
 
 
 class Known(NamedTuple):
@@ -66,37 +69,31 @@ def add(new: list[NewSubscriber]) -> set[str]:
     Returns those that were left out, because another transaction has added them, opted them out
     or moved a reader from them since the caller looked.
     """
-    now = clock.now()
+    columns = session.by_column(new)
+    columns |= session.by_column(columns.pop("standing"))
+    chosen = columns.pop("preferences")
+    for name in ("cadence", "topics", "timezone", "language"):
+        columns[name] = list(map(attrgetter(name), chosen))
+    schedules = columns["status"], columns["cadence"], columns["timezone"]
+    digest_times = map(cache(_digest_times), *schedules)
+    columns["digest_at"], columns["digested_at"] = zip(*digest_times, strict=True)
+    columns["secret"] = secrets = [rows.new_secret() for _ in new]
+    columns["joined_at"] = [clock.now()] * len(new)
+    columns["revision"] = [0] * len(new)
+    session.insert_many(subscribers, columns)
 
-    @cache
-    def columns_for(chosen: Preferences) -> dict[str, Any]:
-        return asdict(chosen) | preferences.next_digest(chosen)
-
-    values = {}
-    for reader in new:
-        values[reader.email] = row = {
-            **columns_for(reader.preferences),
-            "email": reader.email,
-            "name": reader.name,
-            "secret": rows.new_secret(),
-            "status": reader.status,
-            "revision": 0,
-            "joined_at": now,
-            "source": reader.source,
-            "created_at": reader.created_at,
-            "confirmed_at": reader.confirmed_at,
-            "left_at": reader.left_at,
-            "reason": reader.reason,
-            "prior_status": reader.prior_status,
-            "paused_until": reader.paused_until,
-            "idle_since": reader.idle_since,
-        }
-        if reader.status != "confirmed":
-            row["digest_at"] = None
-    session.insert_many(subscribers, list(values.values()))
-    overtaken = _undo_overtaken(values)
-    signup.ask_all([r.email for r in new if r.status == "pending" and r.email not in overtaken])
+    stricter = [reader for reader in new if reader.standing.status != "confirmed"]
+    overtaken = _undo_overtaken(dict(zip(columns["email"], secrets, strict=True)), stricter)
+    pending = [reader.email for reader in stricter if reader.standing.status == "pending"]
+    signup.ask_all([email for email in pending if email not in overtaken])
     return overtaken
+
+
+def _digest_times(
+    status: str, cadence: str, timezone: str | None
+) -> tuple[datetime | None, datetime | None]:
+    times = preferences.next_digest(Preferences(cadence, timezone=timezone))
+    return times["digest_at"] if status == "confirmed" else None, times["digested_at"]
 
 
 def fill_names(by_address: dict[str, str]) -> None:
@@ -112,13 +109,16 @@ def put_in_groups(by_address: dict[str, set[str]]) -> None:
     groups.add({reader: (email, by_address[email]) for reader, email in found})
 
 
-def _undo_overtaken(inserted: dict[str, dict[str, Any]]) -> set[str]:
-    """Our insert has waited for any other transaction on these addresses, so its work shows now."""
-    barred = {*optouts.reasons(inserted), *former_links.moved_from(inserted)}
+def _undo_overtaken(secrets: dict[str, str], stricter: list[NewSubscriber]) -> set[str]:
+    """Our insert has waited for any other transaction on these addresses, so its work shows now.
+
+    `secrets` has, by address, what tells our row from another's.
+    """
+    barred = {*optouts.reasons(secrets), *former_links.moved_from(secrets)}
     if barred:
-        secrets = [inserted[email]["secret"] for email in barred]
-        session.execute(subscribers.delete().where(s.email.in_(barred), s.secret.in_(secrets)))
+        ours = s.secret.in_([secrets[email] for email in barred])
+        session.execute(subscribers.delete().where(s.email.in_(barred), ours))
     # A row that was passed over matters only if the file has something against mailing it.
-    stricter = [email for email in inserted if inserted[email]["status"] != "confirmed"]
-    stored = session.rows(_Signed, sa.select(subscribers).where(session.among(s.email, stricter)))
-    return barred | {row.email for row in stored if row.secret != inserted[row.email]["secret"]}
+    theirs = session.among(s.email, [reader.email for reader in stricter])
+    stored = session.rows(_Signed, sa.select(subscribers).where(theirs))
+    return barred | {row.email for row in stored if row.secret != secrets[row.email]}

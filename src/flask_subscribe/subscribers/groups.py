@@ -6,6 +6,7 @@ the address that it was given to, and the host can still end it by naming that a
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,6 +18,12 @@ from . import former_links, rows
 
 g, s = memberships.c, subscribers.c
 MOST_LISTED = 200
+
+
+class _Membership(NamedTuple):
+    group_key: str
+    subscriber_id: int
+    address_hash: str
 
 
 def replace(email: str, keys: Collection[str]) -> None:
@@ -37,13 +44,13 @@ def add(by_reader: Mapping[int, tuple[str, Collection[str]]]) -> None:
     """For each subscriber's id, the address that the host named, and its groups."""
     digest = key_values.hasher()
     new = [
-        {"group_key": key, "subscriber_id": reader, "address_hash": digest(email)}
+        _Membership(key, reader, digest(email))
         for reader, (email, keys) in by_reader.items()
         for key in keys
     ]
     if new:
         _lock(by_reader)
-        session.insert_many(memberships, new)
+        session.insert_many(memberships, session.by_column(new))
         _copy_to_readers(by_reader)
 
 
@@ -53,9 +60,9 @@ def take_out(row: SubscriberRow, keys: Collection[str]) -> None:
 
 def hand_over(from_id: int, to_id: int) -> None:
     """When two subscriptions become one."""
-    theirs = session.execute(sa.select(memberships).filter_by(subscriber_id=from_id)).mappings()
-    if moved := [{**membership, "subscriber_id": to_id} for membership in theirs]:
-        session.insert_many(memberships, moved)
+    theirs = session.rows(_Membership, sa.select(memberships).filter_by(subscriber_id=from_id))
+    if moved := [membership._replace(subscriber_id=to_id) for membership in theirs]:
+        session.insert_many(memberships, session.by_column(moved))
         _copy_to_readers([to_id])
 
 
@@ -64,9 +71,9 @@ def readdress(old: SubscriberRow, new_email: str) -> None:
     former_links.note_as_hosts_move(old)
     digest = key_values.hasher()
     under_the_old = g.address_hash == digest(old.email)
-    found = session.execute(sa.select(memberships).where(under_the_old)).mappings()
-    if renamed := [{**membership, "address_hash": digest(new_email)} for membership in found]:
-        session.insert_many(memberships, renamed)
+    found = session.rows(_Membership, sa.select(memberships).where(under_the_old))
+    if renamed := [membership._replace(address_hash=digest(new_email)) for membership in found]:
+        session.insert_many(memberships, session.by_column(renamed))
         session.execute(memberships.delete().where(under_the_old))
 
 
