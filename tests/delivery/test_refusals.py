@@ -270,6 +270,19 @@ def test_one_address_cannot_block_the_queue(blog, relay, time, reply):
     assert blog.sends(recipient=readers[0])[0].attempts == 0
 
 
+def test_a_probe_prefers_mail_that_has_all_its_attempts(make_blog, relay, time):
+    blog = make_blog(connections=1)
+    fresh = blog.add_many(3)[1]
+    relay.refuse("connect", "554 Go away")
+    blog.publish()
+    blog.tick()
+    blog.sql("UPDATE subscribe_sends SET attempts = 4 WHERE recipient <> :fresh", fresh=fresh)
+    relay.mend()
+    time.advance(minutes=1)
+    blog.tick(max_emails=1)
+    assert relay.copies == {fresh: 1}
+
+
 def test_each_probe_is_a_different_confirmed_subscriber(make_blog, relay, time):
     blog = make_blog(connections=1)
     blog.add_many(10)

@@ -23,6 +23,8 @@ BODY = """{% macro link(url) %}<a href="{{ url }}">{{ caller() }}</a>{% endmacro
 <table><tr><td>{{ a }}</td><td style="color: {{ ink }}">{{ b }}</td></tr></table>
 <pre>{{ a }}</pre>x<sup><a href="/note">{{ b }}</a></sup><i class="{{ ink }}">{{ _("For %(b)s", b=b) }}</i>
 <!--[if mso]><v:rect href="{{ url }}">{{ a }}</v:rect><![endif]-->{{ ("<br>" ~ ink)|safe }}"""
+LONG = '<p>Its <b>own</b> text,   <a href="/a?b=1&amp;c=é" title="a > b">left whole</a> &amp; long.</p>\n'
+BODY += f'{{{{ a }}}} and {LONG * 4}<a href="{{{{ url }}}}">{LONG * 4}</a> or {{{{ b }}}}'
 TEMPLATES = {
     "item.html": "{{ item }}",
     "order.mjml": """{% extends "subscribe/email/layout.mjml" %}

@@ -272,6 +272,15 @@ def test_the_stricter_status_wins_everywhere_and_repeating_changes_nothing(
 
 
 @pytest.mark.every_database
+def test_repeating_an_import_leaves_a_later_sign_up_alone(blog, relay):
+    run(blog, PLAIN)
+    blog.submit("out@example.com")
+    blog.tick()
+    run(blog, PLAIN)
+    blog.press(relay.to("out@example.com")[0].link("/confirm/"))
+    assert held(blog) == {"in": "confirmed", "out": "confirmed"}
+
+
 def test_pending_asks_each_reader_once_at_the_pace_of_bulk_mail(make_blog, relay, time):
     blog = make_blog(budget="2/day")
     text = (

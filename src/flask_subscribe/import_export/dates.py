@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from .. import clock
@@ -73,8 +72,12 @@ class Dates:
             return _from_a_count(text)
         if " " in text:
             text = _ZONE_NAME.sub("", text)
-        with suppress(ValueError):
+        try:
             return datetime.fromisoformat(text)
+        except ValueError:
+            return self._parse_any_spelling(text)
+
+    def _parse_any_spelling(self, text: str) -> datetime:
         from dateutil import parser
 
         with warnings.catch_warnings(action="ignore"):  # of zones that it does not know

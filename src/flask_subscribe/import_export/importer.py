@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from contextlib import nullcontext
 from datetime import datetime
 from functools import cached_property
@@ -31,6 +32,7 @@ class _Known(NamedTuple):
     is_former: bool = False
     has_a_name: bool = True
     groups: tuple[str, ...] | None = None  # if it has a row
+    stops: Collection[str] = ()  # the reasons to stop mail that are on record already
 
 
 class Importer:
@@ -88,9 +90,9 @@ class Importer:
         if not self.dry_run:
             # An opt-out is recorded for a bounced reader too, or lifting the bounce would bring
             # them back.
-            if entry.status in v.SUPPRESSIONS:
+            if entry.status in v.SUPPRESSIONS and entry.status not in known.stops:
                 lifecycle.suppress(entry.email, entry.status, _source(entry))
-            if entry.prior == "unsubscribed":
+            if entry.prior == "unsubscribed" and entry.prior not in known.stops:
                 lifecycle.unsubscribe(entry.email, by="import")
         reader = None if known.is_former and entry.status == "bounce" else known.reader
         if reader and self._stage.note_stopped(reader):
@@ -204,14 +206,21 @@ def _already_known(entries: list[Staged]) -> dict[str, _Known]:
     for email, row in rows.items():
         reader = email if row.status == "confirmed" else None
         known[email] = _Known(
-            reader, optouts.reason_of(row), has_a_name=bool(row.name), groups=row.groups
+            reader,
+            optouts.reason_of(row),
+            has_a_name=bool(row.name),
+            groups=row.groups,
+            stops=row.stops,
         )
     for email, reason in optouts.reasons(emails).items():
         by_row = known.get(email, _Known())
-        known[email] = _Known(barred=optouts.strictest(by_row.barred, reason), groups=by_row.groups)
+        barred = optouts.strictest(by_row.barred, reason)
+        stops = by_row.stops if email in rows else optouts.up_to(reason)
+        known[email] = _Known(barred=barred, groups=by_row.groups, stops=stops)
     taken = {email for email, row in rows.items() if row.confirmed_at}
     for email, reader in bulk.readers_moved_from(set(emails) - taken).items():
-        known[email] = known.get(email, _Known())._replace(reader=reader, is_former=True)
+        by_address = known.get(email, _Known())
+        known[email] = by_address._replace(reader=reader, is_former=True, stops=())
     return known
 
 

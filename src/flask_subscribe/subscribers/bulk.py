@@ -39,9 +39,19 @@ class Known(NamedTuple):
     email: str
     status: str
     reason: str | None
+    prior_status: str | None
     confirmed_at: datetime | None
     name: str | None
     groups: tuple[str, ...]
+
+    @property
+    def stops(self) -> set[str]:
+        """The reasons to stop mail that would not change this row. An import ends any Undo."""
+        reason = optouts.reason_of(self)
+        found = set(optouts.up_to(reason)).difference(["unsubscribed"])
+        if self.reason == "import" or (reason and self.prior_status == "unsubscribed"):
+            found.add("unsubscribed")
+        return found
 
 
 class _Signed(NamedTuple):
