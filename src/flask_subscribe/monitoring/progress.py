@@ -327,8 +327,12 @@ def deferred(mailing_id: int, after_id: int, limit: int) -> list[ListedSend]:
 def sent_today(zone: ZoneInfo) -> int:
     today = clock.now().astimezone(zone).date()
     midnight = datetime.combine(today, time(), zone)
-    on_record = session.count(sends, s.finished_at >= midnight, s.status == Status.SENT)
-    return on_record + daily_counts.by_day("sent")[today]
+    # Nearly all that finished was sent, and an index alone can count what finished.
+    finished = sa.select(sa.func.count()).where(s.finished_at >= midnight)
+    otherwise = (Status.FAILED, Status.BOUNCED, Status.CANCELLED, Status.QUEUED)  # or queued again
+    unsent = finished.where(s.status.in_(otherwise))
+    on_record = session.scalar(sa.select(finished.scalar_subquery() - unsent.scalar_subquery()))
+    return int(on_record) + daily_counts.by_day("sent")[today]
 
 
 def recent(limit: int) -> list[ListedSend]:

@@ -117,14 +117,19 @@ def _address_has(text: str) -> Condition:
 
 def _name_has(text: str) -> Condition:
     """By a pattern, since databases differ in how they ignore case and accents, if they can."""
-    pattern = ""
+    pattern, literals = "", [""]
     for character in unicodedata.normalize("NFC", text):
         alike = _spellings().get(_plain(character), "") + character.lower() + character.upper()
         if character.isalpha() or character in _APOSTROPHES:
             pattern += f"[{alike}][\u0300-\u036f]*"  # an accent may follow its letter
+            literals.append("")
         else:
             pattern += f"\\{character}" if character in string.punctuation else character
-    return s.name.regexp_match(pattern)
+            literals[-1] += character
+    matches = s.name.regexp_match(pattern)
+    # A pattern is slow, and few names have an address's digits or its @.
+    literal = max(literals, key=lambda each: (len(each), each))
+    return s.name.contains(literal, autoescape=True) & matches if literal else matches
 
 
 def _plain(character: str) -> str:
