@@ -4,7 +4,11 @@ import re
 
 import pytest
 
+from flask_subscribe import state
+from flask_subscribe.emails import post_html
 from flask_subscribe.emails.kinds.digest_parts import DigestParts
+from flask_subscribe.emails.kinds.list_mail import Writer
+from flask_subscribe.emails.kinds.post_texts import PostText
 from flask_subscribe.emails.render.rendering import Renderer
 
 POSTS = {
@@ -79,6 +83,17 @@ def test_more_readers_cost_no_more_renderings(blog, time, relay, monkeypatch):
     blog.tick()
     assert len({mail.text.partition("--")[0] for mail in relay.mail}) == 15
     assert len(rendered) == 4 + 4  # an entry for each post, and a frame for each number of posts
+
+
+def test_a_busy_months_posts_are_each_converted_once(blog, time, monkeypatch):
+    converted, body = [], "word " * 4000
+    monkeypatch.setattr(post_html, "opening", lambda html, url: converted.append(url) or "Words")
+    posts = [PostText("Busy", f"/busy/{number}", time(), html=body) for number in range(160)]
+    with blog.app.app_context():
+        writer = Writer(state.config(), Renderer())
+        for start in 2 * list(range(0, 160, 20)):
+            writer.digest(posts[start : start + 20], "monthly")
+    assert len(converted) == 160
 
 
 def test_a_hosts_styles_may_depend_on_an_entrys_place(blog, send_digests, relay):

@@ -24,7 +24,7 @@ from .redirects import Counting
 
 _SEAM = mime.value_slot("seam")
 _ROOM_FOR_TITLES = 13 * MAX_TITLES  # a character has up to four bytes, and each takes three
-_ENTRY_SIZE = 2_000  # characters, roughly
+_ENTRY_SIZE = 1_000  # characters, roughly
 _FRAME_SIZE = 20_000
 
 

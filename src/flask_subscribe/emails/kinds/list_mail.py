@@ -15,13 +15,13 @@ from ...i18n import gettext as _
 from ...i18n import ngettext
 from ...outbox.states import SUBSCRIBED_MAIL, Kind
 from .. import mime, post_html
-from ..memo import ConstantDict, Memo
+from ..memo import ConstantDict
 from ..messages import Values
 from ..palette import palettes
 from ..render import names
 from ..render.rendering import Content, Reader, Renderer
 from . import post_views, utm
-from .post_texts import PostText
+from .post_texts import MAX_LISTED, PostText
 from .post_views import PostView
 from .redirects import Counting
 
@@ -94,9 +94,7 @@ class Writer:
         # What many emails share is made once for each language, which is part of every key.
         self._site = lru_cache(lambda _language, accent: _site_variables(config, accent))
         self._wording = lru_cache(lambda _language, name: self._marked_wording(name))
-        self._listed: Memo[tuple[str, PostText], PostView] = Memo(
-            lambda key: post_views.listed(key[1], config), size=lambda key: len(key[1].html or "")
-        )
+        self._views = lru_cache(4 * MAX_LISTED)(lambda _language, view, row: view(row, config))
         self._links = lru_cache(_link)
         self._tagger = lru_cache(lambda campaign: utm.Tagger(config, campaign))
 
@@ -129,8 +127,7 @@ class Writer:
         frame = DigestFrame.of(rows, cadence, more)
 
         def write(in_full: int) -> Content:
-            posts = self._list(rows[:in_full])
-            posts += [post_views.brief(row, self._config) for row in rows[in_full:]]
+            posts = self._list(rows[:in_full]) + self._list(rows[in_full:], post_views.brief)
             return self._digest(frame, counting, posts=posts, titles=titles_of(rows), seam="")
 
         content = write(IN_FULL)
@@ -214,8 +211,12 @@ class Writer:
     def _link(self, endpoint: str, purpose: str | None = None) -> str:
         return self._links(endpoint, purpose, i18n.language())
 
-    def _list(self, rows: Sequence[PostText]) -> list[PostView]:
-        return [self._listed[i18n.language(), row] for row in rows]
+    def _list(
+        self,
+        rows: Sequence[PostText],
+        view: Callable[[PostText, Config], PostView] = post_views.listed,
+    ) -> list[PostView]:
+        return [self._views(i18n.language(), view, row) for row in rows]
 
     def _word(self, name: str, values: dict[str, Any]) -> str:
         text = self._wording(i18n.language(), name)

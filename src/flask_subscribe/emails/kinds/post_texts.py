@@ -12,7 +12,7 @@ from ...store.tables import mailings
 
 m = mailings.c
 OPENING = 20_000  # characters. A list needs only the start of each body
-MAX_LISTED = 500  # posts whose text is kept
+MAX_LISTED = 1_000  # posts whose text is kept
 
 
 class PostText(NamedTuple):

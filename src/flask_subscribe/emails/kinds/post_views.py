@@ -83,7 +83,7 @@ def listed(row: PostText, config: Config) -> PostView:
 
 @lru_cache(maxsize=100)
 def _opening(html: str, url: str, _language: str) -> str:
-    """One post stands in many digests."""
+    """One post stands in the digests of many ticks."""
     return post_html.opening(html, url)
 
 
