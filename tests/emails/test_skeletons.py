@@ -124,6 +124,20 @@ def test_a_template_cannot_change_what_all_emails_share(blog, write, change):
         write(Renderer(), "change.txt", PLAIN)
 
 
+@pytest.mark.parametrize("title", ['"{{ a }}"', '<b>"{{ a }}"</b>'])
+def test_quotes_in_a_title_do_not_end_the_attribute_that_it_is_copied_to(blog, write, title):
+    blog.template(
+        "t.mjml", f"<mjml><mj-head><mj-title>{title}</mj-title></mj-head><mj-body/></mjml>"
+    )
+    label = LexborHTMLParser(write(Renderer(), "t.mjml", PLAIN).html).css_first("[aria-label]")
+    assert label.attributes["aria-label"] == title.replace("{{ a }}", "A")
+
+
+def test_a_filter_block_may_give_a_number(blog, write):
+    blog.template("count.html", "<p>{% filter wordcount %}a b{% endfilter %} words</p>")
+    assert write(Renderer(), "count.html", PLAIN).text == "2 words\n"
+
+
 def test_one_partial_serves_mjml_and_html(blog, write):
     blog.template("bold.html", "{{ ('<b>' ~ site.url ~ '</b>')|safe }}")
     blog.template("a.html", '{% include "bold.html" %}')

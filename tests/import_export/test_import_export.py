@@ -119,9 +119,10 @@ def test_status_is_required_where_a_file_cannot_show_it(blog, text, why, statuse
         PLAIN.replace(WHEN, "2021-03-04 06:06:07 +0100 CET"),
         PLAIN.replace('Zoë",', 'Zoë"  , '),
         PLAIN.replace(WHEN, "44259.212581"),
+        PLAIN.replace(WHEN, "1614834367 UTC"),
         workbook(PLAIN),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_file_as_people_save_it_gives_the_same_result(blog, content):
     run(blog, content)
@@ -271,7 +272,6 @@ def test_the_stricter_status_wins_everywhere_and_repeating_changes_nothing(
     assert (exported(blog), relay.mail) == (after, [])
 
 
-@pytest.mark.every_database
 def test_repeating_an_import_leaves_a_later_sign_up_alone(blog, relay):
     run(blog, PLAIN)
     blog.submit("out@example.com")
@@ -281,6 +281,7 @@ def test_repeating_an_import_leaves_a_later_sign_up_alone(blog, relay):
     assert held(blog) == {"in": "confirmed", "out": "confirmed"}
 
 
+@pytest.mark.every_database
 def test_pending_asks_each_reader_once_at_the_pace_of_bulk_mail(make_blog, relay, time):
     blog = make_blog(budget="2/day")
     text = (

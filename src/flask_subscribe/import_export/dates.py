@@ -68,10 +68,10 @@ class Dates:
         return moment
 
     def _parse(self, text: str) -> datetime:
-        if _A_COUNT.fullmatch(text):
-            return _from_a_count(text)
         if " " in text:
             text = _ZONE_NAME.sub("", text)
+        if _A_COUNT.fullmatch(text):
+            return _from_a_count(text)
         try:
             return datetime.fromisoformat(text)
         except ValueError:

@@ -32,7 +32,7 @@ class _Known(NamedTuple):
     is_former: bool = False
     has_a_name: bool = True
     groups: tuple[str, ...] | None = None  # if it has a row
-    stops: Collection[str] = ()  # the reasons to stop mail that are on record already
+    stops: Collection[str | None] = ()  # the reasons on record, which a file need not repeat
 
 
 class Importer:
@@ -215,7 +215,7 @@ def _already_known(entries: list[Staged]) -> dict[str, _Known]:
     for email, reason in optouts.reasons(emails).items():
         by_row = known.get(email, _Known())
         barred = optouts.strictest(by_row.barred, reason)
-        stops = by_row.stops if email in rows else optouts.up_to(reason)
+        stops = by_row.stops if email in rows else {reason}
         known[email] = _Known(barred=barred, groups=by_row.groups, stops=stops)
     taken = {email for email, row in rows.items() if row.confirmed_at}
     for email, reader in bulk.readers_moved_from(set(emails) - taken).items():

@@ -21,7 +21,7 @@ from ..mailings.posts import publishing
 from ..mailings.states import State
 from ..outbox import lookup, totals
 from ..outbox.eligibility import READER_IS_WILLING, Condition
-from ..outbox.states import UNSENT, Kind, Status
+from ..outbox.states import FINISHED, UNSENT, Kind, Status
 from ..outbox.totals import IN_DIGEST, Event
 from ..relays.relay import relay_of
 from ..store import admin_settings, batches, daily_counts, session
@@ -329,8 +329,8 @@ def sent_today(zone: ZoneInfo) -> int:
     midnight = datetime.combine(today, time(), zone)
     # Nearly all that finished was sent, and an index alone can count what finished.
     finished = sa.select(sa.func.count()).where(s.finished_at >= midnight)
-    otherwise = (Status.FAILED, Status.BOUNCED, Status.CANCELLED, Status.QUEUED)  # or queued again
-    unsent = finished.where(s.status.in_(otherwise))
+    otherwise = {*FINISHED, Status.QUEUED} - {Status.SENT}  # plain SQL can queue one again
+    unsent = finished.where(s.status.in_(sorted(otherwise)))
     on_record = session.scalar(sa.select(finished.scalar_subquery() - unsent.scalar_subquery()))
     return int(on_record) + daily_counts.by_day("sent")[today]
 

@@ -1,9 +1,11 @@
 """Adding many subscribers at once, for an import."""
 
+from collections.abc import Sequence
+from dataclasses import fields
 from datetime import datetime
 from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -45,13 +47,14 @@ class Known(NamedTuple):
     groups: tuple[str, ...]
 
     @property
-    def stops(self) -> set[str]:
-        """The reasons to stop mail that would not change this row. An import ends any Undo."""
-        reason = optouts.reason_of(self)
-        found = set(optouts.up_to(reason)).difference(["unsubscribed"])
-        if self.reason == "import" or (reason and self.prior_status == "unsubscribed"):
-            found.add("unsubscribed")
-        return found
+    def stops(self) -> set[str | None]:
+        """The reasons to stop mail that it has on record.
+
+        A reader's own opt-out is not among them, since that can be undone and an import's cannot.
+        """
+        if self.status == "suppressed":
+            return {self.reason, self.prior_status}
+        return {"unsubscribed"} if self.reason == "import" else set()
 
 
 class _Signed(NamedTuple):
@@ -79,24 +82,32 @@ def add(new: list[NewSubscriber]) -> set[str]:
     Returns those that were left out, because another transaction has added them, opted them out
     or moved a reader from them since the caller looked.
     """
-    columns = session.by_column(new)
-    columns |= session.by_column(columns.pop("standing"))
-    chosen = columns.pop("preferences")
-    for name in ("cadence", "topics", "timezone", "language"):
-        columns[name] = list(map(attrgetter(name), chosen))
-    schedules = columns["status"], columns["cadence"], columns["timezone"]
-    digest_times = map(cache(_digest_times), *schedules)
-    columns["digest_at"], columns["digested_at"] = zip(*digest_times, strict=True)
-    columns["secret"] = secrets = [rows.new_secret() for _ in new]
-    columns["joined_at"] = [clock.now()] * len(new)
-    columns["revision"] = [0] * len(new)
+    columns = _columns_of(new)
     session.insert_many(subscribers, columns)
 
     stricter = [reader for reader in new if reader.standing.status != "confirmed"]
-    overtaken = _undo_overtaken(dict(zip(columns["email"], secrets, strict=True)), stricter)
+    secrets = dict(zip(columns["email"], columns["secret"], strict=True))
+    overtaken = _undo_overtaken(secrets, stricter)
     pending = [reader.email for reader in stricter if reader.standing.status == "pending"]
     signup.ask_all([email for email in pending if email not in overtaken])
     return overtaken
+
+
+def _columns_of(new: list[NewSubscriber]) -> dict[str, Sequence[Any]]:
+    columns = session.by_column(new)
+    standings, choices = columns.pop("standing"), columns.pop("preferences")
+    columns.update(session.by_column(standings))
+    for field in fields(Preferences):
+        if field.name not in columns:  # as the name is
+            columns[field.name] = list(map(attrgetter(field.name), choices))
+
+    digest_times = cache(_digest_times)  # readers share a few schedules
+    times = map(digest_times, columns["status"], columns["cadence"], columns["timezone"])
+    columns["digest_at"], columns["digested_at"] = zip(*times, strict=True)
+    columns["secret"] = [rows.new_secret() for _ in new]
+    columns["joined_at"] = [clock.now()] * len(new)
+    columns["revision"] = [0] * len(new)
+    return columns
 
 
 def _digest_times(

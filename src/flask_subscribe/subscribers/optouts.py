@@ -36,11 +36,6 @@ def strictest(*reasons: str | None) -> str | None:
     return max(reasons, key=_STRICTNESS.index)
 
 
-def up_to(reason: str | None) -> tuple[str, ...]:
-    """A reason, and all milder ones."""
-    return REASONS[: _STRICTNESS.index(reason)]
-
-
 def reason_of(row: HasStatus) -> str | None:
     """What a subscriber's row would leave behind."""
     if row.status == "suppressed":

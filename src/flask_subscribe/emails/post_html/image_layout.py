@@ -107,9 +107,8 @@ def _fit_image(image: Element, post: Conversion, column: int, mid_sentence: bool
     image.attrs = {"src": source, "alt": image.get("alt")}
     if given.endswith("%"):  # of a column that is narrower on a phone
         image.attrs["share"] = given
-    if not width and 0 < height <= max(
-        column // 4, LINE_HEIGHT
-    ):  # so low that it will hardly be too wide
+    is_low = 0 < height <= max(column // 4, LINE_HEIGHT)  # so it will hardly be too wide
+    if is_low and not width:
         image.attrs["height"] = str(height)
     elif width or natural:
         image.attrs["width"] = str(min(width or natural, most))

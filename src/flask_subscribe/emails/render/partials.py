@@ -75,4 +75,4 @@ def _look_up(variable: str, context: Context, local: Mapping[str, Any]) -> Any:
 
 def _run(template: jinja2.Template, context: Context, local: Mapping[str, Any]) -> str:
     output = template.root_render_func(template.new_context(context.get_all(), True, local))
-    return Markup("".join(output))
+    return Markup("".join(output))  # so that its values are not taken for a template's own text

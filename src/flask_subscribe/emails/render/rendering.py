@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import css_inline
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, soft_str
 from mjml import mjml2html
 
 from ... import i18n, urls
@@ -200,7 +200,7 @@ class Renderer:
     def _run(self, name: str, variables: Mapping[str, Any]) -> list[str]:
         self._is_in_mjml = name.endswith(".mjml")
         try:
-            return list(self._load(name).generate(variables))
+            return list(map(soft_str, self._load(name).generate(variables)))
         except SubscribeError:
             raise
         except (jinja2.TemplateSyntaxError, jinja2.TemplateNotFound) as error:

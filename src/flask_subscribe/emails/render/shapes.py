@@ -105,7 +105,7 @@ def _split_piece(piece: str) -> tuple[str, tuple[str, ...]]:
 
 def _value_spans(piece: str) -> Iterator[tuple[int, int]]:
     tag = _TAG.match(piece)
-    if not tag or "<" in piece:
+    if not tag or "<" in piece:  # then it is a long text of the template's
         return
     for found in _ATTRIBUTE.finditer(piece, 0, tag.end()):
         name, value = found.groups()
@@ -148,8 +148,13 @@ def _inert_places(root: LexborNode | None, attributes: set[str]) -> Iterator[str
         node = waiting.pop()
         if not node.is_element_node:
             yield node.html or ""  # a text, or a comment
-        elif node.tag not in _INTERPRETING:
+        elif node.tag not in _INTERPRETING and not _is_a_title_with_tags(node):
             waiting += node.iter(include_text=True)
             for name, value in node.attributes.items():
                 if name in attributes and value and STAND_IN.fullmatch(value):
                     yield value
+
+
+def _is_a_title_with_tags(node: LexborNode) -> bool:
+    """`_value_spans` sees only its first text, and any other may have a quotation mark too."""
+    return node.tag == "mj-title" and any(child.is_element_node for child in node.iter())
