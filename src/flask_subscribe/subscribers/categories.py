@@ -22,6 +22,10 @@ from . import former_links, rows
 
 c = categories.c
 
+_OF_ADDRESSES = (
+    sa.select(c.id).where(c.address_hash.in_(sa.bindparam("hashes", expanding=True))).order_by(c.id)
+)
+
 
 class Category(NamedTuple):
     id: int
@@ -105,7 +109,7 @@ def reopen(row: SubscriberRow, left_at: datetime) -> None:
 
 def _all_of(email: str, row: SubscriberRow | None) -> list[int]:
     hashes = [key_values.hasher()(email), *(former_links.hashes_before(row.id) if row else ())]
-    return session.scalars(sa.select(c.id).where(c.address_hash.in_(hashes)).order_by(c.id))
+    return session.scalars(_OF_ADDRESSES, {"hashes": hashes})
 
 
 def _cancel_mail_of(category_id: int) -> None:

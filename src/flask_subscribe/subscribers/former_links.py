@@ -23,6 +23,12 @@ _first = former_links.alias()
 _IS_SECOND = sa.and_(
     f.subscriber_id == _first.c.subscriber_id, f.secret == _first.c.secret, f.id > _first.c.id
 )
+_MOVES_FROM_AN_ADDRESS = sa.select(f.subscriber_id, f.successor_id).where(
+    _IS_SECOND, _first.c.address_hash == sa.bindparam("hash")
+)
+_HASHES_BEFORE = sa.select(_first.c.address_hash).where(
+    _IS_SECOND, f.successor_id == sa.bindparam("reader"), _first.c.successor_id.is_(None)
+)
 
 
 class Former(NamedTuple):
@@ -127,15 +133,13 @@ def _moves(
 
 def readers_who_had(email: str) -> list[int]:
     """The ids of all who have ever moved from an address, as they were then and are now."""
-    query = sa.select(f.subscriber_id, f.successor_id).where(_IS_SECOND)
-    pairs = session.execute(query.where(_first.c.address_hash == key_values.hasher()(email)))
+    pairs = session.execute(_MOVES_FROM_AN_ADDRESS, {"hash": key_values.hasher()(email)})
     return [reader for pair in pairs for reader in pair if reader is not None]
 
 
 def hashes_before(subscriber_id: int) -> list[str]:
     """Of the addresses that a reader has moved from."""
-    query = sa.select(_first.c.address_hash).where(_IS_SECOND, f.successor_id == subscriber_id)
-    return session.scalars(query.where(_first.c.successor_id.is_(None)))
+    return session.scalars(_HASHES_BEFORE, {"reader": subscriber_id})
 
 
 def hashes_after(address_hash: str) -> list[str]:

@@ -26,6 +26,13 @@ _FOR_A_FORMER_ADDRESS = "Reported for an address that this reader had before."
 _NOT_LEFT = dict.fromkeys(
     ("left_at", "left_from", "reason", "detail", "prior_status", "idle_since")
 )
+_VOID_UNUSED_CONFIRMATIONS = (
+    confirmations.update()
+    .where(
+        confirmations.c.subscriber_id == sa.bindparam("reader"), confirmations.c.status != "used"
+    )
+    .values(status="void")
+)
 
 
 def join(row: SubscriberRow, chosen: Preferences, **values: Any) -> None:
@@ -44,8 +51,7 @@ def _become_confirmed(row: SubscriberRow, **values: Any) -> None:
 
 
 def void_confirmations(row: SubscriberRow) -> None:
-    unused = confirmations.update().where(confirmations.c.status != "used")
-    session.execute(unused.filter_by(subscriber_id=row.id).values(status="void"))
+    session.execute(_VOID_UNUSED_CONFIRMATIONS, {"reader": row.id})
     transitions.cancel_for(row.id, Kind.CONFIRM, Kind.REMINDER, Kind.CHANGE)
 
 
