@@ -83,7 +83,8 @@ def fast(rig, options):
     posts = {"A post": {}, "A post on 2 connections": {"connections": 2}}
     beside_the_peer(rig, options, our_post, True, posts)
     beside_the_peer(rig, options, our_receipts, False, {"Transactional mail": {}})
-    beside_the_peer(rig, options, our_digests, True, {"Digests, 7 of 40 topics": {}})
+    digests = {"Digests, 7 of 40 topics": {}, "With a host's template": {"own_template": True}}
+    beside_the_peer(rig, options, our_digests, True, digests)
 
     loop = {"count": 1000, "sample": sample_of(rig, our_post)}
     rate = sending("peers.flask_mail", rig.fast, 1000, **loop)["rate"]
@@ -224,6 +225,8 @@ def scale(rig, options):
     for count in (10_000, large):
         run = sending("ours.members_post", rig.fast, MEMBERS, database=sizes[count][0], count=count)
         show(f"A post to {MEMBERS} members among {count:,}", f"{run['seconds']:.2f} s")
+    seconds = call("ours.opt_outs", database=sizes[10_000][0], count=2_000)["seconds"]
+    show("Import of opt-outs for readers who are here", f"{2_000 / seconds:,.0f} rows a second")
 
     rig.settle(sizes[large][0])
     databases = (rig.postgres.new_database(), sizes[1_000][0], sizes[large][0])

@@ -116,6 +116,16 @@ def move_in(database, count, digests=False, cadence=None):
     return result
 
 
+def opt_outs(database, count):
+    """An import that unsubscribes readers who are here."""
+    blog, result = Blog(database), {}
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+        print(*(address for address, _ in w.readers(count)), sep="\n", file=file, flush=True)
+        with w.timed(result):
+            blog.run("import", file.name, "--status", "unsubscribed")
+    return result
+
+
 def bare_insert(database, count):
     """The driver's executemany of the rows that an import writes, into the same table."""
     blog, result, now = Blog(database), {}, datetime.now(UTC)
@@ -175,9 +185,12 @@ def transactional(database, port, count, processes=1, **settings):
     return result
 
 
-def digest(database, port, processes=1, **settings):
+def digest(database, port, processes=1, own_template=False, **settings):
     """One post in each of 40 topics, of which each reader follows their own 7."""
     blog, result = Blog(database, port, **settings), {}
+    if own_template:
+        name = "subscribe/email/entry.mjml"
+        blog.app.jinja_loader.mapping[name] = f'{{% extends "{name}" %}}'
     for number, topic in enumerate(TOPICS):
         blog.announce(number, [topic])
     blog.db.session.commit()

@@ -212,10 +212,8 @@ class Composer:
         return tuple(name for key, name in known.items() if key in keys)
 
     def _write_post(self, post: Version, earlier: tuple[Version, ...]) -> Content:
-        row = post_texts.in_full(post)
-        content = self._writer.post(
-            row, self._listed.texts(earlier), self._counting(post.mailing_id)
-        )
+        row, recent = post_texts.in_full(post), self._listed.texts(earlier)
+        content = self._writer.post(row, recent, self._counting(post.mailing_id))
         for warning in (*content.warnings, *checks.warnings(content.html or "", self.config)):
             state.log.warning("In the post %r: %s", row.title, warning)
         return content

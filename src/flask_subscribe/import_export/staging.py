@@ -181,18 +181,14 @@ class Stage:
 
     def _first_of(self, rows: Iterator[tuple[Any, ...]]) -> Staged:
         """Of one address's rows. The others can still give it a name, groups or a stricter `prior`."""
-        email, rank, prior, sheet, line, name, joined, left, origin, topics, own, groups = next(
-            rows
-        )
+        email, rank, prior, sheet, line, name, *details, own, groups = next(rows)
         for _, _, other_prior, other_sheet, other_line, other_name, *_, other_groups in rows:
             groups += f",{other_groups}"
             self.leave_out(self.tables[other_sheet], other_line, "repeated", "")
             prior, name = max(prior, other_prior), name or other_name
         status, prior = str(v.ROW_STATUSES[rank]), str(v.ROW_STATUSES[prior])
         table, own = self.tables[sheet], json.loads(own) if own else {}
-        return Staged(
-            email, status, prior, table, line, name, joined, left, origin, topics, own, groups
-        )
+        return Staged._make((email, status, prior, table, line, name, *details, own, groups))
 
     def left_out(self) -> Counter[str]:
         query = "SELECT outcome, count(*) FROM left_out WHERE outcome <> '' GROUP BY 1"

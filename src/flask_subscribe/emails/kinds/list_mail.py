@@ -128,7 +128,7 @@ class Writer:
 
         def write(in_full: int) -> Content:
             posts = self._list(rows[:in_full]) + self._list(rows[in_full:], post_views.brief)
-            return self._digest(frame, counting, posts=posts, titles=titles_of(rows), seam="")
+            return self._digest(frame, counting, posts=posts, titles=titles_of, seam="")
 
         content = write(IN_FULL)
         # Better every title than some posts in full.
@@ -138,8 +138,8 @@ class Writer:
         self, frame: DigestFrame, rows: list[PostText], seam: str, counting: Counting | None
     ) -> Content:
         """It has a slot for its titles, and the seam on both sides of its posts."""
-        titles = mime.value_slot("titles")
-        return self._digest(frame, counting, posts=self._list(rows), titles=titles, seam=seam)
+        posts, slot = self._list(rows), mime.value_slot("titles")
+        return self._digest(frame, counting, posts=posts, titles=lambda _: slot, seam=seam)
 
     def _digest(self, frame: DigestFrame, counting: Counting | None, **own: Any) -> Content:
         # A digest is sent after its period, and may be late, so "This month" would be untrue.
@@ -288,9 +288,9 @@ def _language_of(rows: Sequence[PostText]) -> str | None:
     return next((row.language for row in rows if row.language), None)
 
 
-def titles_of(rows: Sequence[PostText]) -> str:
+def titles_of(posts: Sequence[PostText | PostView]) -> str:
     """For an inbox to show beside a digest's subject."""
-    line = " · ".join([row.title for row in rows])
+    line = " · ".join([post.title for post in posts])
     return line if len(line) <= MAX_TITLES else line[: MAX_TITLES - 1].rstrip() + "…"
 
 
