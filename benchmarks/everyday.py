@@ -12,6 +12,7 @@ from flask_subscribe.delivery.tick_run import TickRun
 from flask_subscribe.jobs.runners.ticker import REGULAR_TICK, Ticker
 from flask_subscribe.jobs.tick import tick
 from flask_subscribe.mailings import clicks
+from flask_subscribe.store import key_values
 from flask_subscribe.store.tables import confirmations, sends, subscribers
 from flask_subscribe.subscribers import links
 
@@ -92,7 +93,12 @@ def _ticks(site):
         site.subscribe.send_email(f"one{number}@example.com", subject="Hello", text="Hello")
         site.commit()
 
+    def make_clean_up_due(_number):
+        key_values.forget("cleaned")
+        site.commit()
+
     site.meter.each("An idle tick", site.tick)
+    site.meter.each("An idle tick with the minute's clean-up", site.tick, make_clean_up_due)
     site.meter.each("An idle tick by HTTP", lambda n: site.get("/subscribe/tick", TICK_LOGIN))
     site.meter.each("A tick that sends one email", site.tick, queue_one)
 

@@ -241,7 +241,8 @@ class MariaDB(Database):
     )
 
     def url(self, name):
-        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
+        # Otherwise PyMySQL loads the system's certificates for every connection.
+        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}?ssl_disabled=true"
 
     def _shared(self):
         # A server that starts deletes the temporary tables in its tmpdir, whoever's they are.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import dropwhile
 
 import sqlalchemy as sa
 
@@ -35,14 +36,14 @@ def in_batches(config: Config) -> Iterator[bool]:
     last = key_values.time_of("cleaned")
     if last and abs(clock.now() - last) < EVERY:
         return
-    for chore in _chores(config):
-        done = 1
-        while done:
-            with session.transaction():
-                done = chore()
-            yield True
-    with session.transaction():
-        key_values.stamp("cleaned")
+    chores = _chores(config)
+    while chores:
+        with session.transaction():
+            # Most have nothing to do, and those share a transaction with the next.
+            chores = list(dropwhile(lambda chore: not chore(), chores))
+            if not chores:
+                key_values.stamp("cleaned")
+        yield True
 
 
 def _chores(config: Config) -> list[Callable[[], int]]:
