@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -26,6 +26,10 @@ _ELSEWHERE = [
 
 class Missing(Exception):
     pass
+
+
+class Exited(Exception):
+    """A server ended before it was ready."""
 
 
 def program(name, package):
@@ -76,7 +80,9 @@ class Server:
 
     def start(self):
         self.process = subprocess.Popen(self.command(), **self._options())
-        wait_until(self.ready, type(self).__name__)
+        wait_until(lambda: self.process.poll() is not None or self.ready(), type(self).__name__)
+        if self.process.returncode is not None:
+            raise Exited(f"{type(self).__name__} exited with {self.process.returncode}.")
 
     def ready(self):
         return listening(self.port)
@@ -90,14 +96,21 @@ class Server:
     @classmethod
     @contextmanager
     def running(cls, *arguments, **options):
-        server = cls(*arguments, **options)
-        try:
-            server.prepare()
-            server.start()
-            yield server
-        finally:
-            server.stop()
-            shutil.rmtree(server.folder)
+        """Another socket can take a free port before the server does, so it has a few tries."""
+        for tries_left in (2, 1, 0):
+            server = cls(*arguments, **options)
+            with ExitStack() as stack:
+                stack.callback(shutil.rmtree, server.folder)
+                stack.callback(server.stop)
+                server.prepare()
+                try:
+                    server.start()
+                except Exited:
+                    if tries_left:
+                        continue
+                    raise
+                yield server
+                return
 
 
 class RedisServer(Server):

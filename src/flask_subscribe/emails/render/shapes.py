@@ -105,7 +105,8 @@ def _split_piece(piece: str) -> tuple[str, tuple[str, ...]]:
 
 def _value_spans(piece: str) -> Iterator[tuple[int, int]]:
     tag = _TAG.match(piece)
-    if not tag or "<" in piece:  # then it is a long text of the template's
+    is_left_whole = "<" in piece  # as a long text of the template's is
+    if not tag or is_left_whole:
         return
     for found in _ATTRIBUTE.finditer(piece, 0, tag.end()):
         name, value = found.groups()
