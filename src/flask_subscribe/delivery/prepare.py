@@ -40,6 +40,7 @@ def _length_of(column: sa.Column[str]) -> sa.ColumnElement[int]:
 
 
 _LENGTH = _length_of(sends.c.html) + _length_of(sends.c.text) + _length_of(sends.c.variables)
+_IS_SMALL = _LENGTH <= MAX_LENGTH
 
 
 class Checked(NamedTuple):
@@ -154,7 +155,7 @@ class ReadAhead:
         if self._batch.pop(send.id, None) is not send:
             alike = takewhile(lambda other: other.kind == Kind.TRANSACTIONAL, following)
             self._batch = {other.id: other for other in islice(alike, READ_AT_ONCE - 1)}
-            self._small = _read([send.id, *self._batch], _LENGTH <= MAX_LENGTH)
+            self._small = _read([send.id, *self._batch], _IS_SMALL)
         found = self._small.pop(send.id, None) or _read([send.id]).get(send.id)
         if found is None:
             raise MessageError("Its row was deleted.")

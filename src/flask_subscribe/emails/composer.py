@@ -155,8 +155,8 @@ class Composer:
 
     def _transactional_content(self, email: transactional.Email, sender: Sender) -> Content:
         if not email.template:
-            printed = [Markup(email.html)]  # all of it may differ from one email to the next
-            text = email.text or self._literal_html.document(printed).text()
+            # As Markup, since all of it may differ from one email to the next.
+            text = email.text or self._literal_html.document([Markup(email.html)]).text()
             return Content(email.subject, text, email.html)
         renderer = self._renderer
         if sender.template_url and not self._is_local(email.template):

@@ -96,13 +96,13 @@ class Stage:
             email = self._address(entry, table)
             if email is None:
                 continue
-            heading = table.headings.above(entry.line) if table.headings else None
+            heading = table.headings.above(entry.line)
             of_heading = STATUS_OF_MEANING.get(heading.answer or "") if heading else None
             status, rank, prior = _judge(of_table, of_heading, *entry.said)
             table.whole.statuses.add(status)
             if heading:
                 heading.statuses.add(status)
-            if entry.notes and (status or self._status) in v.MAY_BE_MAILED:
+            if (status or self._status) in v.MAY_BE_MAILED:
                 for column, note in entry.notes:
                     column.unread.add(note)
             table.dates.note(entry.joined)

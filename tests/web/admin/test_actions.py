@@ -164,20 +164,20 @@ def test_a_held_post_goes_on_an_admins_word(blog, owner, relay, time):
 @pytest.mark.every_database
 def test_search_filter_and_page(blog, owner):
     blog.add_many(60)
-    blog.add("a_b@bücher.example", cadence="weekly", topics=["kiln"], name="Zoë 100% B-7")
+    blog.add("a_b@bücher.example", cadence="weekly", topics=["kiln"], name="Zoë B_7")
 
     def found(query):
         return re.findall(r'/subscribers/\d+">(.+?)<', owner.get(f"/subscribers?{query}").text)
 
     for query in (
         "text=_",
-        "text=zoe+100%25+b-7",
+        "text=zoe+b_7",
         "text=A_B@Bücher.example",
         "cadence=weekly",
         "topic=kiln&status=confirmed",
     ):
         assert found(query) == ["a_b@xn--bcher-kva.example"]
-    assert (len(found("")), len(found("before=12")), found("text=r%25")) == (50, 11, [])
+    assert (len(found("")), len(found("before=12")), found("text=%25")) == (50, 11, [])
 
 
 def test_acting_for_a_subscriber(blog, owner, relay):

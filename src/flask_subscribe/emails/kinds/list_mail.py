@@ -6,8 +6,6 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from markupsafe import Markup
-
 from ... import i18n, urls
 from ...config import Config, wording
 from ...errors import InvalidInput, MessageError, TemplateError
@@ -15,12 +13,10 @@ from ...i18n import gettext as _
 from ...i18n import ngettext
 from ...outbox.states import SUBSCRIBED_MAIL, Kind
 from .. import mime, post_html
-from ..memo import ConstantDict
 from ..messages import Values
-from ..palette import palettes
 from ..render import names
 from ..render.rendering import Content, Reader, Renderer
-from . import post_views, utm
+from . import brand, post_views, utm
 from .post_texts import MAX_LISTED, PostText
 from .post_views import PostView
 from .redirects import Counting
@@ -38,37 +34,6 @@ _REQUIRED_LINKS: dict[str, str] = {
     "manage": "manage",
 }
 _NAMED_MAIL = (*SUBSCRIBED_MAIL, Kind.MANAGE)  # the others may reach a stranger
-_SANS_SERIF = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
-
-
-def _site_variables(config: Config, accent: str | None = None) -> dict[str, Any]:
-    """What the layout needs, which transactional mail may extend too."""
-    colors, dark = palettes(config.colors, accent)
-    site = {
-        "name": config.site_name,
-        "url": urls.absolute("/"),
-        "logo": post_views.image_url(config.logo_url),
-        "dark_logo": post_views.image_url(config.dark_logo_url),
-        "postal_address": config.postal_address,
-    }
-    # Their parser lets through no markup, and a font's quotes must reach the CSS as they are.
-    fonts = {name: Markup(stack) for name, stack in _fonts(config.fonts).items()}
-    brand = {
-        "site": ConstantDict(site),
-        "colors": colors,
-        "dark": dark,
-        "fonts": ConstantDict(fonts),
-    }
-    return {**brand, "reader_name": names.MarkedName(), **i18n.html_language()}
-
-
-def _fonts(given: Mapping[str, str]) -> dict[str, str]:
-    return {
-        "heading": given.get("heading", _SANS_SERIF),
-        "body": given.get("body", "Georgia, 'Times New Roman', serif"),
-        "interface": given.get("body", _SANS_SERIF),
-        "code": given.get("code", "Menlo, Consolas, monospace"),
-    }
 
 
 class DigestFrame(NamedTuple):
@@ -92,7 +57,7 @@ class Writer:
         self.encoder = mime.Encoder()
         self._site_name = config.site_name
         # What many emails share is made once for each language, which is part of every key.
-        self._site = lru_cache(lambda _language, accent: _site_variables(config, accent))
+        self._site = lru_cache(lambda _language, accent: brand.site_variables(config, accent))
         self._wording = lru_cache(lambda _language, name: self._marked_wording(name))
         self._views = lru_cache(4 * MAX_LISTED)(lambda _language, view, row: view(row, config))
         self._links = lru_cache(_link)
@@ -160,7 +125,7 @@ class Writer:
 
     def is_overridden(self, kind: str) -> bool:
         """Whether any template of a kind of email is the host's."""
-        return self._renderer.is_overridden(_template(kind))
+        return self._renderer.uses(_template(kind)).templates > 0
 
     def letter(
         self,

@@ -1,11 +1,10 @@
 """Jinja for each email. Then MJML and CSS inlining, once for all emails of the same shape."""
 
-import operator
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import css_inline
@@ -90,7 +89,7 @@ class Renderer:
         self._remote = remote
         self._is_in_mjml = False
         self._rendering = ""  # the name of the email's template
-        self._uses: dict[str, list[Uses]] = {}
+        self._uses: dict[str, Uses] = {}
         self._skeletons: dict[tuple[str, bool], Skeletons] = {}
         self._twins: dict[str, str | None] = {}
         self._loader = templates.Loader(*([remote] if remote else []))
@@ -138,21 +137,14 @@ class Renderer:
 
     def uses(self, name: str) -> Uses:
         """What the host's part of an email's templates does with variables. Ours can take marks."""
-        return reduce(operator.or_, self._uses_of_the_hosts(name), Uses())
-
-    def is_overridden(self, name: str) -> bool:
-        return bool(self._uses_of_the_hosts(name))
-
-    def _uses_of_the_hosts(self, name: str) -> list[Uses]:
-        """One for each of the host's templates that an email may reach."""
         if name not in self._uses:
-            uses, found = [], [name, _twin_of(name)]
+            uses, found = Uses(), [name, _twin_of(name)]
             for each in found:  # which grows
                 # Rendering reports a missing or broken one, if it is reached.
                 with suppress(jinja2.TemplateError, TemplateError):
                     template: Any = self._load(each)
                     if not templates.is_ours(template.filename):
-                        uses.append(template.uses)
+                        uses |= template.uses
                     named = {self._env.join_path(other, each) for other in template.named_templates}
                     found += named.difference(found)
             self._uses[name] = uses

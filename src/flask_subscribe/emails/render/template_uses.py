@@ -20,10 +20,12 @@ class Uses:
     computed: frozenset[str] = frozenset()  # variables that are more than printed
     outputs: frozenset[str] = frozenset()  # variables that hold rendered text, as a macro does
     is_opaque: bool = False  # it does something to rendered text that we cannot follow
+    templates: int = 0  # how many this speaks of
 
     def __or__(self, other: "Uses") -> "Uses":
         is_opaque = self.is_opaque or other.is_opaque
-        return Uses(self.computed | other.computed, self.outputs | other.outputs, is_opaque)
+        computed, outputs = self.computed | other.computed, self.outputs | other.outputs
+        return Uses(computed, outputs, is_opaque, self.templates + other.templates)
 
     @property
     def reworks_output(self) -> bool:
@@ -42,7 +44,7 @@ def uses_of(tree: nodes.Template) -> Uses:
         or None in meta.find_referenced_templates(tree)  # a template is chosen by a variable
     )
     computed = frozenset(name.name for name in read if id(name) not in harmless)
-    return Uses(computed, frozenset(_outputs(tree)), is_opaque)
+    return Uses(computed, frozenset(_outputs(tree)), is_opaque, templates=1)
 
 
 def templates_named_in(tree: nodes.Template) -> tuple[str, ...]:
